@@ -1,0 +1,76 @@
+"""A clip of mouth crops, and what is known about it."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from lipdata.arrays import Floats, Mask, Pixels
+
+
+class Camera(NamedTuple):
+    """The source's format. Width and height are of the upright frame."""
+
+    width: int
+    height: int
+    fps: float
+    codec: str
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Crop:
+    """What one stretch of video becomes. Every array has one entry for each of T frames."""
+
+    frames: Pixels
+    """uint8 (T, H, W)."""
+    landmarks: Floats
+    """float32 (T, 68, 2): x and y in pixels of the upright source frame, before smoothing.
+    NaN where no face was tracked at all (precropped clips, LRW's fixed box)."""
+    times: Floats
+    """float64 (T,): each source frame's time in seconds from the video's first."""
+    filled: Mask
+    """(T,): frames whose landmarks are interpolated."""
+    first_frame: int
+    """Where the window starts in the source, in frames at 25 fps."""
+    length: int
+    """The true length. A short clip repeats its last frame after `frames[:length]`."""
+    word: tuple[int, int] | None
+    """The word is `frames[word[0]:word[1]]`, where known."""
+    centred_by: str
+    """What placed the window: `given` times, `sound`, `lips`, or the take's `middle`."""
+    flags: tuple[str, ...]
+    """Quality warnings; empty for a clean clip."""
+    quality: dict[str, float]
+    """The numbers behind the flags."""
+    camera: Camera
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Clip(Crop):
+    """A crop in a dataset, with its label and origin."""
+
+    id: str
+    label: str
+    class_number: int
+    speaker: str | None
+    source: str
+    """Path relative to the folder that was prepared, with `/`."""
+    split: str | None
+    start: float | None
+    """With `end`, the seconds of the source that a manifest or corpus named."""
+    end: float | None
+    extra: dict[str, str] = field(default_factory=dict)
+    """A manifest's further columns."""
+
+
+@dataclass(frozen=True)
+class Rejection:
+    """An input that gave no clip."""
+
+    source: str
+    reason: str
+    """A short code, such as `no_face`."""
+    detail: str
+    """What happened and what to do."""
+    label: str | None = None
+    speaker: str | None = None
+    start: float | None = None
+    end: float | None = None

@@ -1,0 +1,53 @@
+"""The errors that a user can act on. Each message names the culprit and the remedy."""
+
+from enum import StrEnum
+
+
+class LipdataError(Exception):
+    """The input or the installation is unusable. The command line prints it and exits 1."""
+
+
+class SourceError(LipdataError):
+    """The recordings cannot be listed: no videos, an unclear layout, an unreadable manifest."""
+
+
+class DatasetError(LipdataError):
+    """A dataset is missing, damaged, locked, or made with other settings."""
+
+
+class BackendError(LipdataError):
+    """A landmark model or the library behind it is missing or broken."""
+
+
+class Reason(StrEnum):
+    """Why one input gave no clip."""
+
+    BAD_ROW = "bad_row"
+    NO_LABEL = "no_label"
+    MISSING = "missing"
+    EMPTY = "empty"
+    UNREADABLE = "unreadable"
+    TOO_LARGE = "too_large"
+    BAD_SPAN = "bad_span"
+    NO_FACE = "no_face"
+    FACE_LOST = "face_lost"
+    CUT = "cut"
+    INACCESSIBLE = "inaccessible"
+    CRASHED = "crashed"
+    TIMED_OUT = "timed_out"
+
+
+PASSING_REASONS = (Reason.MISSING, Reason.INACCESSIBLE, Reason.CRASHED, Reason.TIMED_OUT)
+"""Causes outside the file, so the next `prepare` tries it again."""
+
+
+class ClipError(LipdataError):
+    """One input gives no clip. `prepare` records it and goes on."""
+
+    def __init__(self, reason: Reason, detail: str) -> None:
+        super().__init__(reason, detail)
+        self.reason = reason
+        self.detail = detail
+
+    def __str__(self) -> str:
+        return self.detail

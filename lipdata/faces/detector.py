@@ -1,0 +1,85 @@
+"""dlib's HOG face detector, run on as few pixels as will do."""
+
+from collections.abc import Iterator
+
+from lipdata.errors import BackendError
+from lipdata.faces.geometry import Box
+from lipdata.video import Picture, Region
+
+_SMALLEST_FACE = 72
+"""Side in pixels of the smallest box that the detector reports."""
+_COARSEST_SIDE = 160
+_QUICK_SIDE = 320
+_GREATEST_ENLARGEMENT = 2
+_MOST_PIXELS = 3840 * 2160
+_CONFIDENT = 0.35
+"""Real frontal faces score 1 to 2; textures that fool the detector score near 0."""
+_COMPANION_RATIO = 0.45
+"""Beside a face, others are sought down to this part of its size."""
+_ROOM_FOR_COMPANION = 0.6
+
+
+class Detector:
+    def __init__(self) -> None:
+        try:
+            import dlib
+
+            self._hog = dlib.get_frontal_face_detector()
+        except (ImportError, AttributeError, RuntimeError) as error:
+            raise BackendError(
+                f"dlib cannot be loaded ({error}). Run: pip install --force-reinstall dlib-bin"
+            ) from error
+
+    def search(self, picture: Picture, quick: bool = False) -> list[Box]:
+        """The largest faces and those of like size, best first. `quick` gives up on small ones."""
+        doubtful: list[tuple[float, Box]] = []
+        for shrink in _coarse_to_fine(picture, quick):
+            found = self._detect(picture, picture.region(shrink))
+            if boxes := _confident(found):
+                return boxes + self._companions(picture, boxes[0], shrink)
+            doubtful += found
+        return [max(doubtful, key=lambda scored: scored[0])[1]] if doubtful else []
+
+    def everyone(self, picture: Picture) -> list[Box]:
+        """All faces, however small."""
+        *_, finest = _coarse_to_fine(picture, quick=False)
+        return _confident(self._detect(picture, picture.region(finest)))
+
+    def near(self, picture: Picture, box: Box) -> Box | None:
+        """The face closest to where one is expected."""
+        region = box.surroundings(picture)._replace(shrink=box.side / (1.5 * _SMALLEST_FACE))
+        return min((found for _, found in self._detect(picture, region)), key=box.offset, default=None)
+
+    def _companions(self, picture: Picture, box: Box, searched: float) -> list[Box]:
+        x, y = box.centre.real, box.centre.imag
+        room = max(x, y, picture.width - x, picture.height - y) - box.side / 2
+        shrink = max(1, box.side * _COMPANION_RATIO / _SMALLEST_FACE)
+        if room < box.side * _ROOM_FOR_COMPANION or shrink >= searched:
+            return []
+        return _confident(self._detect(picture, picture.region(shrink)))
+
+    def _detect(self, picture: Picture, region: Region) -> list[tuple[float, Box]]:
+        rectangles, scores, _ = self._hog.run(picture.cut(region).pixels, 0, 0.0)
+        centres = (complex(r.left() + r.right(), r.top() + r.bottom()) / 2 for r in rectangles)
+        return [
+            (score, Box(region.to_frame(centre), (rectangle.width() - 1) * region.shrink))
+            for rectangle, centre, score in zip(rectangles, centres, scores, strict=True)
+        ]
+
+
+def _confident(found: list[tuple[float, Box]]) -> list[Box]:
+    return [box for score, box in found if score >= _CONFIDENT]
+
+
+def _coarse_to_fine(picture: Picture, quick: bool) -> Iterator[float]:
+    """Shrink factors that double the picture's size each time."""
+    short_side = min(picture.width, picture.height)
+    enlarged = 1 / _GREATEST_ENLARGEMENT if short_side < 720 else 1
+    finest = max(enlarged, (picture.width * picture.height / _MOST_PIXELS) ** 0.5)
+    if quick:
+        finest = max(finest, short_side / _QUICK_SIDE)
+    shrink = short_side / _COARSEST_SIDE
+    while shrink > 1.2 * finest:
+        yield shrink
+        shrink /= 2
+    yield finest

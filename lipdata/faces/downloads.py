@@ -1,0 +1,99 @@
+"""Finding the landmark models on disk, and fetching them the first time."""
+
+import bz2
+import logging
+import os
+import shutil
+import subprocess
+import tempfile
+import urllib.request
+from http.client import HTTPException
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from lipdata.errors import BackendError
+from lipdata.files import replacing, sha256
+
+logger = logging.getLogger(__name__)
+
+MODELS_VARIABLE = "LIPDATA_MODELS"
+DLIB_FILE = "shape_predictor_68_face_landmarks.dat"
+DLIB_SHA256 = "fbdc2cb80eb9aa7a758672cbfdda32ba6300efe9b6e6c7a299ff7e736b11b92f"
+DLIB_URL = f"https://dlib.net/files/{DLIB_FILE}.bz2"
+FAN_FILE = "2DFAN4-11f355bf06.pth.tar"
+FAN_URL = f"https://www.adrianbulat.com/downloads/python-fan/{FAN_FILE}"
+_DEBIAN_FOLDER = Path("/usr/share/dlib")
+_FETCH_ERRORS = (OSError, EOFError, HTTPException, subprocess.SubprocessError)
+
+
+def cache_folder() -> Path:
+    return user_cache_path("lipdata", appauthor=False)
+
+
+def dlib_model() -> Path:
+    """dlib's 68-point model, fetched if no folder was named and it is in none of the usual ones."""
+    return _find(DLIB_FILE, DLIB_URL, _DEBIAN_FOLDER)
+
+
+def fan_weights(torch_checkpoints: Path) -> Path:
+    """FAN's weights, which face-alignment may already have put in `torch_checkpoints`."""
+    return _find(FAN_FILE, FAN_URL, torch_checkpoints)
+
+
+def check_dlib_model(path: Path) -> None:
+    if sha256(path) != DLIB_SHA256:
+        raise BackendError(
+            f"{path} is not dlib's 68-point landmark model: its SHA-256 should be {DLIB_SHA256}. "
+            f"Replace it with the unpacked {DLIB_URL}."
+        )
+
+
+def _find(name: str, url: str, usual_folder: Path) -> Path:
+    named = os.environ.get(MODELS_VARIABLE)
+    folders = [Path(named).expanduser()] if named else [cache_folder(), usual_folder]
+    for folder in folders:
+        if (folder / name).is_file():
+            return folder / name
+    target = folders[0] / name
+    unpack = ", unpack it" if url.endswith(".bz2") else ""
+    remedy = f"Download {url} on any machine{unpack} and save it as {target}."
+    if named:
+        raise BackendError(f"The landmark model is not in {MODELS_VARIABLE}={named}. {remedy}")
+    logger.info("Fetching %s into %s (once).", name, target.parent)
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(target) as scratch:
+            if not (name == DLIB_FILE and _fetch_from_debian(scratch)):
+                _download(url, scratch)
+            if name == DLIB_FILE:
+                check_dlib_model(scratch)
+    except _FETCH_ERRORS as error:
+        raise BackendError(
+            f"The landmark model is missing and could not be fetched ({error}). {remedy}"
+        ) from error
+    return target
+
+
+def _download(url: str, target: Path) -> None:
+    with urllib.request.urlopen(url, timeout=30) as response, target.open("wb") as file:
+        shutil.copyfileobj(bz2.open(response) if url.endswith(".bz2") else response, file)
+
+
+def _fetch_from_debian(target: Path) -> bool:
+    """Use the system's mirror, which works where dlib.net does not. Needs no root."""
+    with tempfile.TemporaryDirectory() as scratch:
+        (Path(scratch) / "partial").mkdir()
+        apt = ["apt-get", "-qq", f"-oDir::State::Lists={scratch}", f"-oDir::Cache={scratch}"]
+
+        def run(*command: str | Path, check: bool = True) -> None:
+            subprocess.run(command, cwd=scratch, check=check, capture_output=True, timeout=900)
+
+        try:
+            run(*apt, "update", check=False)  # some other repository may be down
+            run(*apt, "download", "libdlib-data")
+            run("dpkg", "-x", *Path(scratch).glob("*.deb"), "unpacked")
+            shutil.copyfile(Path(scratch, "unpacked/usr/share/dlib", DLIB_FILE), target)
+        except _FETCH_ERRORS:
+            return False
+    return True

@@ -1,0 +1,115 @@
+"""dlib's shape-predictor file as arrays. It is converted once and then memory-mapped."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from lipdata.faces.downloads import DLIB_SHA256, cache_folder, check_dlib_model, dlib_model
+from lipdata.files import replacing
+
+CASCADES, TREES, SPLITS, LEAVES, FEATURES, COORDINATES = 15, 500, 15, 16, 500, 136
+LEAF_WIDTH = 144
+"""A leaf's 136 values, padded to whole SIMD registers."""
+
+_LAYOUT = np.dtype(
+    [
+        ("leaves", np.int16, (CASCADES, TREES * LEAVES, LEAF_WIDTH)),
+        ("leaf_units", np.float64, CASCADES),
+        ("mean_shape", np.complex128, COORDINATES // 2),
+        ("offsets", np.complex128, (CASCADES, FEATURES)),
+        ("anchors", np.uint16, (CASCADES, FEATURES)),
+        ("pairs", np.uint16, (CASCADES, TREES * SPLITS, 2)),
+        ("thresholds", np.int16, (CASCADES, TREES * SPLITS)),
+    ]
+)
+
+
+class Forest(NamedTuple):
+    """Points are complex numbers, x + iy, in a face box whose side is 1."""
+
+    leaves: NDArray[np.int16]
+    """Each leaf's change to the shape, in its cascade's `leaf_units`."""
+    leaf_units: NDArray[np.float64]
+    mean_shape: NDArray[np.complex128]
+    offsets: NDArray[np.complex128]
+    """Where each cascade samples the picture, relative to the landmarks in `anchors`."""
+    anchors: NDArray[np.uint16]
+    pairs: NDArray[np.uint16]
+    """The two samples whose difference each split compares with its threshold."""
+    thresholds: NDArray[np.int16]
+
+
+def load_forest() -> Forest:
+    model = dlib_model()
+    converted = cache_folder() / f"forest-1-{DLIB_SHA256[:12]}.bin"
+    if not converted.is_file() or converted.stat().st_size != _LAYOUT.itemsize:
+        check_dlib_model(model)
+        record = _convert(model)
+        try:
+            converted.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(converted) as scratch:
+                record.tofile(scratch)
+        except OSError:  # a read-only home costs a second for each process, and nothing else
+            record.flags.writeable = False
+            return _as_forest(record)
+    return _as_forest(np.asarray(np.memmap(converted, _LAYOUT, "r")))
+
+
+def _as_forest(record: NDArray[Any]) -> Forest:
+    return Forest(*(record[name][0] for name in Forest._fields))
+
+
+class _Integers:
+    """dlib serialises everything as integers; a float is a mantissa and an exponent."""
+
+    def __init__(self, path: Path) -> None:
+        self._bytes = np.asarray(np.memmap(path, np.uint8, "r"))
+        self._position = 0
+
+    def read(self, rows: int, columns: int) -> NDArray[np.int32]:
+        values = np.empty(rows * columns, np.int32)
+        self._position = _read_integers(self._bytes, self._position, values)
+        return values.reshape(rows, columns)
+
+
+@numba.njit(cache=True)
+def _read_integers(data: NDArray[np.uint8], position: int, values: NDArray[np.int32]) -> int:
+    """Each is a byte with its size and sign, then that many bytes, least significant first."""
+    for index in range(len(values)):
+        size, negative = int(data[position] & 0x0F), data[position] & 0x80
+        value = 0
+        for byte in range(size):
+            value |= int(data[position + 1 + byte]) << (8 * byte)
+        values[index] = -value if negative else value
+        position += 1 + size
+    return position
+
+
+def _floats(pairs: NDArray[np.int32]) -> NDArray[np.float64]:
+    return np.ldexp(pairs[..., 0::2].astype(np.float64), pairs[..., 1::2])
+
+
+def _convert(model: Path) -> NDArray[Any]:
+    """The checksum fixes the file's shape, so the counts before each list are just skipped."""
+    record = np.zeros(1, _LAYOUT)
+    forest = _as_forest(record)
+    stream = _Integers(model)
+    forest.mean_shape[:] = _floats(stream.read(1, 3 + 2 * COORDINATES)[0, 3:]).view(complex)
+    stream.read(1, 1)
+    for cascade in range(CASCADES):
+        stream.read(1, 1)
+        trees = stream.read(TREES, 2 + 4 * SPLITS + LEAVES * (2 + 2 * COORDINATES))
+        splits = trees[:, 1 : 1 + 4 * SPLITS].reshape(-1, 4)
+        forest.pairs[cascade] = splits[:, :2]
+        forest.thresholds[cascade] = np.floor(_floats(splits[:, 2:])[:, 0])
+        leaves = _floats(trees[:, 2 + 4 * SPLITS :].reshape(TREES * LEAVES, -1)[:, 2:])
+        forest.leaf_units[cascade] = np.abs(leaves).max() / np.iinfo(np.int16).max
+        forest.leaves[cascade, :, :COORDINATES] = np.rint(leaves / forest.leaf_units[cascade])
+    stream.read(1, 1)
+    forest.anchors[:] = stream.read(CASCADES, 1 + FEATURES)[:, 1:]
+    stream.read(1, 1)
+    forest.offsets[:] = _floats(stream.read(CASCADES, 1 + 4 * FEATURES)[:, 1:]).view(complex)
+    return record

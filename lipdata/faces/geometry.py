@@ -1,0 +1,94 @@
+"""Where a face is and how it is turned.
+
+Points are complex numbers, x + iy, so a rotation with a scale is one multiplication.
+Landmarks follow the 68-point iBUG numbering, from zero.
+"""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from lipdata.arrays import Floats, Pixels
+from lipdata.video import Picture, Region
+
+MOUTH = slice(48, 68)
+NEUTRAL_FACE = {
+    33: -0.4 - 20.5j,
+    36: -36.8 - 63.4j,
+    39: -16.5 - 62.9j,
+    42: 16.2 - 63.3j,
+    45: 37.4 - 64.2j,
+    48: -22.1 - 0.6j,
+    54: 22.9 - 0.8j,
+}
+"""Nose tip, eye corners and mouth corners, in pixels from the centre of an 88-pixel crop."""
+NEUTRAL_SIDE = 88
+NEUTRAL_BOX_SIDE = 136
+NEUTRAL_BOX_CENTRE = -39j
+"""The detector's box around the neutral face."""
+
+# Where dlib's detector puts its box around the predictor's mean shape.
+_BOX_PER_SPREAD = 2.84
+_CENTROID_IN_BOX = 0.066j
+_REACH = 1.1
+"""Box sides from the face's centre to the far corner of a crop with the widest margin."""
+_LEAST_SIDE_AFTER_HALVING = 170
+"""A face this large has all the detail that a 112-pixel crop can show."""
+
+
+class Box(NamedTuple):
+    """A square around a face, as dlib's detector draws it."""
+
+    centre: complex
+    side: float
+
+    def offset(self, other: "Box") -> float:
+        """How far `other` is from this box in position or size, in sides of this one."""
+        return max(abs(other.centre - self.centre), abs(other.side - self.side)) / self.side
+
+    def surroundings(self, picture: Picture) -> Region:
+        """The part of the frame that tracking and cropping read, halved while the face is large."""
+        shrink = 2 ** max(0, math.floor(math.log2(self.side / _LEAST_SIDE_AFTER_HALVING)))
+        shrink = min(shrink, picture.width, picture.height)
+        left, width = _cover(self.centre.real, _REACH * self.side, picture.width, shrink)
+        top, height = _cover(self.centre.imag, _REACH * self.side, picture.height, shrink)
+        return Region(left, top, width, height, shrink)
+
+
+def _cover(centre: float, reach: float, limit: int, unit: int) -> tuple[int, int]:
+    """Start and length, in whole units and never empty, of `centre +- reach` within `limit`."""
+    first = min(max(0, math.floor((centre - reach) / unit)), limit // unit - 1)
+    stop = max(min(limit // unit, math.ceil((centre + reach) / unit)), first + 1)
+    return first * unit, (stop - first) * unit
+
+
+def boxes_around(shapes: Floats) -> list[Box]:
+    """The boxes that fit (N, 68) landmarks. Unlike the detector's, they move smoothly."""
+    centroids = shapes.mean(axis=1)
+    sides = _BOX_PER_SPREAD * np.sqrt((np.abs(shapes - centroids[:, None]) ** 2).mean(axis=1))
+    sides = np.maximum(sides, 1)
+    centres = centroids - sides * _CENTROID_IN_BOX
+    return list(map(Box, centres.tolist(), sides.tolist()))
+
+
+def fit_neutral(shapes: Floats) -> Floats:
+    """For each shape, the rotation and scale that best take the neutral face onto it."""
+    neutral = np.array(list(NEUTRAL_FACE.values()))
+    centred = neutral - neutral.mean()
+    chosen = shapes[:, list(NEUTRAL_FACE)]
+    return (chosen * centred.conj()).sum(axis=1) / (np.abs(centred) ** 2).sum()
+
+
+def eye_distance(shapes: Floats) -> Floats:
+    """Between the outer corners, in pixels; never zero, since it divides."""
+    return np.maximum(np.abs(shapes[..., 45] - shapes[..., 36]), 1)
+
+
+def warp(image: Pixels, centre: complex, step: complex, side: int) -> Pixels:
+    """Sample a square about `centre`; one pixel to the right in it is `step` in `image`."""
+    corner = centre - step * (side - 1) * (0.5 + 0.5j)
+    matrix = np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(image, matrix, (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE)

@@ -1,0 +1,74 @@
+"""One face through one shot, and the thumbnails that tell whether it is still that face."""
+
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from lipdata.arrays import Floats, Pixels
+from lipdata.faces.geometry import Box, warp
+from lipdata.video import Patch
+
+THUMBNAIL_SIDE = 32
+_THUMBNAIL_SPAN = 1.25
+"""In box sides. Hair and outline tell people apart better than features do at this size."""
+_THUMBNAIL_CENTRE = -0.1j
+_OVERSAMPLING = 2
+LIPS = np.s_[..., 20:30, 10:22]
+CHEEKS = np.s_[..., 15:20, 9:23]
+FACE = np.s_[..., 8:28, 8:24]
+ABOVE_MOUTH = np.s_[..., :18, :]
+"""Parts of a thumbnail."""
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    shape: Floats
+    """68 complex landmarks in the frame."""
+    box: Box
+    thumbnail: Pixels
+
+
+@dataclass(eq=False)
+class Track:
+    sightings: dict[int, Sighting] = field(default_factory=dict)
+    """By frame. Frames in which the face was not seen are absent."""
+    patches: dict[int, Patch] = field(default_factory=dict)
+    """The face's surroundings, as far as memory allowed, so that cropping decodes nothing."""
+
+    def seen_in(self, frames: range) -> list[int]:
+        return [frame for frame in frames if frame in self.sightings]
+
+    def shapes(self, frames: range) -> Floats:
+        """Complex (T, 68) landmarks, NaN where the face was not seen."""
+        shapes = np.full((len(frames), 68), np.nan, complex)
+        for frame in self.seen_in(frames):
+            shapes[frame - frames.start] = self.sightings[frame].shape
+        return shapes
+
+    def thumbnails(self, frames: range) -> Pixels:
+        """Those of `seen_in(frames)`, stacked."""
+        return np.stack([self.sightings[frame].thumbnail for frame in self.seen_in(frames)])
+
+    def meets(self, other: "Track") -> bool:
+        """Whether both are ever in view together, and so are two faces."""
+        return not self.sightings.keys().isdisjoint(other.sightings)
+
+
+def thumbnail(patch: Patch, box: Box) -> Pixels:
+    side = THUMBNAIL_SIDE * _OVERSAMPLING
+    centre = patch.region.to_patch(box.centre + _THUMBNAIL_CENTRE * box.side)
+    large = warp(patch.pixels, centre, box.side * _THUMBNAIL_SPAN / side / patch.region.shrink, side)
+    return cv2.resize(large, (THUMBNAIL_SIDE, THUMBNAIL_SIDE), interpolation=cv2.INTER_AREA)
+
+
+def likeness(first: Pixels, second: Pixels) -> Floats:
+    """Correlation of thumbnails, or stacks of them: 1 for the same picture in any light."""
+    first, second = _unit_vectors(first), _unit_vectors(second)
+    return (first * second).sum(axis=-1)
+
+
+def _unit_vectors(thumbnails: Pixels) -> Floats:
+    values = thumbnails.reshape(*thumbnails.shape[:-2], np.prod(thumbnails.shape[-2:]))
+    centred = values - values.mean(axis=-1, keepdims=True, dtype=np.float32)
+    return centred / (np.sqrt(np.square(centred).sum(axis=-1, keepdims=True)) + 1e-6)

@@ -1,0 +1,60 @@
+"""Writing files so that a crash leaves the old one or the new one, and hashing them."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+PARTIAL_SUFFIX = ".partial"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that becomes `path`, durably, if the block succeeds."""
+    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}{PARTIAL_SUFFIX}")
+    try:
+        yield scratch
+        with scratch.open("rb+") as file:
+            os.fsync(file.fileno())
+        scratch.replace(path)
+        _sync_folder(path.parent)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def _sync_folder(folder: Path) -> None:
+    if os.name == "posix":  # Windows cannot open a folder
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def holds_files(folder: Path, besides: str = "") -> bool:
+    """Whether writing into `folder` could mix with someone's files."""
+    if not folder.is_dir():
+        return folder.exists()
+    ours = (besides, ".DS_Store")
+    return any(
+        entry.name not in ours and entry.suffix != PARTIAL_SUFFIX for entry in folder.iterdir()
+    )
+
+
+def write_json(path: Path, content: Any) -> None:
+    with replacing(path) as scratch:
+        text = json.dumps(content, ensure_ascii=False, indent=1)
+        scratch.write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
+
+
+def sha256(*paths: Path) -> str:
+    """The digest of the files' bytes, end to end."""
+    digest = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    return digest.hexdigest()

@@ -1,0 +1,86 @@
+"""Filling gaps, smoothing, and the one warp from the source frame to the crop."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from lipdata.arrays import Floats, Pixels, moving_mean
+from lipdata.clip import Camera
+from lipdata.faces.geometry import (
+    MOUTH,
+    NEUTRAL_BOX_CENTRE,
+    NEUTRAL_BOX_SIDE,
+    NEUTRAL_SIDE,
+    Box,
+    eye_distance,
+    fit_neutral,
+    warp,
+)
+from lipdata.settings import CropSettings
+from lipdata.video import Patch
+
+_SHAPE_SMOOTHING = 13
+_POSITION_SMOOTHING = 5
+_LANDMARK_NOISE = 0.006
+"""In eye distances. Smoothing moves the face no further, so a shaking camera is still followed."""
+_LRW_MOUTH = (126.5 + 162.5j, 256)
+"""Centre of the field's fixed box (rows 115:211, columns 79:175), and LRW's frame size."""
+
+
+class Placement(NamedTuple):
+    """Where a crop lies in its source frame."""
+
+    centre: complex
+    turn: complex
+    """One pixel to the right in an 88-pixel crop is this step in the frame."""
+
+    def face_box(self) -> Box:
+        return Box(self.centre + self.turn * NEUTRAL_BOX_CENTRE, abs(self.turn) * NEUTRAL_BOX_SIDE)
+
+
+def fill_gaps(shapes: Floats) -> Floats:
+    """Interpolate the frames that are NaN; the ends hold the nearest frame that is not."""
+    seen = np.flatnonzero(~np.isnan(shapes[:, 0]))
+    if len(seen) == len(shapes):
+        return shapes
+    frames = np.arange(len(shapes))
+    return np.stack([np.interp(frames, seen, point[seen]) for point in shapes.T], axis=1)
+
+
+def place_on_mouth(shapes: Floats) -> list[Placement]:
+    """Align each frame's smoothed landmarks to the neutral face, centred on the mouth."""
+    shapes = shapes.astype(np.complex128)
+    centroids = shapes.mean(axis=1)
+    smoothed = moving_mean(shapes - centroids[:, None], _SHAPE_SMOOTHING)
+    nudge = moving_mean(centroids, _POSITION_SMOOTHING) - centroids
+    limit = _LANDMARK_NOISE * eye_distance(smoothed)
+    centres = centroids + nudge * limit / np.maximum(np.abs(nudge), limit)
+    centres += smoothed[:, MOUTH].mean(axis=1)
+    return list(map(Placement, centres.tolist(), fit_neutral(smoothed).tolist()))
+
+
+def place_on_lrw_box(camera: Camera) -> Placement:
+    centre, side = _LRW_MOUTH
+    stretched = complex(centre.real * camera.width, centre.imag * camera.height) / side
+    return Placement(stretched, min(camera.width, camera.height) / side)
+
+
+def place_on_whole_frame(camera: Camera) -> Placement:
+    centre = complex(camera.width - 1, camera.height - 1) / 2
+    return Placement(centre, max(camera.width, camera.height) / NEUTRAL_SIDE)
+
+
+def cut_mouth(patch: Patch, placement: Placement, settings: CropSettings) -> Pixels:
+    centre = patch.region.to_patch(placement.centre)
+    step = placement.turn * NEUTRAL_SIDE / settings.size / patch.region.shrink
+    pixels = patch.pixels
+    if abs(step) > 1.1:
+        # Shrinking needs a filter, or beards and sensor noise alias into flicker.
+        reach = abs(step) * settings.side * 0.75 + 4
+        left, top = (max(0, int(middle - reach)) for middle in (centre.real, centre.imag))
+        nearby = pixels[top : top + int(2 * reach), left : left + int(2 * reach)]
+        if nearby.size:
+            pixels = cv2.GaussianBlur(nearby, (0, 0), 0.4 * (abs(step) ** 2 - 1) ** 0.5)
+            centre -= complex(left, top)
+    return warp(pixels, centre, step, settings.side)

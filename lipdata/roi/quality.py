@@ -1,0 +1,168 @@
+"""The numbers measured on every clip, and the flags that they raise.
+
+Nothing here judges a face by its own brightness, so dark skin or a beard alone raises no flag.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from lipdata.arrays import Floats, Pixels, runs
+from lipdata.clip import Camera
+from lipdata.faces.geometry import NEUTRAL_SIDE, eye_distance, warp
+from lipdata.faces.track import FACE, likeness
+from lipdata.faces.tracker import MAX_GAP
+from lipdata.roi import speech
+from lipdata.roi.alignment import Placement
+from lipdata.roi.window import Shot
+from lipdata.settings import CropSettings
+from lipdata.video import Patch
+from lipdata.video.picture import resize
+
+
+class Check(NamedTuple):
+    """`flag` is raised when `measure` lies outside `least` to `most`."""
+
+    flag: str
+    measure: str
+    least: float = -np.inf
+    most: float = np.inf
+
+
+CHECKS = (
+    Check("fixed_box", "fixed_box", most=0),
+    Check("filled_frames", "filled_frames", most=0),
+    Check("several_faces", "faces", most=1),
+    Check("jitter", "jitter", most=4),
+    Check("head_turn", "head_turn", most=30),
+    Check("small_mouth", "mouth_width", least=24),
+    Check("mouth_outside", "outside", most=0.1),
+    Check("blur", "sharpness", least=0.3),
+    Check("dark", "highlights", least=80),
+    Check("low_contrast", "contrast", least=5),
+    Check("overexposed", "clipped", most=0.25),
+    Check("frozen", "frozen_frames", most=4),
+    Check("damaged", "damaged_frames", most=0),
+    Check("truncated", "truncated", most=0),
+    Check("no_lip_motion", "lip_motion", least=speech.MOVING_LIPS),
+    Check("short", "window_share", least=0.4),
+    Check("long_speech", "speech_outside", most=0),
+    Check("other_speech", "other_utterances", most=0),
+    Check("unseen_nearby", "unseen_nearby", most=MAX_GAP),
+)
+
+_NOSE_DEPTH = 0.42
+"""How far the nose tip stands in front of the outer eye corners, in eye distances."""
+_GLIMPSE_SIDE = 24
+_STILL, _ABRUPT = 0.12, 1.5
+"""Mean change in grey level between frames."""
+_GLITCH = 0.05
+"""One minus the likeness of neighbouring thumbnails; clean GRID clips stay under 0.04."""
+_CORNERS = (np.linspace(-0.45, 0.45, 10) + 1j * np.linspace(-0.45, 0.45, 10)[:, None]).ravel()
+
+
+def raised_flags(measures: dict[str, float]) -> tuple[str, ...]:
+    return tuple(
+        check.flag
+        for check in CHECKS
+        if check.measure in measures and not check.least <= measures[check.measure] <= check.most
+    )
+
+
+def measure_window(shot: Shot, length: int | None) -> dict[str, float]:
+    window = shot.window
+    measures: dict[str, float] = {
+        "lip_motion": speech.lip_motion(shot.speaker, window.frames).max(),
+        "contrast": shot.speaker.thumbnails(window.frames)[FACE].mean(axis=0).std(),
+        "other_utterances": window.other_utterances,
+        "unseen_nearby": window.unseen_nearby,
+        "window_share": len(window.frames) / (length or len(window.frames)),
+    }
+    if window.word:
+        measures["speech_outside"] = max(0, len(window.word) - len(window.frames))
+    return measures
+
+
+def measure_face(shot: Shot, shapes: Floats) -> dict[str, float]:
+    """From the landmarks, gaps filled."""
+    eyes = eye_distance(shapes)
+    rigid = shapes[:, 27:48] - shapes[:, 27:48].mean(axis=1, keepdims=True)
+    tremor = np.abs(np.diff(rigid, n=2, axis=0)) / np.median(eyes)
+    across = (shapes[:, 45] - shapes[:, 36]) / eyes
+    nose = ((shapes[:, 30] - (shapes[:, 36] + shapes[:, 45]) / 2) * across.conj()).real / eyes
+    return {
+        "faces": sum(track.meets(shot.speaker) for track in shot.tracks),
+        "filled_frames": len(shapes) - len(shot.speaker.seen_in(shot.window.frames)),
+        "jitter": 100 * tremor.mean() if tremor.size else 0,
+        "head_turn": np.degrees(np.arctan(_high(np.abs(nose)) / _NOSE_DEPTH)),
+        "mouth_width": np.median(np.abs(shapes[:, 54] - shapes[:, 48])),
+    }
+
+
+def measure_framing(placements: Sequence[Placement], camera: Camera) -> dict[str, float]:
+    centres, turns = np.array(placements).T
+    points = centres[:, None] + turns[:, None] * NEUTRAL_SIDE * _CORNERS
+    x, y = points.real, points.imag
+    outside = (x < 0) | (y < 0) | (x >= camera.width) | (y >= camera.height)
+    return {"outside": outside.mean(axis=1).max()}
+
+
+def measure_crops(frames: Pixels, settings: CropSettings) -> dict[str, float]:
+    """From a few of the crops, at one size and without margin, so that settings do not matter."""
+    inner = slice(settings.margin, settings.margin + settings.size)
+    sample = frames[:: max(1, len(frames) // 4), inner, inner]
+    strip = np.hstack([resize(frame, NEUTRAL_SIDE, NEUTRAL_SIDE) for frame in sample])
+    strip = strip.astype(np.float32)
+    # Down the picture only: lips are horizontal edges, and the strip has no seams that way.
+    fine, coarse = (cv2.absdiff(rows[1:], rows[:-1]) for rows in (cv2.blur(strip, (3, 1)), cv2.blur(strip, (3, 9))))
+    return {
+        "sharpness": 1 - (cv2.norm(coarse) + 1e-3) / (cv2.norm(fine) + 1e-3),
+        "clipped": np.count_nonzero(strip >= 250) / strip.size,
+    }
+
+
+class SourceWatcher:
+    """Measures the source frames as they pass on their way to being cropped."""
+
+    def __init__(self, placements: Sequence[Placement]) -> None:
+        self._view = placements[len(placements) // 2]
+        self._glimpses: list[Pixels] = []
+        self._decoder_errors: list[bool] = []
+        self._highlights: list[float] = []
+
+    def see(self, patch: Patch) -> None:
+        """Look at one fixed place, so that a frame that repeats gives the very same glimpse."""
+        step = abs(self._view.turn) * 1.5 * NEUTRAL_SIDE / _GLIMPSE_SIDE / patch.region.shrink
+        centre = patch.region.to_patch(self._view.centre)
+        if len(self._glimpses) % 16 == 0:
+            self._highlights.append(_high(patch.pixels[::4, ::4].ravel(), 0.99))
+        self._glimpses.append(warp(patch.pixels, centre, step, _GLIMPSE_SIDE))
+        self._decoder_errors.append(patch.damaged)
+
+    def measures(self, shot: Shot) -> dict[str, float]:
+        thumbnails = shot.speaker.thumbnails(shot.window.frames)
+        unlike = 1 - likeness(thumbnails[1:], thumbnails[:-1])
+        glitches = (unlike > max(_GLITCH, 4 * np.median(unlike))).sum() if len(unlike) else 0
+        return {
+            "highlights": max(self._highlights),
+            "frozen_frames": self._frozen_frames(),
+            "damaged_frames": max(sum(self._decoder_errors), glitches),
+        }
+
+    def _frozen_frames(self) -> int:
+        """A codec also repeats frames of a person who sits still, but no jump ends those."""
+        change = np.abs(np.diff(np.array(self._glimpses, np.int16), axis=0)).mean(axis=(1, 2))
+        frozen = [
+            len(run)
+            for run in runs(change < _STILL)
+            if len(run) == len(change) or change[max(0, run.start - 1) : run.stop + 1].max() > _ABRUPT
+        ]
+        return max(frozen, default=0)
+
+
+def _high(values: Floats, share: float = 0.9) -> float:
+    """A quantile, without `np.quantile`'s overhead."""
+    rank = int(share * (len(values) - 1))
+    return float(np.partition(values, rank)[rank])

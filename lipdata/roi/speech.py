@@ -1,0 +1,96 @@
+"""When in a take the speech is: from its sound, or from the motion of the lips."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lipdata.arrays import Floats, moving_mean, runs
+from lipdata.faces.track import CHEEKS, FACE, LIPS, Track
+
+_SOUND_PAUSE, _LIP_PAUSE = 8, 12
+"""Frames of quiet that still belong to one utterance. Lips hold still through a long vowel."""
+
+_AUDIBLE_POWER = 1e-6
+_LEAST_CONTRAST_DB = 12
+"""Between the loudest and the quiet frames. Hiss and hum have less."""
+_VOWEL_DB, _CONSONANT_DB = 25, 38
+"""How far below the loudest frame each still counts."""
+_SHORTEST_VOWEL = 3
+"""Frames. A click or a tap on the phone is shorter."""
+
+MOVING_LIPS, SURELY_SPEAKING = 0.008, 0.016
+"""Peak `lip_motion`. On GRID a silent face stays under 0.006 and a sentence passes 0.02."""
+_ONSET, _OFFSET = 0.35, 0.1
+"""Parts of the peak motion. The onset is higher, since people part their lips to breathe in."""
+_LIP_LEAD = 1
+"""Frames by which the lips move before the voice."""
+
+
+class Utterance(NamedTuple):
+    frames: range
+    strength: float
+    """Compares utterances that were found in the same way."""
+
+
+def heard(power: Floats, first_frame: int) -> list[Utterance]:
+    """The utterances in each frame's sound power; none in silence or steady noise."""
+    if power.max() < _AUDIBLE_POWER:
+        return []
+    level = 10 * np.log10(power + power.max() * 1e-9)
+    # Digital silence, as an editor pads with, says nothing of the room's noise.
+    floor = np.percentile(level[power > power.max() * 1e-8], 10)
+    peak = np.minimum(level[1:], level[:-1]).max(initial=floor)  # a click is not the peak
+    if peak - floor < _LEAST_CONTRAST_DB:
+        return []
+    vowel = max(peak - _VOWEL_DB, floor + _LEAST_CONTRAST_DB * 0.75)
+    consonant = max(peak - _CONSONANT_DB, floor + _LEAST_CONTRAST_DB / 2)
+    sounds = [
+        run for run in runs(level > consonant)
+        if len(run) >= _SHORTEST_VOWEL and level[run.start : run.stop].max() > vowel
+    ]
+    return _utterances(sounds, np.maximum(level - consonant, 0), _SOUND_PAUSE, first_frame)
+
+
+def lip_motion(track: Track, frames: range) -> Floats:
+    """How much the lips change around each frame, as a part of the face's brightness.
+
+    The change in the cheeks is taken off: it is the sensor's noise and the head's motion.
+    """
+    motion = np.zeros(len(frames))
+    seen = np.array(track.seen_in(frames))
+    if len(seen) < 3:
+        return motion
+    thumbnails = track.thumbnails(frames).astype(np.float32)
+    change = np.square(thumbnails[2:] - thumbnails[:-2])
+    lips, cheeks = (np.sqrt(change[part].mean(axis=(1, 2))) for part in (LIPS, CHEEKS))
+    motion[seen[1:-1] - frames.start] = (lips - cheeks) / max(thumbnails[FACE].mean(), 1)
+    return np.maximum(moving_mean(motion, 5), 0)
+
+
+def seen(motion: Floats, first_frame: int) -> list[Utterance]:
+    """The utterances in `lip_motion`; none if the lips are still."""
+    peak = motion.max()
+    if peak < MOVING_LIPS:
+        return []
+    movements = []
+    for run in runs(motion > _OFFSET * peak):
+        strong = np.flatnonzero(motion[run.start : run.stop] > _ONSET * peak)
+        if len(strong):
+            movements.append(run[strong[0] :])
+    return _utterances(movements, motion, _LIP_PAUSE, first_frame + _LIP_LEAD)
+
+
+def _utterances(bursts: list[range], weights: Floats, pause: int, first_frame: int) -> list[Utterance]:
+    joined: list[range] = []
+    for burst in bursts:
+        if joined and burst.start - joined[-1].stop <= pause:
+            joined[-1] = range(joined[-1].start, burst.stop)
+        else:
+            joined.append(burst)
+    return [
+        Utterance(
+            range(first_frame + run.start, first_frame + run.stop),
+            float(weights[run.start : run.stop].sum()),
+        )
+        for run in joined
+    ]

@@ -1,0 +1,103 @@
+"""From what a lab has on disk to a list of recordings. One module for each layout.
+
+listing = list_source(Path("recordings"))
+print(listing.describe())
+"""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from lipdata import tables
+from lipdata.errors import SourceError
+from lipdata.filenames import VIDEO_SUFFIXES
+from lipdata.sources import folders, grid, lrw, lrw1000, miracl
+from lipdata.sources.manifest import list_manifest
+from lipdata.sources.pattern import Pattern
+from lipdata.sources.records import Conventions, Listing, Recording
+from lipdata.sources.tree import Tree, walk
+
+__all__ = ["Conventions", "Listing", "Recording", "SourceOptions", "list_source"]
+
+_CORPORA = {
+    "lrw": (lrw.is_lrw, lrw.list_lrw),
+    "grid": (grid.is_grid, grid.list_grid),
+    "miracl": (miracl.is_miracl, miracl.list_miracl),
+}
+_UNREMARKABLE = ("", ".txt", ".md", ".json", ".wav")
+
+
+@dataclass(frozen=True)
+class SourceOptions:
+    """How to read a source. What is left at None is worked out."""
+
+    layout: str | None = None
+    """One of `settings.LAYOUTS`."""
+    pattern: str | None = None
+    """Where a path holds the speaker, label or split: `{speaker}-{label}-*`."""
+    fps: float | None = None
+    """The rate of folders of images."""
+    speaker_prefix: str | None = None
+    """Put before each speaker's name, to keep them apart from another source's."""
+
+
+def list_source(source: Path, options: SourceOptions | None = None) -> Listing:
+    options = options or SourceOptions()
+    pattern = Pattern(options.pattern) if options.pattern else None
+    listing = _list(source.absolute(), options.layout, pattern)
+    if pattern:
+        pattern.apply(listing)
+    if options.fps:
+        listing.conventions = replace(listing.conventions, image_fps=options.fps)
+    if options.speaker_prefix:
+        for recording in listing.recordings:
+            recording.speaker = recording.speaker and options.speaker_prefix + recording.speaker
+    return listing
+
+
+def _list(source: Path, layout: str | None, pattern: Pattern | None) -> Listing:
+    if not source.exists():
+        raise SourceError(f"{source} does not exist. Name a folder of recordings, or a manifest.")
+    if source.is_file():
+        if source.suffix.lower() not in tables.SUFFIXES:
+            raise SourceError(
+                f"{source} is neither a folder nor a manifest ({', '.join(tables.SUFFIXES)}). "
+                "Name the folder that holds the word folders."
+            )
+        return list_manifest(source)
+    if layout == "lrw1000" or (layout is None and lrw1000.is_lrw1000(source)):
+        return lrw1000.list_lrw1000(source)
+    tree = walk(source)
+    if not tree.takes:
+        raise SourceError(_nothing_found(tree))
+    listing = _list_tree(tree, layout, pattern)
+    listing.recordings += tree.closed
+    if ignored := _ignored(tree):
+        listing.notes.append(f"Not videos, so left alone: {ignored}.")
+    return listing
+
+
+def _list_tree(tree: Tree, layout: str | None, pattern: Pattern | None) -> Listing:
+    if pattern and "label" in pattern.fields:
+        return pattern.list_tree(tree)
+    for name, (recognises, list_corpus) in _CORPORA.items():
+        if layout == name or (layout is None and recognises(tree)):
+            return list_corpus(tree)
+    if layout is not None and layout not in folders.ORDERS:
+        raise SourceError(f"There is no layout called {layout!r}. See `lipdata prepare --help`.")
+    return folders.list_folders(tree, layout)
+
+
+def _ignored(tree: Tree) -> str:
+    counts = tree.ignored.most_common(8)
+    return ", ".join(f"{count} {suffix}" for suffix, count in counts if suffix not in _UNREMARKABLE)
+
+
+def _nothing_found(tree: Tree) -> str:
+    message = (
+        f"No videos in {tree.root}. Looked in every sub-folder for folders of numbered images and "
+        f"for {' '.join(sorted(VIDEO_SUFFIXES))} files, laid out as WORD/take.mp4, "
+        "WORD/SPEAKER/take.mp4 or a known corpus."
+    )
+    if tree.arrays:
+        return f"{message} To import its .npz files, use `lipdata convert`."
+    return f"{message} It holds only: {_ignored(tree)}." if _ignored(tree) else message

@@ -1,0 +1,81 @@
+"""What a folder or file name says: a split, a speaker, a take, or nothing."""
+
+import re
+import unicodedata
+from collections import defaultdict
+
+from lipdata.sources.records import Recording
+
+_SPLITS = {
+    "train": ("train", "training", "trn", "训练", "训练集"),
+    "val": ("val", "valid", "validation", "dev", "验证", "验证集"),
+    "test": ("test", "testing", "tst", "测试", "测试集"),
+}
+_SPLIT_OF = {spelling: split for split, spellings in _SPLITS.items() for spelling in spellings}
+_SPEAKER_ID = re.compile(
+    r"(s|sp|spk|spkr|speaker|sub|subj|subject|p|person|participant|talker|vol|volunteer|user|id|f|m"
+    r"|说话人|志愿者|被试|受试者|发音人)[-_ ]?\d+\w{0,2}|(speaker|subject|person|spk|说话人|志愿者)[-_ ]?\w+",
+    re.IGNORECASE,
+)
+_TAKE = re.compile(
+    r"(take|t|rep|repeat|trial|session|sess|day|run|part|batch|cam|camera)[-_ ]?\d+|第.{1,3}[次遍]",
+    re.IGNORECASE,
+)
+_CAMERA_PREFIX = re.compile(
+    r"(img|vid|mvi|mov|dsc[fn]?|dji|pxl|gopr|g[hxp]|win|mah|mvimg|wp|sam|trim|rpreplay|c|a|v|wx|mmexport"
+    r"|video|movie|clip|file|rec|record|recording|capture|webcam|cam|camera|screen|screenrecording|obs"
+    r"|zoom|gmt|whatsapp|wechat|output|out|sample|word|copy|take|frames?|train|val|test|视频|录像|录制|微信视频)"
+    r"[-\d ]*|[-\d .:T]*",
+    re.IGNORECASE,
+)
+
+
+def tidy(name: str) -> str:
+    """One spelling for a name: macOS stores `é` as two characters where others store one."""
+    return unicodedata.normalize("NFC", name).strip()
+
+
+def split_named(name: str) -> str | None:
+    return _SPLIT_OF.get(name.strip().lower())
+
+
+def is_speaker_id(name: str) -> bool:
+    return _SPEAKER_ID.fullmatch(name) is not None
+
+
+def is_take(name: str) -> bool:
+    return _TAKE.fullmatch(name) is not None
+
+
+def name_speakers_by_prefix(recordings: list[Recording]) -> None:
+    """Fill in unknown speakers from a leading `SPEAKER_` in the file name, where it is one."""
+    labels = {_letters(recording.label) for recording in recordings if recording.label}
+    prefixes: defaultdict[str, list[Recording]] = defaultdict(list)
+    for recording in recordings:
+        name = tidy(recording.source.rpartition("/")[2])
+        prefix, underscore, rest = name.partition("_")
+        if underscore and recording.label and recording.speaker is None:
+            two_part = f"{prefix}_{rest.partition('_')[0].partition('.')[0]}"
+            if len(prefix) > 1 and prefix.isalpha() and is_speaker_id(two_part):  # speaker_03_take1
+                prefixes[two_part].append(recording)
+            elif not ("_" in recording.label and name.lower().startswith(recording.label.lower())):
+                prefixes[prefix].append(recording)
+    said = {
+        prefix: {recording.label for recording in group}
+        for prefix, group in prefixes.items()
+        if _letters(prefix) not in labels
+        and _letters(prefix).rstrip("0123456789") not in labels
+        and not (_CAMERA_PREFIX.fullmatch(prefix) or is_take(prefix))
+    }
+    # A prefix seen under one word only may be that word spelt another way, as in 太阳/taiyang_01,
+    # unless other files of the word show that prefixes name people.
+    people = {prefix for prefix, words in said.items() if len(words) > 1 or is_speaker_id(prefix)}
+    shared_words = {word for prefix in people for word in said[prefix]}
+    for prefix, words in said.items():
+        if prefix in people or words <= shared_words:
+            for recording in prefixes[prefix]:
+                recording.speaker = prefix
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name)).casefold()

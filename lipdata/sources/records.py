@@ -1,0 +1,74 @@
+"""What every layout yields: one record for each clip to be made."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from lipdata.errors import ClipError
+from lipdata.settings import FPS
+
+
+@dataclass(slots=True)
+class Recording:
+    """A word in a video: `Recording("/data/sun/s1_01.mp4", "sun/s1_01.mp4", "sun", "s1")`."""
+
+    path: str
+    """The video, or a folder of its frames."""
+    source: str
+    """The same, relative to the source folder and with `/`."""
+    label: str | None
+    speaker: str | None = None
+    split: str | None = None
+    start: float | None = None
+    """With `end`, the seconds of the video that hold the word."""
+    end: float | None = None
+    extra: dict[str, str] | None = None
+    problem: ClipError | None = None
+    """Set when listing already shows that no clip can be made."""
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """What a corpus implies about all of its recordings."""
+
+    image_fps: float = FPS
+    first_image: int | None = None
+    """The number of the image at time zero, where the corpus fixes it."""
+    word_durations: bool = False
+    """The word is centred, and a `.txt` beside the video may give its duration."""
+    lrw_box: bool = False
+    """A clip without a usable face gets LRW's fixed box."""
+
+
+@dataclass
+class Listing:
+    root: Path
+    """The folder that each `source` is relative to."""
+    layout: str
+    """In words, for the user."""
+    recordings: list[Recording]
+    conventions: Conventions = field(default_factory=Conventions)
+    manifest: str | None = None
+    precropped: bool = False
+    """The corpus ships mouth crops."""
+    label_order: list[str] = field(default_factory=list)
+    """The corpus's own class order. Other labels follow, sorted."""
+    notes: list[str] = field(default_factory=list)
+
+    def labels(self) -> list[str]:
+        found = {recording.label for recording in self.recordings if recording.label}
+        return list(dict.fromkeys([*self.label_order, *sorted(found)]))
+
+    def speakers(self) -> set[str]:
+        return {recording.speaker for recording in self.recordings if recording.speaker}
+
+    def describe(self) -> str:
+        unknown = sum(recording.speaker is None for recording in self.recordings)
+        speakers = f"{len(self.speakers())} speakers" if self.speakers() else "speakers unknown"
+        if self.speakers() and unknown:
+            speakers += f" (unknown for {unknown})"
+        splits = sorted({recording.split for recording in self.recordings if recording.split})
+        return (
+            f"Recognised {self.layout}: {len(self.recordings)} inputs, {len(self.labels())} words, "
+            + speakers
+            + (f", splits {', '.join(splits)}." if splits else ".")
+        )

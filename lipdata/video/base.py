@@ -1,0 +1,82 @@
+"""What every kind of video offers: frame `n` is the picture shown at `n / 25` seconds."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from typing import Self
+
+from lipdata.arrays import Floats
+from lipdata.clip import Camera
+from lipdata.errors import ClipError, Reason
+from lipdata.settings import FPS
+from lipdata.video.picture import Picture
+
+MAX_HOURS = 4
+MAX_SIDE = 8192
+RECENT_BYTES = 64 * 2**20
+"""Pictures kept for overlapping windows: 32 frames at 1080p."""
+RECENT_FRAMES = 128
+
+
+class Video(ABC):
+    length: int
+    """Frames at 25 fps."""
+    camera: Camera
+    truncated = False
+    """The file ends before its header says that it does."""
+    shows_mouth_only = False
+    """The format itself says that the pictures are mouth crops."""
+
+    def __init__(self) -> None:
+        self._recent: dict[int, Picture] = {}
+
+    def pictures(self, frames: Iterable[int]) -> Iterator[Picture]:
+        """Any order works; rising order decodes nothing twice."""
+        for frame in frames:
+            if frame not in self._recent:
+                picture = self._picture_at(frame / FPS)
+                room = min(RECENT_FRAMES, max(1, RECENT_BYTES // picture.luma.nbytes))
+                while len(self._recent) >= room:
+                    del self._recent[next(iter(self._recent))]
+                self._recent[frame] = picture
+            yield self._recent[frame]
+
+    def loudness(self, frames: range) -> Floats | None:
+        """Power in the speech band during each frame, or None if there is no sound."""
+        return None
+
+    @abstractmethod
+    def _picture_at(self, time: float) -> Picture: ...
+
+    def close(self) -> None:
+        self._recent.clear()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def shows_later(time: float, earlier: float, later: float) -> bool:
+    """Whether, of two neighbouring source frames, the later one stands for `time`.
+
+    The nearer one does, except that a long pause in variable-rate video holds the earlier one.
+    """
+    return later - time < min(time - earlier, 1 / FPS) - 1e-6 or later <= time
+
+
+def frame_count(seconds: float) -> int:
+    if seconds > MAX_HOURS * 3600:
+        raise ClipError(
+            Reason.TOO_LARGE,
+            f"It lasts {seconds / 3600:.1f} hours and the limit is {MAX_HOURS}. Cut it into parts.",
+        )
+    return max(1, round(seconds * FPS))
+
+
+def check_size(width: int, height: int) -> None:
+    if max(width, height) > MAX_SIDE:
+        raise ClipError(
+            Reason.TOO_LARGE,
+            f"Its frames are {width}x{height} and the limit is {MAX_SIDE} a side. Scale it down.",
+        )

@@ -1,0 +1,84 @@
+"""From a decoder's frame to a `Picture`: orientation, pixel shape, fields and grey levels."""
+
+from fractions import Fraction
+from functools import cache
+
+import av
+import numpy as np
+from av.video.reformatter import ColorRange, ColorTrc
+
+from lipdata.arrays import Floats, Pixels
+from lipdata.video.base import check_size
+from lipdata.video.picture import Orientation, Picture
+
+
+class PictureMaker:
+    """Converts a stream's frames. The first one fixes the size, which a browser may change."""
+
+    def __init__(self, first: av.VideoFrame, pixel_aspect: Fraction | None) -> None:
+        self._orientation = _orientation(first)
+        size = max(1, round(first.width * (pixel_aspect or 1))), first.height
+        self.width, self.height = size[::-1] if self._orientation.transposed else size
+        check_size(self.width, self.height)
+
+    def __call__(self, frame: av.VideoFrame, time: float, damaged: bool) -> Picture:
+        luma, levels = _luma(frame)
+        if frame.interlaced_frame:
+            # The second field is half a frame later, and would comb moving lips.
+            luma[1:-1:2] = (luma[:-2:2].astype(np.uint32) + luma[2::2] + 1) // 2
+        return Picture(luma, time, self.width, self.height, self._orientation, levels, damaged)
+
+
+def _orientation(frame: av.VideoFrame) -> Orientation:
+    """Read the display matrix itself: `frame.rotation` cannot tell a mirror from a half turn."""
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return Orientation()
+    x_to_x, x_to_y, _, y_to_x, y_to_y = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+    transposed = abs(x_to_y) > abs(x_to_x)
+    down, across = (x_to_y, y_to_x) if transposed else (y_to_y, x_to_x)
+    return Orientation(transposed, -1 if down < 0 else 1, -1 if across < 0 else 1)
+
+
+def _luma(frame: av.VideoFrame) -> tuple[Pixels, Pixels | None]:
+    """A copy of the brightness plane, and the table that maps it to 0-255."""
+    layout = frame.format
+    if not layout.name.startswith("yuv") or not layout.is_planar or layout.is_big_endian:
+        return frame.to_ndarray(format="gray").copy(), None
+    bits = layout.components[0].bits
+    plane = frame.planes[0]
+    stored = np.frombuffer(memoryview(plane), np.uint8 if bits == 8 else np.uint16)
+    full_range = frame.color_range == ColorRange.JPEG or layout.name.startswith("yuvj")
+    luma = stored.reshape(frame.height, -1)[:, : frame.width].copy()
+    return luma, _levels(bits, full_range, frame.color_trc)
+
+
+@cache
+def _levels(bits: int, full_range: bool, transfer: int) -> Pixels:
+    black, white = (0, 2**bits - 1) if full_range else (16 << (bits - 8), 235 << (bits - 8))
+    signal = np.clip((np.arange(2**8 if bits == 8 else 2**16) - black) / (white - black), 0, 1)
+    if transfer == ColorTrc.SMPTE2084:
+        signal = _tone_map(_pq_nits(signal))
+    elif transfer == ColorTrc.ARIB_STD_B67:
+        signal = _tone_map(_hlg_nits(signal))
+    return np.rint(signal * 255).astype(np.uint8)
+
+
+def _pq_nits(signal: Floats) -> Floats:
+    """The perceptual quantiser's display light (ITU-R BT.2100)."""
+    root = signal ** (1 / 78.84375)
+    ratio = np.maximum(root - 0.8359375, 0) / (18.8515625 - 18.6875 * root)
+    return 10_000 * ratio ** (1 / 0.1593017578125)
+
+
+def _hlg_nits(signal: Floats) -> Floats:
+    """Hybrid log-gamma's light on a 1000-nit display (ITU-R BT.2100)."""
+    highlights = (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12
+    return 1000 * np.where(signal <= 0.5, signal**2 / 3, highlights) ** 1.2
+
+
+def _tone_map(nits: Floats) -> Floats:
+    """Show HDR's 203-nit reference white near white, and roll off what is brighter."""
+    knee = 0.8
+    signal = (nits / 203) ** (1 / 2.4)
+    return np.where(signal < knee, signal, knee + (1 - knee) * np.tanh((signal - knee) / (1 - knee)))

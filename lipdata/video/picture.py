@@ -1,0 +1,104 @@
+"""One frame, and the patches cut from it.
+
+A picture stays as the decoder left it. Turning, stretching and grey-level mapping are applied
+only to the patch that is asked for, so a 4K frame costs little more than its face does.
+All coordinates are pixels of the upright frame as a player shows it.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+import cv2
+import numpy as np
+
+from lipdata.arrays import Floats, Pixels
+
+_Points = TypeVar("_Points", complex, Floats)
+
+
+class Region(NamedTuple):
+    """A rectangle of the upright frame, and how many of its pixels make one of the patch."""
+
+    left: int
+    top: int
+    width: int
+    height: int
+    shrink: float = 1
+
+    def to_patch(self, points: _Points) -> _Points:
+        """Convert points, held as complex x + iy, from the frame to the patch."""
+        return (points - complex(self.left - 0.5, self.top - 0.5)) / self.shrink - (0.5 + 0.5j)
+
+    def to_frame(self, points: _Points) -> _Points:
+        return (points + (0.5 + 0.5j)) * self.shrink + complex(self.left - 0.5, self.top - 0.5)
+
+
+class Patch(NamedTuple):
+    pixels: Pixels
+    """Upright, with square pixels, 0 to 255, contiguous."""
+    region: Region
+    time: float
+    damaged: bool
+
+
+class Orientation(NamedTuple):
+    """How to turn stored pixels upright: transpose, then step through each axis by 1 or -1."""
+
+    transposed: bool = False
+    row_step: int = 1
+    column_step: int = 1
+
+    def apply(self, stored: Pixels) -> Pixels:
+        return (stored.T if self.transposed else stored)[:: self.row_step, :: self.column_step]
+
+    def undo(self, upright: Pixels) -> Pixels:
+        unflipped = upright[:: self.row_step, :: self.column_step]
+        return unflipped.T if self.transposed else unflipped
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    luma: Pixels
+    """As stored: uint8, or uint16 for deeper video."""
+    time: float
+    """Seconds from the video's first frame."""
+    width: int
+    height: int
+    orientation: Orientation = Orientation()  # noqa: RUF009 (a tuple)
+    levels: Pixels | None = None
+    """Maps stored values to 0-255; None where they are that already."""
+    damaged: bool = False
+    """The decoder reported an error in it."""
+
+    def region(self, shrink: float = 1) -> Region:
+        """The whole frame."""
+        return Region(0, 0, self.width, self.height, shrink)
+
+    def cut(self, region: Region) -> Patch:
+        """The pixels of `region`, which lies inside the frame."""
+        upright = self.orientation.apply(self.luma)
+        rows = _stored_slice(region.top, region.height, upright.shape[0] / self.height)
+        columns = _stored_slice(region.left, region.width, upright.shape[1] / self.width)
+        size = [max(1, round(side / region.shrink)) for side in (region.width, region.height)]
+        # Shrinking in the stored order walks memory forwards.
+        pixels = self.orientation.undo(upright[rows, columns])
+        pixels = resize(pixels, *(size[::-1] if self.orientation.transposed else size))
+        if self.levels is not None:
+            eight_bit = pixels.dtype == np.uint8
+            pixels = cv2.LUT(pixels, self.levels) if eight_bit else self.levels.take(pixels)
+        # dlib misses faces at random in arrays that are not contiguous.
+        pixels = np.ascontiguousarray(self.orientation.apply(pixels))
+        return Patch(pixels, region, self.time, self.damaged)
+
+
+def _stored_slice(start: int, length: int, density: float) -> slice:
+    first = int(start * density)
+    return slice(first, first + max(1, round(length * density)))
+
+
+def resize(pixels: Pixels, width: int, height: int) -> Pixels:
+    """Resize without aliasing. Repeated halving is many times faster than OpenCV's area filter."""
+    while pixels.shape != (height, width):
+        step = max(width, pixels.shape[1] // 2), max(height, pixels.shape[0] // 2)
+        pixels = cv2.resize(pixels, step, interpolation=cv2.INTER_LINEAR)
+    return pixels
