@@ -1,7 +1,7 @@
 """A clip of mouth crops, and what is known about it."""
 
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple
 
 from lipdata.arrays import Floats, Mask, Pixels
 
@@ -42,6 +42,9 @@ class Crop:
     """The numbers behind the flags."""
     camera: Camera
 
+    def crop_fields(self) -> dict[str, Any]:
+        return {own.name: getattr(self, own.name) for own in fields(Crop)}
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Clip(Crop):
@@ -74,3 +77,7 @@ class Rejection:
     speaker: str | None = None
     start: float | None = None
     end: float | None = None
+
+    def __str__(self) -> str:
+        span = "" if self.start is None else f" at {self.start:g} s"
+        return f"{self.source}{span} [{self.reason}] {self.detail}"

@@ -19,6 +19,18 @@ class BackendError(LipdataError):
     """A landmark model or the library behind it is missing or broken."""
 
 
+class SharedSpeakersError(LipdataError):
+    """Two sources use the same speakers' names, and only the user knows if they are the same."""
+
+    def __init__(self, source: str, names: list[str]) -> None:
+        listed = ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
+        self.question = f"{source} reuses the speaker names {listed}. Are they the same people?"
+        super().__init__(
+            f"{self.question} If so, add --same-speakers. If not, keep them apart with, "
+            "for example, --speaker-prefix lab2-"
+        )
+
+
 class Reason(StrEnum):
     """Why one input gave no clip."""
 

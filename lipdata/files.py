@@ -18,12 +18,17 @@ def replacing(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}{PARTIAL_SUFFIX}")
     try:
         yield scratch
-        with scratch.open("rb+") as file:
-            os.fsync(file.fileno())
-        scratch.replace(path)
-        _sync_folder(path.parent)
+        publish(scratch, path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def publish(finished: Path, path: Path) -> None:
+    """Rename a file into place so that, even after a power cut, the name means the whole file."""
+    with finished.open("rb" if os.name == "posix" else "rb+") as file:  # Windows syncs writers only
+        os.fsync(file.fileno())
+    finished.replace(path)
+    _sync_folder(path.parent)
 
 
 def _sync_folder(folder: Path) -> None:
@@ -45,9 +50,9 @@ def holds_files(folder: Path, besides: str = "") -> bool:
     )
 
 
-def write_json(path: Path, content: Any) -> None:
+def write_json(path: Path, content: Any, indent: int | None = 1) -> None:
     with replacing(path) as scratch:
-        text = json.dumps(content, ensure_ascii=False, indent=1)
+        text = json.dumps(content, ensure_ascii=False, indent=indent)
         scratch.write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
 
 

@@ -33,7 +33,9 @@ class Columns:
     """The columns that a table is about, and what people call each."""
 
     def __init__(self, spellings: Mapping[str, Iterable[str]], required: Iterable[str]) -> None:
-        self._names = {_plain(text): name for name in spellings for text in (name, *spellings[name])}
+        self._names = {
+            _plain(text): name for name in spellings for text in (name, *spellings[name])
+        }
         self.required = set(required)
 
     def header(self, cells: Iterable[str]) -> list[str]:
@@ -78,7 +80,9 @@ def read_table(path: Path, columns: Columns) -> list[Row]:
                 if columns.required <= set(header):
                     return list(_rows(path, header, numbered, columns))
     except csv.Error as error:
-        raise SourceError(f"{path} is not a valid table ({error}). Look for an unclosed quote.") from error
+        raise SourceError(
+            f"{path} is not a valid table ({error}). Look for an unclosed quote."
+        ) from error
     wanted = " and ".join(sorted(columns.required))
     raise SourceError(f"{path} has no header row with the columns {wanted}. Add one.")
 
@@ -89,11 +93,19 @@ def _rows(
     if repeated := [name for name in header if name and header.count(name) > 1]:
         raise SourceError(f"{path} has two columns called {repeated[0]!r}. Rename one.")
     for number, cells in numbered:
-        values = {name: cell.strip() for name, cell in zip(header, cells, strict=False) if name and cell.strip()}
+        values = {
+            name: cell.strip()
+            for name, cell in zip(header, cells, strict=False)
+            if name and cell.strip()
+        }
         if any(cell.strip() for cell in cells[len(header) :]):
-            yield Row(number, values, "it has more cells than the header; quote any cell with a comma")
+            yield Row(
+                number, values, "it has more cells than the header; quote any cell with a comma"
+            )
         elif any("\n" in values.get(name, "") for name in columns.required):
-            raise SourceError(f"{path}, row {number}: a cell runs over several lines. Close its quote.")
+            raise SourceError(
+                f"{path}, row {number}: a cell runs over several lines. Close its quote."
+            )
         elif values and columns.header(cells) != header:  # tables pasted together repeat it
             yield Row(number, values)
 
@@ -111,9 +123,13 @@ def _sheets(path: Path) -> Iterator[Iterator[list[str]]]:
     try:
         with zipfile.ZipFile(path) as archive:
             _check_size(path, sum(member.file_size for member in archive.infolist()))
-        workbook = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
+        workbook = openpyxl.load_workbook(
+            io.BytesIO(path.read_bytes()), read_only=True, data_only=True
+        )
     except (zipfile.BadZipFile, KeyError, SyntaxError, ValueError) as error:
-        raise SourceError(f"{path} is not an Excel workbook. Save it again as .xlsx or CSV.") from error
+        raise SourceError(
+            f"{path} is not an Excel workbook. Save it again as .xlsx or CSV."
+        ) from error
     for sheet in workbook.worksheets:
         sheet.reset_dimensions()  # some programs declare a wrong size
         yield ([_text(value) for value in row] for row in sheet.iter_rows(values_only=True))
@@ -127,7 +143,10 @@ def _json_row(number: int, line: str, columns: Columns) -> Row:
     if not isinstance(record, dict):
         return Row(number, {}, "it is not a JSON object")
     texts = (_text(value).strip() for value in record.values())
-    return Row(number, {name: text for name, text in zip(columns.header(record), texts, strict=True) if text})
+    return Row(
+        number,
+        {name: text for name, text in zip(columns.header(record), texts, strict=True) if text},
+    )
 
 
 def _text(value: object) -> str:
@@ -144,4 +163,6 @@ def _text(value: object) -> str:
 
 def _check_size(path: Path, size: int) -> None:
     if size > MAX_BYTES:
-        raise SourceError(f"{path} holds over {MAX_BYTES // 2**30} GiB. Split it into several files.")
+        raise SourceError(
+            f"{path} holds over {MAX_BYTES // 2**30} GiB. Split it into several files."
+        )

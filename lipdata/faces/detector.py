@@ -48,7 +48,9 @@ class Detector:
     def near(self, picture: Picture, box: Box) -> Box | None:
         """The face closest to where one is expected."""
         region = box.surroundings(picture)._replace(shrink=box.side / (1.5 * _SMALLEST_FACE))
-        return min((found for _, found in self._detect(picture, region)), key=box.offset, default=None)
+        return min(
+            (found for _, found in self._detect(picture, region)), key=box.offset, default=None
+        )
 
     def _companions(self, picture: Picture, box: Box, searched: float) -> list[Box]:
         x, y = box.centre.real, box.centre.imag

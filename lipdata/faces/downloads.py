@@ -36,9 +36,29 @@ def dlib_model() -> Path:
     return _find(DLIB_FILE, DLIB_URL, _DEBIAN_FOLDER)
 
 
-def fan_weights(torch_checkpoints: Path) -> Path:
-    """FAN's weights, which face-alignment may already have put in `torch_checkpoints`."""
-    return _find(FAN_FILE, FAN_URL, torch_checkpoints)
+def fan_weights() -> Path:
+    """FAN's weights, which face-alignment may already have put in torch's cache."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME", "~/.cache"))
+    torch_home = Path(os.environ.get("TORCH_HOME", cache / "torch")).expanduser()
+    return _find(FAN_FILE, FAN_URL, torch_home / "hub" / "checkpoints")
+
+
+def converted_forest() -> Path:
+    """Where dlib's model is kept in the form that the kernel reads."""
+    return cache_folder() / f"forest-1-{DLIB_SHA256[:12]}.bin"
+
+
+def fetch_models(landmarker: str = "dlib") -> Path:
+    """Do once, before any worker starts, what each of them would otherwise do at the same time."""
+    if landmarker == "fan":
+        return fan_weights()
+    model = dlib_model()
+    if not converted_forest().exists():
+        from lipdata.faces.landmarkers import load_landmarker  # numba is slow to import
+
+        logger.info("Converting the landmark model and compiling its kernel (once).")
+        load_landmarker(landmarker)
+    return model
 
 
 def check_dlib_model(path: Path) -> None:

@@ -1,7 +1,5 @@
 """Bulat and Tzimiropoulos's FAN, from the face-alignment package, batched across frames."""
 
-from pathlib import Path
-
 import numpy as np
 import torch
 from face_alignment import utils
@@ -22,7 +20,7 @@ class FanLandmarker:
 
     def __init__(self) -> None:
         self._device = "cuda" if torch.cuda.is_available() else "cpu"
-        weights = fan_weights(Path(torch.hub.get_dir(), "checkpoints"))
+        weights = fan_weights()
         self._network = FAN(_HOURGLASSES)
         try:
             self._network.load_state_dict(torch.load(weights, "cpu", weights_only=True))
@@ -41,5 +39,7 @@ class FanLandmarker:
         found = []
         for batch in faces.permute(0, 3, 1, 2).split(_BATCH[self._device]):
             heatmaps = self._network(batch.to(self._device).float() / 255)[-1]
-            found.append(utils.get_preds_fromhm(heatmaps.contiguous().cpu().numpy(), centre, scale)[1])
+            found.append(
+                utils.get_preds_fromhm(heatmaps.contiguous().cpu().numpy(), centre, scale)[1]
+            )
         return np.concatenate(found) @ np.array([1, 1j])

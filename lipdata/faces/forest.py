@@ -73,7 +73,9 @@ def _descend(
     chosen[:] = 0
     for _ in range(_DEPTH):
         for tree in range(TREES):
-            split = np.uint64(tree * SPLITS + chosen[tree])  # unsigned skips the negative-index test
+            split = np.uint64(
+                tree * SPLITS + chosen[tree]
+            )  # unsigned skips the negative-index test
             difference = samples[pairs[split, 0]] - samples[pairs[split, 1]]
             chosen[tree] = 2 * chosen[tree] + 1 + (difference <= thresholds[split])
     for tree in range(TREES):
@@ -87,8 +89,16 @@ def _add_leaves(
     """Four leaves a pass: `total` is then loaded and stored a quarter as often."""
     total[:] = 0
     for tree in range(0, TREES, 4):
-        first, second, third, fourth = chosen[tree], chosen[tree + 1], chosen[tree + 2], chosen[tree + 3]
+        first, second, third, fourth = (
+            chosen[tree],
+            chosen[tree + 1],
+            chosen[tree + 2],
+            chosen[tree + 3],
+        )
         for value in range(LEAF_WIDTH):
             total[value] += (
-                leaves[first, value] + leaves[second, value] + leaves[third, value] + leaves[fourth, value]
+                leaves[first, value]
+                + leaves[second, value]
+                + leaves[third, value]
+                + leaves[fourth, value]
             )

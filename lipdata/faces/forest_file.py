@@ -7,7 +7,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from lipdata.faces.downloads import DLIB_SHA256, cache_folder, check_dlib_model, dlib_model
+from lipdata.faces.downloads import check_dlib_model, converted_forest, dlib_model
 from lipdata.files import replacing
 
 CASCADES, TREES, SPLITS, LEAVES, FEATURES, COORDINATES = 15, 500, 15, 16, 500, 136
@@ -44,7 +44,7 @@ class Forest(NamedTuple):
 
 def load_forest() -> Forest:
     model = dlib_model()
-    converted = cache_folder() / f"forest-1-{DLIB_SHA256[:12]}.bin"
+    converted = converted_forest()
     if not converted.is_file() or converted.stat().st_size != _LAYOUT.itemsize:
         check_dlib_model(model)
         record = _convert(model)

@@ -2,9 +2,10 @@
 
 from typing import Protocol
 
+import numpy as np
+
 from lipdata.arrays import Floats, Pixels
 from lipdata.errors import BackendError
-from lipdata.faces.forest import ForestLandmarker
 from lipdata.faces.geometry import Box
 
 
@@ -17,13 +18,25 @@ class Landmarker(Protocol):
 
 
 def load_landmarker(name: str) -> Landmarker:
-    if name == "dlib":
-        return ForestLandmarker()
+    """Load it and run it once, so that a broken backend shows here and not as a bad clip."""
     try:
-        from lipdata.faces.fan import FanLandmarker  # torch takes seconds to import
-    except ImportError as error:
+        landmarker = _load(name)
+        landmarker(np.zeros((1, 64, 64), np.uint8), Box(32 + 32j, 32))
+    except BackendError:
+        raise
+    except Exception as error:
+        extra = " with its `fan` extra: pip install '.[fan]'" if name == "fan" else "."
         raise BackendError(
-            f"The FAN landmarker cannot be loaded ({error}). "
-            "Install lipdata with its `fan` extra: pip install '.[fan]'"
+            f"The {name} landmarker does not run ({error!r}). Install lipdata again{extra}"
         ) from error
-    return FanLandmarker()
+    return landmarker
+
+
+def _load(name: str) -> Landmarker:
+    if name == "fan":
+        from lipdata.faces.fan import FanLandmarker  # torch takes seconds to import
+
+        return FanLandmarker()
+    from lipdata.faces.forest import ForestLandmarker
+
+    return ForestLandmarker()

@@ -58,7 +58,9 @@ class Track:
 def thumbnail(patch: Patch, box: Box) -> Pixels:
     side = THUMBNAIL_SIDE * _OVERSAMPLING
     centre = patch.region.to_patch(box.centre + _THUMBNAIL_CENTRE * box.side)
-    large = warp(patch.pixels, centre, box.side * _THUMBNAIL_SPAN / side / patch.region.shrink, side)
+    large = warp(
+        patch.pixels, centre, box.side * _THUMBNAIL_SPAN / side / patch.region.shrink, side
+    )
     return cv2.resize(large, (THUMBNAIL_SIDE, THUMBNAIL_SIDE), interpolation=cv2.INTER_AREA)
 
 

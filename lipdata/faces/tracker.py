@@ -113,7 +113,10 @@ class _Tracking:
         self._fruitless_searches = 0 if boxes else misses + 1
         self._next_key_frame = frame + _KEY_FRAME_EVERY
         for box in boxes:
-            if self._seen(frame, box) or sum(frame in t.sightings for t in self._live) >= _MAX_FACES:
+            if (
+                self._seen(frame, box)
+                or sum(frame in t.sightings for t in self._live) >= _MAX_FACES
+            ):
                 continue
             sighting, patch = self._settle(picture, box)
             if self._seen(frame, sighting.box):
@@ -149,7 +152,9 @@ class _Tracking:
         passed &= [last.box.offset(guess.box) <= _DRIFT for guess in guesses]
         return len(guesses) if passed.all() else int(passed.argmin())
 
-    def _recover(self, track: Track, last: Sighting, picture: Picture) -> list[tuple[Sighting, Patch]]:
+    def _recover(
+        self, track: Track, last: Sighting, picture: Picture
+    ) -> list[tuple[Sighting, Patch]]:
         """The face in a frame that failed the checks, if it is there."""
         moved, patch = self._settle(picture, last.box)
         if (
@@ -197,5 +202,6 @@ def _same_face(first: Sighting, second: Sighting) -> bool:
     """A hand over the mouth does not make another person."""
     return bool(
         likeness(first.thumbnail, second.thumbnail) >= _SAME_FACE
-        or likeness(first.thumbnail[ABOVE_MOUTH], second.thumbnail[ABOVE_MOUTH]) >= _SAME_ABOVE_MOUTH
+        or likeness(first.thumbnail[ABOVE_MOUTH], second.thumbnail[ABOVE_MOUTH])
+        >= _SAME_ABOVE_MOUTH
     )

@@ -37,7 +37,9 @@ class Cropper:
     def _tracker(self) -> Tracker:
         return Tracker(load_landmarker(self.settings.landmarker))
 
-    def __call__(self, path: str | Path, start: float | None = None, end: float | None = None) -> Crop:
+    def __call__(
+        self, path: str | Path, start: float | None = None, end: float | None = None
+    ) -> Crop:
         """The word in a video, or between two times in it. Raises `ClipError` if there is none."""
         with open_video(Path(path)) as video:
             return self.crop(video, Timing(start, end))
@@ -71,7 +73,11 @@ class Cropper:
         return replace(earlier, frames=np.stack(mouths)[self._padding(len(frames))])
 
     def _crop_fixed(
-        self, video: Video, timing: Timing, place: Callable[[Camera], Placement], measures: dict[str, float]
+        self,
+        video: Video,
+        timing: Timing,
+        place: Callable[[Camera], Placement],
+        measures: dict[str, float],
     ) -> Crop:
         placement = place(video.camera)
         shot = WindowFinder(video, self.settings.frames, partial(_stare, placement)).find(timing)
@@ -79,14 +85,21 @@ class Cropper:
         return self._cut(video, shot, np.tile(_NO_SHAPE, (count, 1)), [placement] * count, measures)
 
     def _cut(
-        self, video: Video, shot: Shot, shapes: Floats, placements: list[Placement], measures: dict[str, float]
+        self,
+        video: Video,
+        shot: Shot,
+        shapes: Floats,
+        placements: list[Placement],
+        measures: dict[str, float],
     ) -> Crop:
         window = shot.window
         length = len(window.frames)
         frames = np.empty((length, self.settings.side, self.settings.side), np.uint8)
         times = np.empty(length)
         watcher = quality.SourceWatcher(placements)
-        for index, patch in enumerate(_patches(video, window.frames, placements, shot.speaker.patches)):
+        for index, patch in enumerate(
+            _patches(video, window.frames, placements, shot.speaker.patches)
+        ):
             frames[index] = self._mouth(video, patch, placements[index])
             times[index] = patch.time
             watcher.see(patch)
@@ -103,7 +116,9 @@ class Cropper:
             filled=filled[padded],
             first_frame=first,
             length=length,
-            word=(max(0, window.word.start - first), min(length, window.word.stop - first)) if window.word else None,
+            word=(max(0, window.word.start - first), min(length, window.word.stop - first))
+            if window.word
+            else None,
             centred_by=window.centred_by,
             flags=quality.raised_flags(measures),
             quality=measures,
@@ -123,7 +138,9 @@ class Cropper:
         return alignment.cut_mouth(patch, placement, self.settings)
 
 
-def _patches(video: Video, frames: range, placements: list[Placement], kept: dict[int, Patch]) -> Iterator[Patch]:
+def _patches(
+    video: Video, frames: range, placements: list[Placement], kept: dict[int, Patch]
+) -> Iterator[Patch]:
     for frame, placement in zip(frames, placements, strict=True):
         patch = kept.get(frame)
         if patch is None:

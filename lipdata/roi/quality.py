@@ -116,7 +116,10 @@ def measure_crops(frames: Pixels, settings: CropSettings) -> dict[str, float]:
     strip = np.hstack([resize(frame, NEUTRAL_SIDE, NEUTRAL_SIDE) for frame in sample])
     strip = strip.astype(np.float32)
     # Down the picture only: lips are horizontal edges, and the strip has no seams that way.
-    fine, coarse = (cv2.absdiff(rows[1:], rows[:-1]) for rows in (cv2.blur(strip, (3, 1)), cv2.blur(strip, (3, 9))))
+    fine, coarse = (
+        cv2.absdiff(rows[1:], rows[:-1])
+        for rows in (cv2.blur(strip, (3, 1)), cv2.blur(strip, (3, 9)))
+    )
     return {
         "sharpness": 1 - (cv2.norm(coarse) + 1e-3) / (cv2.norm(fine) + 1e-3),
         "clipped": np.count_nonzero(strip >= 250) / strip.size,
@@ -157,7 +160,8 @@ class SourceWatcher:
         frozen = [
             len(run)
             for run in runs(change < _STILL)
-            if len(run) == len(change) or change[max(0, run.start - 1) : run.stop + 1].max() > _ABRUPT
+            if len(run) == len(change)
+            or change[max(0, run.start - 1) : run.stop + 1].max() > _ABRUPT
         ]
         return max(frozen, default=0)
 

@@ -45,7 +45,8 @@ def heard(power: Floats, first_frame: int) -> list[Utterance]:
     vowel = max(peak - _VOWEL_DB, floor + _LEAST_CONTRAST_DB * 0.75)
     consonant = max(peak - _CONSONANT_DB, floor + _LEAST_CONTRAST_DB / 2)
     sounds = [
-        run for run in runs(level > consonant)
+        run
+        for run in runs(level > consonant)
         if len(run) >= _SHORTEST_VOWEL and level[run.start : run.stop].max() > vowel
     ]
     return _utterances(sounds, np.maximum(level - consonant, 0), _SOUND_PAUSE, first_frame)
@@ -80,7 +81,9 @@ def seen(motion: Floats, first_frame: int) -> list[Utterance]:
     return _utterances(movements, motion, _LIP_PAUSE, first_frame + _LIP_LEAD)
 
 
-def _utterances(bursts: list[range], weights: Floats, pause: int, first_frame: int) -> list[Utterance]:
+def _utterances(
+    bursts: list[range], weights: Floats, pause: int, first_frame: int
+) -> list[Utterance]:
     joined: list[range] = []
     for burst in bursts:
         if joined and burst.start - joined[-1].stop <= pause:

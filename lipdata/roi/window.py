@@ -124,7 +124,9 @@ class WindowFinder:
     def _on_lips(self, take: range) -> Shot | None:
         """Watch a long take in parts, so that memory does not grow with it."""
         if len(take) > _WATCHED_AT_ONCE:
-            parts = (take[start:][:_WATCHED_AT_ONCE] for start in range(0, len(take), _WATCHED_AT_ONCE))
+            parts = (
+                take[start:][:_WATCHED_AT_ONCE] for start in range(0, len(take), _WATCHED_AT_ONCE)
+            )
             found = [found for part in parts for found in self._lip_utterances(part)[0]]
             if not found:
                 return None
@@ -163,7 +165,9 @@ class WindowFinder:
 
     def _tracks(self, frames: range) -> list[Track]:
         tracks = self._find_tracks(self._video, frames, False)
-        if tracks and all(speech.lip_motion(t, frames).max() < speech.SURELY_SPEAKING for t in tracks):
+        if tracks and all(
+            speech.lip_motion(t, frames).max() < speech.SURELY_SPEAKING for t in tracks
+        ):
             tracks.clear()  # frees their patches first
             return self._find_tracks(self._video, frames, True)  # the speaker may be far smaller
         return tracks

@@ -12,6 +12,7 @@ from lipdata.errors import SourceError
 from lipdata.filenames import VIDEO_SUFFIXES
 from lipdata.sources import folders, grid, lrw, lrw1000, miracl
 from lipdata.sources.manifest import list_manifest
+from lipdata.sources.npz import list_npz
 from lipdata.sources.pattern import Pattern
 from lipdata.sources.records import Conventions, Listing, Recording
 from lipdata.sources.tree import Tree, walk
@@ -64,6 +65,8 @@ def _list(source: Path, layout: str | None, pattern: Pattern | None) -> Listing:
                 "Name the folder that holds the word folders."
             )
         return list_manifest(source)
+    if layout == "npz":
+        return list_npz(source)
     if layout == "lrw1000" or (layout is None and lrw1000.is_lrw1000(source)):
         return lrw1000.list_lrw1000(source)
     tree = walk(source)

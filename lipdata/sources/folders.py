@@ -25,7 +25,9 @@ def list_folders(tree: Tree, order: str | None = None) -> Listing:
     recordings = [_recording(entry, folders, split, order) for entry, folders, split in placed]
     name_speakers_by_prefix(recordings)
     if all(is_speaker_id(recording.label) for recording in recordings if recording.label):
-        notes.append("The words look like speakers' names. If they are, use --pattern or a manifest.")
+        notes.append(
+            "The words look like speakers' names. If they are, use --pattern or a manifest."
+        )
     return Listing(tree.root, f"class folders ({order.upper()}/)", recordings, notes=notes)
 
 
@@ -36,7 +38,11 @@ def _split_level(takes: list[Entry]) -> int | None:
         names = {folders[level] for folders in paths if len(folders) > level}
         splits = set(map(split_named, names))
         only_a_word = level == 0 and len(names) == 1 and all(len(folders) < 2 for folders in paths)
-        if names and not only_a_word and (None not in splits or {"train", "test"} <= splits and level):
+        if (
+            names
+            and not only_a_word
+            and (None not in splits or {"train", "test"} <= splits and level)
+        ):
             return level
     return None
 
@@ -53,7 +59,9 @@ def _order(placed: list[tuple[Entry, tuple[str, ...]]], notes: list[str]) -> str
     outer, inner = ({pair[level] for pair in nested} for level in (0, 1))
     if all(map(is_take, inner)):
         return "word"
-    outer_ids, inner_ids = (2 * sum(map(is_speaker_id, names)) > len(names) for names in (outer, inner))
+    outer_ids, inner_ids = (
+        2 * sum(map(is_speaker_id, names)) > len(names) for names in (outer, inner)
+    )
     if outer_ids != inner_ids:
         return "speaker/word" if outer_ids else "word/speaker"
     from lipdata.sources.same_face import speaker_level  # loads the face models

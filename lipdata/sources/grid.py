@@ -42,7 +42,9 @@ def _words(video: Entry, timing: Entry) -> Iterator[Recording]:
     try:
         text = Path(timing.path).read_text("utf-8-sig", "replace")
     except OSError as error:
-        yield video.unlabelled(f"{timing.source} cannot be read ({error.strerror}).", Reason.INACCESSIBLE)
+        yield video.unlabelled(
+            f"{timing.source} cannot be read ({error.strerror}).", Reason.INACCESSIBLE
+        )
         return
     lines = [_LINE.fullmatch(line.strip()) for line in text.splitlines() if line.strip()]
     words = [line for line in lines if line and line[3] not in _PAUSES]
@@ -51,4 +53,6 @@ def _words(video: Entry, timing: Entry) -> Iterator[Recording]:
         return
     for start, end, word in (line.groups() for line in words):
         recording = video.recording(word, _speaker(video))
-        yield replace(recording, start=int(start) / _UNITS_PER_SECOND, end=int(end) / _UNITS_PER_SECOND)
+        yield replace(
+            recording, start=int(start) / _UNITS_PER_SECOND, end=int(end) / _UNITS_PER_SECOND
+        )

@@ -13,7 +13,11 @@ _DURATION = re.compile(rb"^Duration:\s*(\d+(?:\.\d+)?)", re.MULTILINE)
 def is_lrw(tree: Tree) -> bool:
     def conforms(entry: Entry) -> bool:
         word, _, number = entry.stem.rpartition("_")
-        return entry.folders[:-1] == (word,) and number.isdigit() and bool(split_named(entry.folders[1]))
+        return (
+            entry.folders[:-1] == (word,)
+            and number.isdigit()
+            and bool(split_named(entry.folders[1]))
+        )
 
     sample = tree.takes[:: 1 + len(tree.takes) // 1000]
     return 2 * sum(map(conforms, sample)) > len(sample)

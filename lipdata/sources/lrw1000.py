@@ -17,7 +17,9 @@ def is_lrw1000(root: Path) -> bool:
 
 def list_lrw1000(root: Path) -> Listing:
     if not is_lrw1000(root):
-        raise SourceError(f"{root} has none of {', '.join(_LISTS.values())}. Name LRW-1000's top folder.")
+        raise SourceError(
+            f"{root} has none of {', '.join(_LISTS.values())}. Name LRW-1000's top folder."
+        )
     recordings = []
     for split, name in _LISTS.items():
         lines = read_text(root / name).splitlines() if (root / name).is_file() else []
@@ -35,4 +37,6 @@ def _recording(root: Path, cells: list[str], split: str) -> Recording:
     identifier, hanzi, pinyin, start, end = (cell.strip() for cell in cells)
     folder = root / "images" / identifier
     source = relative_source(folder, root)
-    return Recording(str(folder), source, pinyin, None, split, seconds(start), seconds(end), {"hanzi": hanzi})
+    return Recording(
+        str(folder), source, pinyin, None, split, seconds(start), seconds(end), {"hanzi": hanzi}
+    )

@@ -12,7 +12,17 @@ from lipdata.sources.records import Listing, Recording
 from lipdata.tables import Columns, Row, read_table
 
 _SPELLINGS = {
-    "path": ("file", "filename", "file path", "video", "video path", "路径", "文件", "文件名", "视频"),
+    "path": (
+        "file",
+        "filename",
+        "file path",
+        "video",
+        "video path",
+        "路径",
+        "文件",
+        "文件名",
+        "视频",
+    ),
     "label": ("word", "class", "标签", "词", "词语", "类别"),
     "speaker": ("speaker id", "subject", "说话人", "志愿者"),
     "split": ("set", "subset", "划分"),
@@ -20,7 +30,9 @@ _SPELLINGS = {
     "end": ("end time", "end s", "stop", "结束", "结束时间"),
 }
 _COLUMNS = Columns(_SPELLINGS, required=("path", "label"))
-_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d{1,2})? ?(?:s|sec|秒)?", re.IGNORECASE)
+_TIME = re.compile(
+    r"(?:(?:(\d+):)?(\d+):)?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d{1,2})? ?(?:s|sec|秒)?", re.IGNORECASE
+)
 _TIME_HEADING = re.compile(r"(start|end|开始|结束)", re.IGNORECASE)
 _SPLIT_NAME = re.compile(r"[a-z0-9_]{1,32}")
 _UNKNOWN = ("n/a", "#n/a", "nan", "null", "unknown", "-", "?", "未知")
@@ -36,7 +48,7 @@ def list_manifest(path: Path) -> Listing:
     for row in rows:
         try:
             recording = _recording(row, path.parent)
-            first = first_rows.setdefault((recording.source, recording.start, recording.end), row.number)
+            first = first_rows.setdefault(recording.slot, row.number)
             if first != row.number:
                 raise ValueError(f"it names the same clip as row {first}")
         except ValueError as error:
@@ -46,7 +58,9 @@ def list_manifest(path: Path) -> Listing:
 
 
 def bad_row(table: str, number: int, what: str) -> Recording:
-    problem = ClipError(Reason.BAD_ROW, f"Row {number} cannot be used: {what}. Correct or delete it.")
+    problem = ClipError(
+        Reason.BAD_ROW, f"Row {number} cannot be used: {what}. Correct or delete it."
+    )
     return Recording("", f"{printable(table)}, row {number}", None, problem=problem)
 
 
@@ -71,8 +85,12 @@ def _recording(row: Row, root: Path) -> Recording:
         raise ValueError("its path holds a NUL character")
     video = root / cells.pop("path").strip('"').replace("\\", "/")
     label = tidy(cells.pop("label"))
-    speaker, split, start, end = (_known(cells.pop(name, "")) for name in ("speaker", "split", "start", "end"))
-    recording = Recording(str(video), relative_source(video, root), label, speaker, extra=cells or None)
+    speaker, split, start, end = (
+        _known(cells.pop(name, "")) for name in ("speaker", "split", "start", "end")
+    )
+    recording = Recording(
+        str(video), relative_source(video, root), label, speaker, extra=cells or None
+    )
     if split:
         recording.split = split_named(split) or split.lower()
         if not _SPLIT_NAME.fullmatch(recording.split):
@@ -82,7 +100,10 @@ def _recording(row: Row, root: Path) -> Recording:
     if recording.end is not None and recording.end <= (recording.start or 0):
         raise ValueError(f"its end, {end}, is not after its start")
     if not os.path.exists(video):
-        recording.problem = ClipError(Reason.MISSING, f"Row {row.number} names it, but {printable(str(video))} does not exist. Paths start at the manifest's folder.")
+        recording.problem = ClipError(
+            Reason.MISSING,
+            f"Row {row.number} names it, but {printable(str(video))} does not exist. Paths start at the manifest's folder.",
+        )
     return recording
 
 

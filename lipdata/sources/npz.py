@@ -26,6 +26,6 @@ def list_npz(root: Path) -> Listing:
         tree.root,
         "the TCN trainer's .npz layout",
         recordings,
-        Conventions(word_durations=True),
+        Conventions(word_durations=True, mouth_crops=True),
         label_order=[tidy(line) for line in lines if line.strip()],
     )

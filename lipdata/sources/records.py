@@ -25,6 +25,11 @@ class Recording:
     problem: ClipError | None = None
     """Set when listing already shows that no clip can be made."""
 
+    @property
+    def slot(self) -> tuple[str, float | None, float | None]:
+        """What tells it from the other recordings of its source folder."""
+        return self.source, self.start, self.end
+
 
 @dataclass(frozen=True)
 class Conventions:
@@ -37,6 +42,8 @@ class Conventions:
     """The word is centred, and a `.txt` beside the video may give its duration."""
     lrw_box: bool = False
     """A clip without a usable face gets LRW's fixed box."""
+    mouth_crops: bool = False
+    """The files are aligned crops, so no face model is needed."""
 
 
 @dataclass

@@ -33,6 +33,8 @@ def speaker_level(takes: dict[tuple[str, ...], Entry]) -> int | None:
         pairs = [(a, b) for a, b in combinations(faces, 2) if a[level] == b[level]]
         if len(pairs) < 2:
             return None
-        medians.append(sorted(float(likeness(faces[a], faces[b])) for a, b in pairs)[len(pairs) // 2])
+        medians.append(
+            sorted(float(likeness(faces[a], faces[b])) for a, b in pairs)[len(pairs) // 2]
+        )
     clear = max(medians) >= _ONE_PERSON and min(medians) <= _TWO_PEOPLE
     return medians.index(max(medians)) if clear else None

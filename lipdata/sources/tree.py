@@ -30,7 +30,9 @@ class Entry(NamedTuple):
     def stem(self) -> str:
         return self.name.rpartition(".")[0] or self.name
 
-    def recording(self, label: str, speaker: str | None = None, split: str | None = None) -> Recording:
+    def recording(
+        self, label: str, speaker: str | None = None, split: str | None = None
+    ) -> Recording:
         return Recording(self.path, self.source, tidy(label), speaker and tidy(speaker), split)
 
     def unlabelled(self, detail: str, reason: Reason = Reason.NO_LABEL) -> Recording:
@@ -62,7 +64,9 @@ def _visit(tree: Tree, folder: str, parts: tuple[str, ...], above: frozenset[str
     if real in above:  # a link back to a parent
         return
     if len(parts) > MAX_DEPTH:
-        raise SourceError(f"{folder} is over {MAX_DEPTH} folders deep. Name the recordings' own folder.")
+        raise SourceError(
+            f"{folder} is over {MAX_DEPTH} folders deep. Name the recordings' own folder."
+        )
     try:
         with os.scandir(folder) as found:
             entries = sorted((e for e in found if not is_litter(e.name)), key=lambda e: e.name)
@@ -70,7 +74,9 @@ def _visit(tree: Tree, folder: str, parts: tuple[str, ...], above: frozenset[str
         detail = f"The folder cannot be read ({error.strerror}). Check its permissions."
         if not parts:
             raise SourceError(f"{folder}: {detail}") from error
-        tree.closed.append(Entry(folder, parts[:-1], parts[-1]).unlabelled(detail, Reason.INACCESSIBLE))
+        tree.closed.append(
+            Entry(folder, parts[:-1], parts[-1]).unlabelled(detail, Reason.INACCESSIBLE)
+        )
         return
     takes_before = len(tree.takes)
     others = []

@@ -81,7 +81,9 @@ class VideoFile(Video):
             self._current, self._upcoming = self._upcoming, next(self._frames, None)
         shown = self._current
         if shown.picture is None:
-            shown.picture = self._make_picture(shown.frame, shown.time - self._origin, shown.damaged)
+            shown.picture = self._make_picture(
+                shown.frame, shown.time - self._origin, shown.damaged
+            )
         if self._upcoming is None and self._failed:
             return replace(shown.picture, damaged=True)
         return shown.picture

@@ -81,4 +81,6 @@ def _tone_map(nits: Floats) -> Floats:
     """Show HDR's 203-nit reference white near white, and roll off what is brighter."""
     knee = 0.8
     signal = (nits / 203) ** (1 / 2.4)
-    return np.where(signal < knee, signal, knee + (1 - knee) * np.tanh((signal - knee) / (1 - knee)))
+    return np.where(
+        signal < knee, signal, knee + (1 - knee) * np.tanh((signal - knee) / (1 - knee))
+    )

@@ -68,4 +68,6 @@ class ImageFolder(Video):
                     check_size(luma.shape[1], luma.shape[0])
                     return candidate, luma
         name = self._paths[position].name
-        raise ClipError(Reason.UNREADABLE, f"{name} and its neighbours are not images. Copy them again.")
+        raise ClipError(
+            Reason.UNREADABLE, f"{name} and its neighbours are not images. Copy them again."
+        )

@@ -112,13 +112,17 @@ class Demuxer:
     """The packets of a file's picture and sound."""
 
     def __init__(self, path: Path, container: InputContainer) -> None:
-        moving = [s for s in container.streams.video if Disposition.attached_pic not in s.disposition]
+        moving = [
+            s for s in container.streams.video if Disposition.attached_pic not in s.disposition
+        ]
         if not moving or moving[0].codec_context is None:
             raise ClipError(Reason.UNREADABLE, "It has no video track that can be decoded.")
         audible = [stream for stream in container.streams.audio if stream.codec_context]
         self.video = Packets(path, moving[0])
         self.audio = Packets(path, audible[0]) if audible else None
-        by_index = {found.stream.index: found for found in (self.video, self.audio) if found is not None}
+        by_index = {
+            found.stream.index: found for found in (self.video, self.audio) if found is not None
+        }
         for packet in _demux(container, [found.stream for found in by_index.values()]):
             by_index[packet.stream_index].add(packet)
         self.truncated = self._falls_short(container, max(found.end for found in by_index.values()))

@@ -1,0 +1,196 @@
+"""`verify`, `convert`, `merge`, `remove` and `relabel`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import lipdata
+from lipcli import shared
+from lipcli.preparing import show_outcome
+from lipcli.shared import PATH, counts, listed, show
+from lipdata import settings
+
+if TYPE_CHECKING:
+    from lipdata.curate.removal import Removal
+    from lipdata.store.dataset import Dataset
+
+_shard_clips_option = click.option(
+    "--shard-clips",
+    type=click.IntRange(1, 4096),
+    help="Clips in a shard.  [default: 256 MiB of them]",
+)
+
+
+def _selection_options(command: Callable[..., None]) -> Callable[..., None]:
+    for name, meaning in (
+        ("clip", "A clip's id or source"),
+        ("label", "A word"),
+        ("speaker", "A speaker"),
+    ):
+        command = click.option(
+            f"--{name}", f"{name}s", multiple=True, help=f"{meaning}; may be repeated."
+        )(command)
+    return command
+
+
+def _selection(names: dict[str, Any]) -> Any:
+    if not any(names.values()):
+        raise click.UsageError("Name the clips with --speaker, --label or --clip.")
+    return lipdata.Selection(**names)
+
+
+@click.command()
+@click.argument("dataset", type=PATH)
+@click.option(
+    "--repair", is_flag=True, help="Rebuild the index from the sound clips in the shards."
+)
+@shared.json_option
+def verify(dataset: Path, repair: bool, as_json: bool) -> None:
+    """Check every byte of DATASET. Exits 1 if anything is damaged and not repaired."""
+    problems = lipdata.verify(dataset)
+    lines = [
+        line
+        for found in problems
+        for line in (f"{found.file}: {found.detail}", *listed(found.sources))
+    ]
+    if repaired := bool(problems and repair):
+        lipdata.repair(dataset)
+        lines.append(
+            f"Repaired: {len(lipdata.open(dataset))} clips. Run `lipdata prepare` again to redo any that were lost."
+        )
+    show(
+        {"ok": not problems, "repaired": repaired, "problems": problems},
+        as_json,
+        *(lines or [f"{dataset} is sound."]),
+    )
+    if problems and not repair:
+        raise click.ClickException(f"{dataset} is damaged. Restore those files, or add --repair.")
+
+
+@click.command()
+@click.argument("source", type=PATH)
+@click.argument("output", type=PATH)
+@click.option(
+    "--format",
+    "shard_format",
+    type=click.Choice([*settings.FORMATS, "npz"]),
+    help="[default: the source's]",
+)
+@shared.compress_option
+@_shard_clips_option
+@shared.workers_option
+@shared.json_option
+def convert(
+    source: Path, output: Path, shard_format: str | None, as_json: bool, **options: Any
+) -> None:
+    """Copy SOURCE into full, shuffled, per-split shards, or to the TCN trainer's .npz layout.
+
+    SOURCE is a dataset, or a folder in that layout to import.
+    """
+    from lipdata.store.description import is_dataset
+
+    if shard_format == "npz":
+        clips = lipdata.export_npz(source, output)
+        show({"clips": clips}, as_json, f"Wrote {clips} clips and labels.txt to {output}.")
+        return
+    storage = lipdata.Storage(shard_format, options["compress"])
+    if is_dataset(source):
+        _show_copy(
+            lipdata.convert(source, output, storage, shard_clips=options["shard_clips"]), as_json
+        )
+    else:
+        show_outcome(
+            lipdata.import_npz(source, output, storage, lipdata.Execution(options["workers"])),
+            output,
+            as_json,
+        )
+
+
+@click.command()
+@click.argument("datasets", type=PATH, nargs=-1, required=True)
+@click.argument("output", type=PATH)
+@click.option(
+    "--format", "shard_format", type=click.Choice(settings.FORMATS), help="[default: the first's]"
+)
+@shared.compress_option
+@_shard_clips_option
+@click.option(
+    "--speaker-prefix",
+    multiple=True,
+    help="Keeps speakers apart; once for each dataset after the first.",
+)
+@shared.same_speakers_option
+@shared.json_option
+def merge(datasets: tuple[Path, ...], output: Path, as_json: bool, **options: Any) -> None:
+    """Join DATASETS that have the same crop settings into a new one, OUTPUT."""
+    merged = shared.asking_about_speakers(
+        lambda same_speakers: lipdata.merge(
+            datasets,
+            output,
+            lipdata.Storage(options["shard_format"], options["compress"]),
+            speaker_prefixes=options["speaker_prefix"],
+            same_speakers=same_speakers,
+            shard_clips=options["shard_clips"],
+        ),
+        options["same_speakers"],
+    )
+    _show_copy(merged, as_json)
+
+
+def _show_copy(data: "Dataset", as_json: bool) -> None:
+    from lipdata.store.summary import summarise
+
+    summary = summarise(data)
+    show(
+        summary,
+        as_json,
+        f"{data.path} holds {summary.clips} clips in {summary.shards} shards, {summary.bytes / 1e6:.1f} MB.",
+    )
+
+
+@click.command()
+@click.argument("dataset", type=PATH)
+@_selection_options
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+@shared.json_option
+def remove(dataset: Path, yes: bool, as_json: bool, **names: Any) -> None:
+    """Erase clips from DATASET for good. `prepare` does not bring them back."""
+
+    def confirm(removal: "Removal") -> bool:
+        lines = [
+            f"This erases {removal.clips} clips and {removal.rejections} records of rejected inputs.",
+            f"Speakers: {counts(removal.speakers) or 'unknown'}",
+            f"Words: {counts(removal.labels)}",
+        ]
+        click.echo("\n".join(lines + listed(removal.sources)), err=True)
+        return yes or click.confirm("Erase them? (--yes skips this question)", abort=True, err=True)
+
+    removal = lipdata.remove(dataset, _selection(names), confirm)
+    show(
+        removal,
+        as_json,
+        f"Erased {removal.clips} clips. Source videos and copies of the dataset are untouched.",
+    )
+
+
+@click.command()
+@click.argument("dataset", type=PATH)
+@_selection_options
+@click.option("--to-label", help="Their right word.")
+@click.option("--to-speaker", help="Their right speaker; '' for unknown.")
+@shared.json_option
+def relabel(
+    dataset: Path, to_label: str | None, to_speaker: str | None, as_json: bool, **names: Any
+) -> None:
+    """Correct the word or the speaker of clips in DATASET."""
+    clips = lipdata.relabel(dataset, _selection(names), label=to_label, speaker=to_speaker)
+    show(
+        {"clips": clips},
+        as_json,
+        f"Corrected {clips} clips. Readers other than lipdata see this after `lipdata convert`.",
+    )
+
+
+COMMANDS = (verify, convert, merge, remove, relabel)

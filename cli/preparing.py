@@ -1,0 +1,172 @@
+"""`prepare` and `info`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import lipdata
+from lipcli import shared
+from lipcli.shared import PATH, counts, listed, show
+from lipdata import settings
+
+if TYPE_CHECKING:
+    from lipdata.prepare.outcome import Outcome
+
+
+def _frames(
+    _context: click.Context, _option: click.Parameter, text: str | None
+) -> str | int | None:
+    if text is None or text.lower() == "all":
+        return text and "all"
+    if not (text.isdecimal() and 1 <= int(text) <= settings.MAX_FRAMES):
+        raise click.BadParameter(f"give a number from 1 to {settings.MAX_FRAMES}, or `all`.")
+    return int(text)
+
+
+@click.command()
+@click.argument("source", type=PATH)
+@click.argument("dataset", type=PATH)
+@click.option("--size", type=click.Choice(settings.SIZES), help="Side of the crop.  [default: 88]")
+@click.option(
+    "--margin",
+    type=click.IntRange(0, settings.MAX_MARGIN),
+    metavar="PX",
+    help="Context on each side.  [default: 0]",
+)
+@click.option(
+    "--frames", callback=_frames, metavar="N|all", help="Frames around the word.  [default: 29]"
+)
+@click.option("--landmarker", type=click.Choice(settings.LANDMARKERS), help="[default: dlib]")
+@click.option(
+    "--precropped", is_flag=True, default=None, help="The videos are mouth crops already."
+)
+@click.option(
+    "--format", "shard_format", type=click.Choice(settings.FORMATS), help="[default: webdataset]"
+)
+@shared.compress_option
+@click.option(
+    "--layout",
+    type=click.Choice(settings.LAYOUTS, case_sensitive=False),
+    help="[default: recognised]",
+)
+@click.option("--pattern", help="Where names hold the speaker or word: '{speaker}-{label}-*'.")
+@click.option(
+    "--fps", type=click.FloatRange(1, 1000), help="Rate of folders of images.  [default: 25]"
+)
+@click.option(
+    "--speaker-prefix", help="Put before this source's speaker names, to keep them apart."
+)
+@shared.same_speakers_option
+@click.option(
+    "--landmarks-from",
+    type=PATH,
+    metavar="DATASET",
+    help="Reuse that dataset's tracking for another size or margin.",
+)
+@shared.workers_option
+@click.option("--executor", type=click.Choice(["local", "ray"]), default="local", show_default=True)
+@click.option("--ray-address", help="A running Ray cluster.  [default: start a local one]")
+@click.option(
+    "--task-index",
+    type=click.IntRange(0),
+    help="This task of an array, from 0.  [default: SLURM's]",
+)
+@click.option("--num-tasks", type=click.IntRange(1), help="Tasks in the array.  [default: SLURM's]")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, min_open=True),
+    metavar="SECONDS",
+    help="When a clip counts as hung.  [default: by file size]",
+)
+@click.option("--strict", is_flag=True, help="Exit 1 if any input is rejected.")
+@shared.json_option
+def prepare(source: Path, dataset: Path, as_json: bool, **options: Any) -> None:
+    """Crop the mouths in SOURCE, a folder or a manifest, into DATASET.
+
+    Run it again to add what is new. Options that are left out keep the dataset's values.
+    """
+    from lipdata.prepare.options import array_task, crop_settings
+
+    names = ("size", "margin", "frames", "landmarker", "precropped")
+    given = {
+        name: None if options[name] == "all" else options[name]
+        for name in names
+        if options[name] is not None
+    }
+    task = array_task(options["task_index"], options["num_tasks"])
+    outcome = shared.asking_about_speakers(
+        lambda same_speakers: lipdata.prepare_dataset(
+            source,
+            dataset,
+            crop_settings(dataset, options["landmarks_from"], **given),
+            reading=lipdata.SourceOptions(
+                *map(options.get, ("layout", "pattern", "fps", "speaker_prefix"))
+            ),
+            storage=lipdata.Storage(options["shard_format"], options["compress"]),
+            execution=lipdata.Execution(
+                *map(options.get, ("workers", "executor", "ray_address")), *task, options["timeout"]
+            ),
+            same_speakers=same_speakers,
+            landmarks_from=options["landmarks_from"],
+        ),
+        options["same_speakers"],
+    )
+    show_outcome(outcome, dataset, as_json)
+    if options["strict"] and outcome.rejected:
+        raise click.ClickException(f"{outcome.rejected} inputs were rejected, and --strict is on.")
+
+
+def show_outcome(outcome: "Outcome", dataset: Path, as_json: bool) -> None:
+    show(
+        outcome,
+        as_json,
+        f"Stored    {outcome.stored}",
+        f"Unchanged {outcome.unchanged}" * bool(outcome.unchanged),
+        f"Removed   {outcome.removed} earlier, and left out" * bool(outcome.removed),
+        f"Flagged   {outcome.flagged}" + f": {counts(outcome.flags)}" * bool(outcome.flags),
+        f"Rejected  {outcome.rejected}" + f": {counts(outcome.reasons)}" * bool(outcome.reasons),
+        *listed([str(rejection) for rejection in outcome.rejections]),
+        f"{dataset} holds {outcome.clips} clips.",
+    )
+    if outcome.looks_precropped:
+        click.echo(
+            "Most videos show no whole face. If they are mouth crops, add --precropped.", err=True
+        )
+    if outcome.is_barren:
+        raise click.ClickException(
+            f"No clip was stored: all inputs were rejected ({counts(outcome.reasons)})."
+        )
+
+
+@click.command()
+@click.argument("dataset", type=PATH)
+@click.option("--rejected", is_flag=True, help="List each rejected input instead, with its reason.")
+@click.option("--flagged", is_flag=True, help="List each flagged clip instead, with its flags.")
+@shared.json_option
+def info(dataset: Path, rejected: bool, flagged: bool, as_json: bool) -> None:
+    """Show what DATASET holds."""
+    from lipdata.store.summary import flagged_clips, summarise
+
+    data = lipdata.open(dataset)
+    if rejected or flagged:
+        entries = [*(data.rejected if rejected else []), *(flagged_clips(data) if flagged else [])]
+        show(entries, as_json, *map(str, entries or ["None."]))
+        return
+    summary = summarise(data)
+    show(
+        summary,
+        as_json,
+        f"Clips       {summary.clips} in {summary.shards} {'compressed ' * summary.compressed}"
+        f"{summary.format} shards, {summary.bytes / 1e6:.1f} MB",
+        f"Crops       {data.crop}",
+        f"Words       {len(summary.labels)}: {counts(summary.labels)}",
+        f"Speakers    {len(summary.speakers)}: {counts(summary.speakers) or 'unknown'}",
+        f"Splits      {counts(summary.splits) or 'none'}",
+        f"Flagged     {summary.flagged}" + f": {counts(summary.flags)}" * bool(summary.flags),
+        f"Rejected    {summary.rejected}" + f": {counts(summary.reasons)}" * bool(summary.reasons),
+        f"Fingerprint {summary.fingerprint}",
+    )
+
+
+COMMANDS = (prepare, info)

@@ -1,0 +1,57 @@
+"""Options and printing that several commands share."""
+
+import json
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from lipdata.errors import SharedSpeakersError
+
+_Result = TypeVar("_Result")
+
+PATH = click.Path(path_type=Path)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+compress_option = click.option(
+    "--compress/--no-compress",
+    default=None,
+    help="Store frames losslessly in about a third of the space.",
+)
+same_speakers_option = click.option(
+    "--same-speakers", is_flag=True, help="Speaker names that are reused mean the same people."
+)
+workers_option = click.option(
+    "--workers",
+    type=click.IntRange(0, 1024),
+    help="Processes; 0 works in this one.  [default: all cores allowed]",
+)
+
+
+def show(result: Any, as_json: bool, *lines: str) -> None:
+    """Print `result` as JSON, or else those of `lines` that are not empty."""
+    click.echo(
+        json.dumps(result, default=asdict, indent=1) if as_json else "\n".join(filter(None, lines))
+    )
+
+
+def counts(tally: Mapping[str, int], most: int = 20) -> str:
+    shown = [f"{name} {count}" for name, count in list(tally.items())[:most]]
+    return ", ".join(shown) + (f" and {len(tally) - most} more" if len(tally) > most else "")
+
+
+def listed(names: list[str], most: int = 10) -> list[str]:
+    more = [f"and {len(names) - most} more (--json lists all)"] if len(names) > most else []
+    return [f"  {name}" for name in names[:most] + more]
+
+
+def asking_about_speakers(run: Callable[[bool], _Result], same_speakers: bool) -> _Result:
+    """Call `run(same_speakers)`. At a terminal, put its question to the user."""
+    try:
+        return run(same_speakers)
+    except SharedSpeakersError as error:
+        if not (sys.stdin.isatty() and click.confirm(error.question, err=True)):
+            raise
+    return run(True)

@@ -1,0 +1,72 @@
+"""Naming clips by speaker, label, id or source."""
+
+import difflib
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lipdata.errors import DatasetError, LipdataError
+from lipdata.sources.names import tidy
+from lipdata.store import index
+
+_NAMES_COMPARED = 20_000
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Clips that match every kind given: these speakers saying these labels, say."""
+
+    speakers: Sequence[str] = ()
+    labels: Sequence[str] = ()
+    clips: Sequence[str] = ()
+    """Ids, or sources as `clip.source` gives them."""
+
+    def __post_init__(self) -> None:
+        if not (self.speakers or self.labels or self.clips):
+            raise LipdataError("Name the clips with --speaker, --label or --clip.")
+        if any(isinstance(names, str) for names in (self.speakers, self.labels, self.clips)):
+            raise TypeError("A selection takes lists of names, such as speakers=['s1'].")
+
+    def condition(self) -> pc.Expression:
+        return reduce(operator.and_, (_any_of(*kind) for kind in self._kinds().items()))
+
+    def rows(self, table: pa.Table) -> pa.Table:
+        """Raises `DatasetError` for a name that matches nothing: a slip must not pass for done."""
+        for columns, names in self._kinds().items():
+            _check_names(table.select(columns), names)
+        rows = table.filter(self.condition())
+        if not len(rows):
+            raise DatasetError("No clip matches all of those at once. Give fewer options.")
+        return rows
+
+    def _kinds(self) -> dict[tuple[str, ...], list[str]]:
+        kinds: dict[tuple[str, ...], list[str]] = {
+            ("speaker",): [tidy(name) for name in self.speakers],
+            ("label",): [tidy(name) for name in self.labels],
+            ("source", "id"): [name.replace("\\", "/") for name in self.clips],
+        }
+        return {columns: names for columns, names in kinds.items() if names}
+
+
+def _any_of(columns: Sequence[str], names: list[str]) -> pc.Expression:
+    return reduce(operator.or_, (index.is_in(column, names) for column in columns))
+
+
+def _check_names(table: pa.Table, names: list[str]) -> None:
+    matched = table.filter(_any_of(table.column_names, names))
+    found = {name for column in matched.columns for name in column.unique().to_pylist()}
+    for name in names:
+        if name not in found:
+            known = table[0].drop_null().unique()[:_NAMES_COMPARED].to_pylist()
+            close = [other for other in known if other.casefold() == name.casefold()]
+            close = close or difflib.get_close_matches(name, known)
+            hint = (
+                f"Did you mean {' or '.join(map(repr, close))}?" if close else "See `lipdata info`."
+            )
+            raise DatasetError(
+                f"No clip has the {' or '.join(table.column_names)} {name!r}. {hint}"
+            )

@@ -1,0 +1,99 @@
+"""The orders that a worker gets, and the note in which it says how far it has come."""
+
+import uuid
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from lipdata.errors import ClipError
+from lipdata.sources import Conventions, Recording
+from lipdata.store.description import WORK_FOLDER, Description
+
+
+@dataclass(slots=True)
+class Item:
+    """One clip to make."""
+
+    recording: Recording
+    stored: dict[str, str] | None = None
+    """Ids of the clips already stored from this path and span, by their source's content."""
+
+
+@dataclass(slots=True)
+class Job:
+    """The clips of one video, in order of time."""
+
+    items: list[Item]
+    size: int
+    modified: int
+    deaths: int = 0
+    """Workers that died on it."""
+    verdict: ClipError | None = None
+    """Set to reject it without opening it."""
+
+
+@dataclass(frozen=True)
+class Orders:
+    """What all chunks of one run share."""
+
+    dataset: Path
+    description: Description
+    root: Path
+    folder: int
+    manifest: str | None
+    conventions: Conventions
+    removed: frozenset[str]
+    """Footprints of what must not come back."""
+    landmarks_from: Path | None = None
+
+
+class Progress(NamedTuple):
+    saved: int
+    """Jobs whose receipts are on disk."""
+    current: int
+    """The job in hand."""
+    clips: int
+    """Clips done, saved or not."""
+
+
+@dataclass
+class Chunk:
+    """Jobs of one split, which become one shard or a few."""
+
+    orders: Orders
+    jobs: list[Job]
+    position: int
+    """Of its first clip in the plan."""
+    token: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    def __len__(self) -> int:
+        return sum(len(job.items) for job in self.jobs)
+
+    def tail(self, first_job: int) -> "Chunk":
+        skipped = sum(len(job.items) for job in self.jobs[:first_job])
+        return Chunk(self.orders, self.jobs[first_job:], self.position + skipped)
+
+    def shard_stem(self, clip: int) -> str:
+        """Shards sort by split, then by run, then in the order of the plan."""
+        split = self.jobs[0].items[0].recording.split or "clips"
+        return f"{split}-{self.orders.description.commit:04d}-{self.position + clip:07d}"
+
+    def report(self, progress: Progress) -> None:
+        """A file, since that reaches the coordinator from any executor, and survives a crash."""
+        self._note.touch()
+        with self._note.open("r+b") as file:  # one write over the last, so it is never empty
+            file.write(b"%09d %09d %09d" % progress)
+
+    def progress(self) -> Progress | None:
+        """None until a worker has begun its first job."""
+        with suppress(OSError, ValueError, TypeError):
+            return Progress(*map(int, self._note.read_bytes().split()))
+        return None
+
+    def clear_progress(self) -> None:
+        self._note.unlink(missing_ok=True)
+
+    @property
+    def _note(self) -> Path:
+        return self.orders.dataset / WORK_FOLDER / f"{self.token}.progress"

@@ -1,0 +1,188 @@
+"""Where chunks run: in this process, in a local pool, or on a Ray cluster."""
+
+import os
+import signal
+import threading
+import time
+from concurrent.futures import BrokenExecutor, Future
+from typing import Any, Protocol
+
+import loky
+import psutil
+
+from lipdata.errors import BackendError, LipdataError
+from lipdata.prepare.chunk import Chunk
+
+_ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
+)
+_WORKER_BYTES = {"dlib": 400 * 2**20, "fan": 2 * 2**30}
+
+
+class Executor(Protocol):
+    slots: int
+    """How many chunks it runs at once."""
+    deaths: tuple[type[BaseException], ...]
+    """What a future raises when its process died."""
+
+    def submit(self, chunk: Chunk) -> Future[None]: ...
+
+    def kill(self, running: Future[None]) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def start_executor(
+    name: str, workers: int | None, landmarker: str, ray_address: str | None
+) -> Executor:
+    if name == "ray" or ray_address:
+        return RayExecutor(workers, ray_address)
+    if workers == 0:
+        return InlineExecutor()
+    fitting = psutil.virtual_memory().available // _WORKER_BYTES[landmarker]
+    return LocalExecutor(workers or max(1, min(loky.cpu_count(), fitting)))
+
+
+def _run(chunk: Chunk) -> None:
+    try:
+        from lipdata.prepare.worker import run_chunk  # the coordinator needs no decoder or kernel
+    except ImportError as error:
+        raise BackendError(
+            f"A library cannot be loaded ({error}). Install lipdata again."
+        ) from error
+    run_chunk(chunk)
+
+
+class InlineExecutor:
+    """No processes: for a debugger or a profiler. A crash or a hang is then the caller's own."""
+
+    slots = 1
+    deaths: tuple[type[BaseException], ...] = ()
+
+    def submit(self, chunk: Chunk) -> Future[None]:
+        _run(chunk)
+        finished: Future[None] = Future()
+        finished.set_result(None)
+        return finished
+
+    def kill(self, running: Future[None]) -> None:
+        """Its futures are finished when they are handed out."""
+
+    def close(self) -> None:
+        """It holds nothing."""
+
+
+class LocalExecutor:
+    """A pool of one for each worker, so that a death takes no other chunk with it.
+
+    loky starts fresh processes on every system, and does not run the caller's script again.
+    """
+
+    deaths: tuple[type[BaseException], ...] = (BrokenExecutor,)
+
+    def __init__(self, workers: int) -> None:
+        self.slots = workers
+        self._pools: dict[Future[None], loky.ProcessPoolExecutor] = {}
+
+    def submit(self, chunk: Chunk) -> Future[None]:
+        idle = next((last for last in self._pools if last.done() and not last.exception()), None)
+        if idle is None:
+            pool = loky.ProcessPoolExecutor(
+                1, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD
+            )
+        else:
+            pool = self._pools.pop(idle)
+        running: Future[None] = pool.submit(_run, chunk)
+        self._pools[running] = pool
+        return running
+
+    def kill(self, running: Future[None]) -> None:
+        self._pools.pop(running).shutdown(kill_workers=True)
+
+    def close(self) -> None:
+        for running in list(self._pools):
+            self.kill(running)
+
+
+def _serve(coordinator: int) -> None:
+    """Leave Ctrl-C to the coordinator, and do not outlive it."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch() -> None:
+        try:
+            process = psutil.Process(coordinator)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
+        finally:
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+class RayExecutor:
+    def __init__(self, workers: int | None, address: str | None) -> None:
+        try:
+            import ray
+        except ImportError as error:
+            raise BackendError("Ray is not installed. Run: pip install '.[ray]'") from error
+        self._ray: Any = ray
+        self._owns_connection = not ray.is_initialized()
+        if self._owns_connection:
+            local: dict[str, Any] = {"num_cpus": workers, "include_dashboard": False}
+            try:
+                ray.init(
+                    address or "local",
+                    logging_level="ERROR",
+                    log_to_driver=False,
+                    **({} if address else local),
+                )
+            except (ConnectionError, ValueError) as error:
+                raise BackendError(
+                    f"Ray cannot be reached at {address} ({error}). Check `ray status`."
+                ) from error
+        self.slots = workers or max(1, int(self._ray.cluster_resources().get("CPU", 1)))
+        self.deaths: tuple[type[BaseException], ...] = (
+            ray.exceptions.WorkerCrashedError,
+            ray.exceptions.NodeDiedError,
+            ray.exceptions.OutOfMemoryError,
+        )
+        # No retries by Ray: the supervisor retries, and knows which file to blame.
+        self._task = self._ray.remote(max_retries=0, runtime_env={"env_vars": _ONE_THREAD})(
+            _run_on_ray
+        )
+        self._references: dict[Future[None], Any] = {}
+
+    def submit(self, chunk: Chunk) -> Future[None]:
+        reference = self._task.remote(chunk)
+        running: Future[None] = Future()
+
+        def settle(outcome: Future[Exception | None]) -> None:
+            if error := outcome.exception() or outcome.result():
+                running.set_exception(error)
+            else:
+                running.set_result(None)
+
+        self._references = {
+            other: kept for other, kept in self._references.items() if not other.done()
+        }
+        self._references[running] = reference
+        reference.future().add_done_callback(settle)
+        return running
+
+    def kill(self, running: Future[None]) -> None:
+        self._ray.cancel(self._references.pop(running), force=True)
+
+    def close(self) -> None:
+        for running in [running for running in self._references if not running.done()]:
+            self.kill(running)
+        if self._owns_connection:
+            self._ray.shutdown()
+
+
+def _run_on_ray(chunk: Chunk) -> Exception | None:
+    """Hand a user's error back as it is: Ray would wrap its message in a traceback."""
+    try:
+        _run(chunk)
+    except (LipdataError, OSError) as error:
+        return error
+    return None

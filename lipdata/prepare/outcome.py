@@ -1,0 +1,73 @@
+"""What became of a source's inputs."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lipdata.clip import Rejection
+from lipdata.errors import Reason
+from lipdata.sources import Recording
+from lipdata.store import index
+from lipdata.store.summary import count_flagged, tally
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Every input is one of: stored, unchanged, rejected, removed."""
+
+    inputs: int
+    stored: int
+    """By this run."""
+    unchanged: int
+    """Stored by an earlier run."""
+    rejected: int
+    removed: int
+    """Taken out with `remove`, and so not taken in again."""
+    flagged: int
+    """Of those stored by this run."""
+    flags: dict[str, int]
+    reasons: dict[str, int]
+    rejections: list[Rejection]
+    clips: int
+    """In the whole dataset."""
+
+    @property
+    def is_barren(self) -> bool:
+        """There were inputs, and the dataset holds no clip from any."""
+        return self.rejected > 0 and not self.stored and not self.unchanged
+
+    @property
+    def looks_precropped(self) -> bool:
+        return 2 * self.reasons.get(Reason.NO_FACE, 0) > self.inputs
+
+
+def outcome_of(
+    recordings: list[Recording], folder: int, before: pa.Table, after: pa.Table
+) -> Outcome:
+    slots = {recording.slot for recording in recordings}
+    rows = after.select(["id", "folder", "shard", "flags", *index.REJECTION]).filter(
+        pc.field("folder") == folder
+    )
+    rows = rows.filter(
+        pa.array((slot in slots for slot in index.tuples(rows, index.SLOT[1:])), pa.bool_())
+    )
+    clips = rows.filter(index.IS_STORED)
+    earlier = before.select(["id", "shard"]).filter(index.IS_STORED)["id"]
+    new = clips.filter(pc.invert(pc.is_in(clips["id"], earlier)))
+    rejections = index.rejections(rows)
+    refused = {(rejection.source, rejection.start, rejection.end) for rejection in rejections}
+    unchanged = len(set(index.tuples(clips, index.SLOT[1:])) - refused) - len(new)
+    return Outcome(
+        inputs=len(slots),
+        stored=len(new),
+        unchanged=unchanged,
+        rejected=len(rejections),
+        removed=len(slots) - len(new) - unchanged - len(rejections),
+        flagged=count_flagged(new),
+        flags=tally(pc.list_flatten(new["flags"])),
+        reasons=dict(Counter(rejection.reason for rejection in rejections).most_common()),
+        rejections=rejections,
+        clips=len(after) - after["shard"].null_count,
+    )

@@ -1,0 +1,179 @@
+"""`prepare`, top to bottom: list, agree with the dataset, plan, run, commit, account."""
+
+import logging
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import pyarrow.compute as pc
+
+from lipdata.errors import DatasetError, Reason, SharedSpeakersError
+from lipdata.faces.downloads import fetch_models
+from lipdata.prepare import source_folders
+from lipdata.prepare.chunk import Orders
+from lipdata.prepare.executors import start_executor
+from lipdata.prepare.options import Execution, Storage, crop_settings
+from lipdata.prepare.outcome import Outcome, outcome_of
+from lipdata.prepare.plan import Plan, cut_into_chunks, make_plan, share_of
+from lipdata.prepare.supervisor import Supervisor
+from lipdata.settings import FORMATS, CropSettings
+from lipdata.sources import Listing, SourceOptions, list_source
+from lipdata.store import index
+from lipdata.store.description import Description, is_dataset, read_description
+from lipdata.store.edits import Edits
+from lipdata.store.rewriting import scrub
+from lipdata.store.writer import Draft, Writer, check_can_create
+
+logger = logging.getLogger(__name__)
+
+_LISTING_REASONS = (Reason.BAD_ROW, Reason.NO_LABEL, Reason.MISSING, Reason.INACCESSIBLE)
+
+
+def prepare_dataset(
+    source: str | Path,
+    dataset: str | Path,
+    crop: CropSettings | None = None,
+    *,
+    reading: SourceOptions | None = None,
+    storage: Storage | None = None,
+    execution: Execution | None = None,
+    same_speakers: bool = False,
+    landmarks_from: str | Path | None = None,
+) -> Outcome:
+    """Crop the recordings in `source`, a folder or a manifest, into `dataset`.
+
+    Run again, it adds only what is new. `crop` defaults to the dataset's own settings.
+    `same_speakers` confirms that names which a second folder reuses are the same people.
+    `landmarks_from` is a dataset of the same recordings, whose tracking is then reused.
+    """
+    source, dataset = Path(source).absolute(), Path(dataset).absolute()
+    earlier = Path(landmarks_from).absolute() if landmarks_from else None
+    reading, storage, execution = (
+        reading or SourceOptions(),
+        storage or Storage(),
+        execution or Execution(),
+    )
+    check_can_create(dataset)
+    crop = crop or crop_settings(dataset, earlier)
+    if earlier:
+        _check_reusable(earlier, crop)
+    if is_dataset(dataset):
+        known = read_description(dataset)
+        root = source.parent if source.is_file() else source
+        reading = source_folders.recalled(reading, known, source_folders.folder_at(known, root))
+    listing = list_source(source, reading)
+    crop = replace(crop, precropped=True) if listing.precropped else crop
+    for line in (listing.describe(), *listing.notes):
+        logger.info(line)
+
+    job = f"{source} in {execution.num_tasks} tasks" if execution.num_tasks > 1 else None
+    with Writer(
+        dataset, Description(crop, storage.format or FORMATS[0], bool(storage.compress)), job
+    ) as writer:
+        with writer.transaction(sweep=True) as draft:
+            _agree_on_settings(draft, crop, storage)
+            folder = source_folders.folder_at(draft.description, listing.root)
+            if folder is None:
+                folder = source_folders.moved_folder(draft, listing)
+                if (
+                    before := source_folders.recalled(reading, draft.description, folder)
+                ) != reading:
+                    reading, listing = before, list_source(source, before)
+            if folder is None and not same_speakers:
+                _check_speakers(draft, listing)
+            folder = source_folders.remember(draft.description, folder, listing.root, reading)
+            draft.description.add_labels(
+                [*(read_description(earlier).labels if earlier else ()), *listing.labels()]
+            )
+            if earlier:
+                draft.edits.adopt(Edits.read(earlier))
+            _forget_mended(draft, listing, folder)
+        share = share_of(listing.recordings, execution.task_index, execution.num_tasks)
+        if job:
+            logger.info(
+                "Task %d of %d takes %d of them.",
+                execution.task_index,
+                execution.num_tasks,
+                len(share),
+            )
+        plan = make_plan(share, draft.table.filter(pc.field("folder") == folder), draft.edits)
+        orders = Orders(
+            dataset,
+            replace(draft.description, shards=[], folders=[]),
+            listing.root,
+            folder,
+            listing.manifest,
+            listing.conventions,
+            frozenset(draft.edits.removed.values()),
+            earlier,
+        )
+        _carry_out(plan, orders, execution, writer)
+        scrub(writer)
+        return outcome_of(share, folder, draft.table, writer.commit().table)
+
+
+def _carry_out(plan: Plan, orders: Orders, execution: Execution, writer: Writer) -> None:
+    if plan.renamed:
+        logger.warning(
+            "%d stored clips, such as %s, now have another label, speaker or split in the source. "
+            "They keep the stored ones: change those with `lipdata relabel`, or prepare a new dataset.",
+            len(plan.renamed),
+            plan.renamed[0],
+        )
+    if not plan.jobs:
+        return
+    crop = orders.description.crop
+    if not (crop.precropped or orders.conventions.mouth_crops):
+        fetch_models(crop.landmarker)
+    executor = start_executor(
+        execution.executor, execution.workers, crop.landmarker, execution.ray_address
+    )
+    with closing(executor):
+        chunks = cut_into_chunks(plan.jobs, orders, executor.slots)
+        Supervisor(executor, execution.timeout, writer.commit).run(chunks)
+
+
+def _agree_on_settings(draft: Draft, crop: CropSettings, storage: Storage) -> None:
+    stored = draft.description
+    asked = replace(stored, crop=crop, format=storage.format or stored.format)
+    asked.compressed = stored.compressed if storage.compress is None else storage.compress
+    if asked == stored:
+        return
+    if not stored.shards and not draft.is_shared:  # as when a first try found no faces
+        draft.description, draft.table = asked, index.table_of([])
+    elif changed := stored.crop.differences(crop):
+        raise DatasetError(
+            f"{draft.folder} has other crop settings: {changed}. Leave those options out, or "
+            f"prepare a new dataset; for another size or margin, add --landmarks-from {draft.folder}."
+        )
+    else:
+        held = f"{'compressed' if stored.compressed else 'plain'} {stored.format}"
+        raise DatasetError(
+            f"{draft.folder} holds {held} shards. Leave out --format and --compress, "
+            "or change it with `lipdata convert`."
+        )
+
+
+def _check_reusable(earlier: Path, crop: CropSettings) -> None:
+    tracked = replace(read_description(earlier).crop, size=crop.size, margin=crop.margin)
+    if changed := tracked.differences(crop):
+        raise DatasetError(f"Only size and margin may differ from {earlier}, whose {changed}.")
+
+
+def _check_speakers(draft: Draft, listing: Listing) -> None:
+    known = draft.table.select(["shard", "speaker"]).filter(index.IS_STORED)["speaker"].unique()
+    if shared := listing.speakers() & set(known.to_pylist()):
+        raise SharedSpeakersError(str(listing.root), sorted(shared))
+
+
+def _forget_mended(draft: Draft, listing: Listing, folder: int) -> None:
+    """Drop complaints about rows and paths that the source no longer lists."""
+    complaints = draft.table.filter(
+        index.is_in("reason", _LISTING_REASONS) & (pc.field("folder") == folder)
+    )
+    if len(complaints):
+        listed = {recording.slot for recording in listing.recordings}
+        rows = index.tuples(complaints, ("manifest", *index.SLOT))
+        draft.drop_rejections(
+            {row[1:] for row in rows if row[0] == listing.manifest and row[2:] not in listed}
+        )

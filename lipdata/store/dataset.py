@@ -1,0 +1,207 @@
+"""Reading a dataset.
+
+data = lipdata.open("dataset")
+for clip in data.split("train"):
+    clip.frames, clip.label
+"""
+
+import copy
+import logging
+import operator
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import cached_property
+from itertools import groupby
+from pathlib import Path
+from typing import Any, overload
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from lipdata.arrays import Pixels
+from lipdata.clip import Clip, Rejection
+from lipdata.errors import DatasetError
+from lipdata.store.description import SHARDS_FOLDER, Description, read_description
+from lipdata.store.index import REJECTION, Index, rejections
+from lipdata.store.samples import DamagedSampleError, Sample, check_crc, decompress
+from lipdata.store.shards import Location, open_shard
+
+logger = logging.getLogger(__name__)
+
+_Numbers = NDArray[np.integer[Any]]
+
+
+def read_snapshot(folder: Path) -> tuple[Description, Index]:
+    """A description and its index, though a writer may commit between the two reads."""
+    description = read_description(folder)
+    while True:
+        try:
+            return description, Index(folder, description)
+        except DatasetError:
+            newer = read_description(folder)
+            if newer.index == description.index:
+                raise
+            description = newer
+
+
+class _Columns:
+    """The index columns that reading clips needs, each decoded at first use."""
+
+    def __init__(self, index: Index) -> None:
+        self._index = index
+        self._numbers: dict[str, _Numbers] = {}
+        self._texts: dict[str, tuple[_Numbers, list[str | None]]] = {}
+
+    def numbers(self, name: str) -> _Numbers:
+        if name not in self._numbers:
+            self._numbers[name] = self._index.read([name])[0].fill_null(0).to_numpy()
+        return self._numbers[name]
+
+    def texts(self, name: str) -> tuple[_Numbers, list[str | None]]:
+        """Each row's position in a list of the distinct values, whose last entry is None."""
+        if name not in self._texts:
+            column = self._index.read([name], compact=True)[0].dictionary_encode().combine_chunks()
+            values = [*column.dictionary.to_pylist(), None]
+            self._texts[name] = column.indices.fill_null(len(values) - 1).to_numpy(), values
+        return self._texts[name]
+
+    def text(self, name: str, row: int) -> str | None:
+        codes, values = self.texts(name)
+        return values[codes[row]]
+
+    def location(self, row: int) -> Location:
+        return Location(int(self.numbers("offset")[row]), int(self.numbers("bytes")[row]))
+
+    @cached_property
+    def ids(self) -> pa.ChunkedArray:
+        return self._index.read(["id"])[0]
+
+
+class Dataset(Sequence[Clip]):
+    """The clips as they were when it was opened. It holds no file open, so it can be pickled
+    and shared between threads and processes."""
+
+    def __init__(self, folder: str | Path) -> None:
+        self.path = Path(folder).absolute()
+        self.description, self._index = read_snapshot(self.path)
+        self.crop = self.description.crop
+        self.labels = self.description.labels
+        """By class number."""
+        self.fingerprint = self.description.fingerprint
+        self._class_numbers = self.description.class_numbers()
+        self._columns = _Columns(self._index)
+        codes, shards = self._columns.texts("shard")
+        if not {*shards[:-1]} <= {shard.name for shard in self.description.shards}:
+            raise DatasetError(
+                f"The index of {self.path} names shards that are not the dataset's. {self._repair}"
+            )
+        self._rows = np.flatnonzero(codes != len(shards) - 1)
+        if self.description.unfinished:
+            logger.warning("%s is incomplete. Run the command that was making it again.", self.path)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    @overload
+    def __getitem__(self, position: int) -> Clip: ...
+    @overload
+    def __getitem__(self, position: slice) -> "Dataset": ...
+    def __getitem__(self, position: int | slice) -> "Clip | Dataset":
+        if isinstance(position, slice):
+            return self.take(np.arange(len(self))[position])
+        [clip] = self.take([operator.index(position)])
+        return clip
+
+    def __iter__(self) -> Iterator[Clip]:
+        return (sample.clip() for sample in self.samples())
+
+    def __repr__(self) -> str:
+        return f"<Dataset {self.path}: {len(self)} clips, {self.crop}>"
+
+    def take(self, positions: Sequence[int] | _Numbers) -> "Dataset":
+        """The clips at these positions, in this order."""
+        part = copy.copy(self)
+        part._rows = self._rows[np.asarray(positions, np.intp)]
+        return part
+
+    @property
+    def splits(self) -> list[str]:
+        codes, names = self._columns.texts("split")
+        return sorted(filter(None, (names[code] for code in np.unique(codes[self._rows]))))
+
+    def split(self, name: str) -> "Dataset":
+        if name not in self.splits:
+            known = f"its splits are {', '.join(self.splits)}" if self.splits else "it has none"
+            raise DatasetError(f"{self.path} has no split called {name!r}; {known}.")
+        codes, names = self._columns.texts("split")
+        return self.take(np.flatnonzero(codes[self._rows] == names.index(name)))
+
+    def table(self, *columns: str) -> pa.Table:
+        """Columns of the index, with a row for each clip. No shard is read."""
+        return self._index.read(columns).take(self._rows)
+
+    def column(self, name: str) -> list[Any]:
+        return self.table(name)[0].to_pylist()
+
+    @property
+    def rejected(self) -> list[Rejection]:
+        """The whole dataset's inputs that gave no clip."""
+        return rejections(self._index.read(REJECTION))
+
+    def frames(self, position: int) -> Pixels:
+        """One clip's frames alone, in a single read. This is what training calls."""
+        row = int(self._rows[position])
+        location = self._columns.location(row)
+        shape = int(self._columns.numbers("frames")[row]), self.crop.side, self.crop.side
+        stored = np.empty(location.bytes, np.uint8)
+        with self._reading(row) as path:
+            with path.open("rb", buffering=0) as file:
+                file.seek(location.offset)
+                file.readinto(stored.data)  # a short read fails the checksum
+            frames = decompress(stored, shape) if self.description.compressed else stored
+            check_crc(frames, int(self._columns.numbers("crc32")[row]))
+        return frames.reshape(shape)
+
+    def samples(self) -> Iterator[Sample]:
+        """The clips as stored, checked, and with corrected labels and speakers."""
+        shard_codes = self._columns.texts("shard")[0]
+        for _, group in groupby(map(int, self._rows), key=shard_codes.__getitem__):
+            rows = list(group)
+            with self._reading(rows[0]) as path:
+                reader = open_shard(path)
+            with closing(reader):
+                for row in rows:
+                    clip_id = self._columns.ids[row].as_py()
+                    with self._reading(row):
+                        sample = reader.read(clip_id, self._columns.location(row)).checked()
+                        if sample.record["id"] != clip_id:
+                            raise DamagedSampleError("another clip is in its place")
+                    label, speaker = (
+                        self._columns.text(name, row) for name in ("label", "speaker")
+                    )
+                    number = self._class_numbers[label or ""]
+                    yield sample.with_fields(label=label, speaker=speaker, class_number=number)
+
+    @property
+    def _repair(self) -> str:
+        return f"Run `lipdata verify {self.path} --repair`."
+
+    @contextmanager
+    def _reading(self, row: int) -> Iterator[Path]:
+        name = self._columns.text("shard", row) or ""
+        path = self.path.joinpath(SHARDS_FOLDER, name)
+        try:
+            yield path
+        except PermissionError:
+            raise
+        except (OSError, DamagedSampleError) as error:
+            if name not in {shard.name for shard in read_description(self.path).shards}:
+                raise DatasetError(
+                    f"{self.path} has had clips erased since it was opened. Open it again."
+                ) from error
+            source = self._index.read(["source"])[0][row].as_py()
+            cause = "the shard is missing" if isinstance(error, FileNotFoundError) else error
+            raise DatasetError(
+                f"{source} cannot be read from {path}: {cause}. {self._repair}"
+            ) from error

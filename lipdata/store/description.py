@@ -1,0 +1,110 @@
+"""`dataset.json`: the one file that says what a dataset holds. Replacing it is the commit."""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from lipdata.errors import DatasetError, LipdataError
+from lipdata.files import write_json
+from lipdata.settings import FORMATS, CropSettings
+
+FORMAT_VERSION = 1
+DESCRIPTION_FILE = "dataset.json"
+SHARDS_FOLDER = "shards"
+WORK_FOLDER = ".work"
+"""Writers' leases and uncommitted shards. Readers never look in it."""
+SHARD_NAME = re.compile(r"[a-z0-9_-]+-[0-9a-f]{8}\.(tar|h5)")
+INDEX_NAME = re.compile(r"index-\d+\.parquet")
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    """A shard or the index. `count` is its samples or rows."""
+
+    name: str
+    count: int
+    bytes: int
+    sha256: str
+
+
+@dataclass
+class SourceFolder:
+    """A folder that was prepared. `path` is only a hint: the folder may have moved."""
+
+    path: str
+    options: dict[str, Any] = field(default_factory=dict)
+    """How it was read, for the next `prepare` of it."""
+
+
+@dataclass
+class Description:
+    crop: CropSettings
+    format: str = "webdataset"
+    compressed: bool = False
+    labels: list[str] = field(default_factory=list)
+    """A label's position is its class number. Labels are only ever appended."""
+    fingerprint: str = ""
+    commit: int = 0
+    copy_of: str | None = None
+    """Identifies the `convert` or `merge` that made it, so that the same one can resume."""
+    unfinished: bool = False
+    """That `convert` or `merge` has not completed."""
+    folders: list[SourceFolder] = field(default_factory=list)
+    index: StoredFile | None = None
+    shards: list[StoredFile] = field(default_factory=list)
+
+    def add_labels(self, labels: Iterable[str]) -> None:
+        self.labels = list(dict.fromkeys([*self.labels, *labels]))
+
+    def class_numbers(self) -> dict[str, int]:
+        return {label: number for number, label in enumerate(self.labels)}
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / DESCRIPTION_FILE, {"lipdata_dataset": FORMAT_VERSION, **asdict(self)})
+
+
+def is_dataset(folder: Path) -> bool:
+    return (folder / DESCRIPTION_FILE).is_file()
+
+
+def read_description(folder: Path) -> Description:
+    path = folder / DESCRIPTION_FILE
+    if not is_dataset(folder):
+        raise DatasetError(
+            f"{folder} is not a dataset: it has no {DESCRIPTION_FILE}. "
+            "Make one with `lipdata prepare SOURCE DATASET`."
+        )
+    try:
+        fields = json.loads(path.read_bytes())
+        if (version := fields.pop("lipdata_dataset")) > FORMAT_VERSION:
+            raise DatasetError(
+                f"{folder} has format version {version}, which is newer than this lipdata reads "
+                f"({FORMAT_VERSION}). Upgrade lipdata."
+            )
+        return _parse(fields)
+    except DatasetError:
+        raise
+    except (ValueError, KeyError, TypeError, AttributeError, LipdataError) as error:
+        raise DatasetError(
+            f"{path} is damaged or is not lipdata's ({error!r}). Restore it from a copy."
+        ) from error
+
+
+def _parse(fields: dict[str, Any]) -> Description:
+    fields["crop"] = CropSettings(**fields["crop"])
+    fields["folders"] = [SourceFolder(**folder) for folder in fields["folders"]]
+    fields["shards"] = [stored_file(shard, SHARD_NAME) for shard in fields["shards"]]
+    fields["index"] = fields["index"] and stored_file(fields["index"], INDEX_NAME)
+    if fields["format"] not in FORMATS:
+        raise ValueError(f"unknown format {fields['format']}")
+    return Description(**fields)
+
+
+def stored_file(fields: dict[str, Any], name_rule: re.Pattern[str]) -> StoredFile:
+    """A name that fits the rule cannot lead outside the dataset's folder."""
+    if not name_rule.fullmatch(fields["name"]):
+        raise ValueError(f"{fields['name']} is not the name of a file of a dataset")
+    return StoredFile(**fields)

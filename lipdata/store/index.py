@@ -1,0 +1,150 @@
+"""The Parquet index: a row for each input, stored or rejected."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from lipdata.clip import Rejection
+from lipdata.errors import DatasetError
+from lipdata.files import replacing
+from lipdata.settings import CropSettings
+from lipdata.store.description import Description, StoredFile
+from lipdata.store.samples import Record
+
+_CAMERA = pa.struct(
+    {"width": pa.int32(), "height": pa.int32(), "fps": pa.float64(), "codec": pa.string()}
+)
+SCHEMA = pa.schema(
+    {
+        "id": pa.string(),
+        "folder": pa.int32(),
+        "source": pa.string(),
+        "start": pa.float64(),
+        "end": pa.float64(),
+        "label": pa.string(),
+        "speaker": pa.string(),
+        "split": pa.string(),
+        "extra": pa.map_(pa.string(), pa.string()),
+        "manifest": pa.string(),
+        "content": pa.string(),
+        "size": pa.int64(),
+        "modified": pa.int64(),
+        "order": pa.uint32(),
+        "reason": pa.string(),
+        "detail": pa.string(),
+        "shard": pa.string(),
+        "offset": pa.int64(),
+        "bytes": pa.int32(),
+        "crc32": pa.uint32(),
+        "frames": pa.int32(),
+        "first_frame": pa.int32(),
+        "length": pa.int32(),
+        "word": pa.list_(pa.int32()),
+        "centred_by": pa.string(),
+        "flags": pa.list_(pa.string()),
+        "quality": pa.map_(pa.string(), pa.float32()),
+        "camera": _CAMERA,
+    }
+)
+SLOT = ("folder", "source", "start", "end")
+"""The columns that say which input a row is about. A retake shares them with the take before."""
+SOURCE_STATE = ("manifest", "size", "modified")
+"""The columns that shards do not hold, since they differ between copies of one folder."""
+REJECTION = tuple(field.name for field in fields(Rejection))
+_SORT_KEYS = ("split", "order", "source", "start", "end", "folder", "id")
+_REPEATING = ("label", "speaker", "split", "shard")
+IS_STORED = pc.field("shard").is_valid()
+
+
+def shuffle_key(text: str) -> int:
+    """A fixed shuffle: it mixes classes, and is the same on every machine and in every run."""
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=4).digest())
+
+
+def table_of(rows: Iterable[Record]) -> pa.Table:
+    return pa.Table.from_pylist(
+        [row | {"order": shuffle_key(row["source"])} for row in rows], SCHEMA
+    )
+
+
+def tuples(table: pa.Table, columns: Sequence[str]) -> Iterable[tuple[Any, ...]]:
+    for batch in table.select(list(columns)).to_batches(2**16):
+        yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+
+
+def rejections(table: pa.Table) -> list[Rejection]:
+    rows = table.select(REJECTION).filter(pc.field("reason").is_valid()).sort_by("source")
+    return [Rejection(**row) for row in rows.to_pylist()]
+
+
+def is_in(column: str, values: Iterable[object]) -> pc.Expression:
+    return pc.field(column).isin(pa.array(list(values), SCHEMA.field(column).type))
+
+
+def updated(table: pa.Table, column: str, by_id: Mapping[str, object]) -> pa.Table:
+    """`table` with new values in one column for the clips that `by_id` names."""
+    if not by_id:
+        return table
+    positions = pc.index_in(table["id"], pa.array(list(by_id)))
+    values = pa.array(list(by_id.values()), SCHEMA.field(column).type).take(positions)
+    merged = pc.if_else(positions.is_valid(), values, table[column])
+    return table.set_column(SCHEMA.get_field_index(column), column, merged)
+
+
+def fingerprint(table: pa.Table, crop: CropSettings) -> str:
+    """Of the pixels, labels, speakers and splits, whatever their format, order or file names."""
+    clips = table.select(["shard", "crc32", "length", "label", "speaker", "split"]).filter(
+        IS_STORED
+    )
+    texts = [column.cast(pa.large_string()).fill_null("") for column in clips.columns[1:]]
+    lines = pc.binary_join_element_wise(*texts, pa.scalar("\0", pa.large_string())).sort()
+    digest = hashlib.sha256(json.dumps(asdict(crop), sort_keys=True).encode())
+    for start in range(0, len(lines), 2**16):
+        digest.update("".join(f"{line}\n" for line in lines[start:][: 2**16].to_pylist()).encode())
+    return digest.hexdigest()[:16]
+
+
+def write_index(folder: Path, table: pa.Table, commit: int) -> StoredFile:
+    """In an order that depends only on the rows, not on who wrote them or when."""
+    order = pc.sort_indices(table, [(key, "ascending") for key in _SORT_KEYS])
+    buffer = pa.BufferOutputStream()
+    with pq.ParquetWriter(buffer, SCHEMA, compression="zstd") as writer:
+        for start in range(0, len(order), 2**17):
+            writer.write_table(table.take(order[start:][: 2**17]))
+    data = buffer.getvalue()
+    name = f"index-{commit:06d}.parquet"
+    with replacing(folder / name) as scratch:
+        scratch.write_bytes(data)
+    return StoredFile(name, len(table), len(data), hashlib.sha256(data).hexdigest())
+
+
+class Index:
+    """An index file, held in memory as stored, so that later commits may delete the file."""
+
+    def __init__(self, folder: Path, description: Description) -> None:
+        self._data: bytes | None = None
+        if stored := description.index:
+            remedy = f"Run `lipdata verify {folder} --repair`."
+            try:
+                self._data = (folder / stored.name).read_bytes()
+            except FileNotFoundError as error:
+                raise DatasetError(f"{folder / stored.name} is missing. {remedy}") from error
+            if hashlib.sha256(self._data).hexdigest() != stored.sha256:
+                raise DatasetError(f"{folder / stored.name} does not match its checksum. {remedy}")
+
+    def read(self, columns: Sequence[str] = SCHEMA.names, compact: bool = False) -> pa.Table:
+        """`compact` holds each repeating text once, as a dictionary column."""
+        if self._data is None:
+            return SCHEMA.empty_table().select(list(columns))
+        file = pq.ParquetFile(
+            pa.BufferReader(self._data), read_dictionary=_REPEATING if compact else None
+        )
+        table = file.read(list(columns), use_threads=False)
+        return table if compact else table.cast(pa.schema(map(SCHEMA.field, columns)))

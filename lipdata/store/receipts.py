@@ -1,0 +1,114 @@
+"""Work that is finished but not committed: a shard in the work folder, and its receipt.
+
+Any process that can reach the dataset may write these, without a lock. A committer later folds
+them into the index, so a killed job loses only the shard that it had open.
+"""
+
+import json
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Self
+
+from lipdata.files import PARTIAL_SUFFIX, publish, sha256, write_json
+from lipdata.store.description import SHARD_NAME, WORK_FOLDER, Description, StoredFile, stored_file
+from lipdata.store.samples import Record, Sample
+from lipdata.store.shards import SUFFIXES, Location, ShardWriter, create_shard
+
+_RECEIPT_SUFFIX = ".receipt"
+SHARD_BYTES = 256 * 2**20
+_SECONDS_AT_RISK = 45
+
+
+@dataclass
+class Receipt:
+    shard: StoredFile | None = None
+    rows: list[Record] = field(default_factory=list)
+    """Index rows: the shard's clips, and inputs that were rejected."""
+    touched: list[Record] = field(default_factory=list)
+    """Stored clips whose source has a new date but the same content: id, size and modified."""
+
+    def save(self, dataset: Path) -> None:
+        content = {
+            "shard": self.shard and asdict(self.shard),
+            "rows": self.rows,
+            "touched": self.touched,
+        }
+        write_json(
+            dataset / WORK_FOLDER / f"{uuid.uuid4().hex}{_RECEIPT_SUFFIX}", content, indent=None
+        )
+
+
+def saved_receipts(dataset: Path) -> Iterator[tuple[Path, Receipt]]:
+    for path in sorted((dataset / WORK_FOLDER).glob(f"*{_RECEIPT_SUFFIX}")):
+        receipt = Receipt()  # a garbled one is dropped, and its inputs are simply done again
+        with suppress(ValueError, KeyError, TypeError):
+            content = json.loads(path.read_bytes())
+            shard = content["shard"] and stored_file(content["shard"], SHARD_NAME)
+            receipt = Receipt(shard, content["rows"], content["touched"])
+        yield path, receipt
+
+
+def row_of(record: Record, location: Location) -> Record:
+    """A stored clip's index row, apart from the name of its shard."""
+    return (
+        record
+        | location._asdict()
+        | {"frames": record["shape"][0], "crc32": record["crc32"]["frames"]}
+    )
+
+
+class ShardBuilder:
+    """One shard and its receipt. Leaving the block without `finish` leaves nothing behind."""
+
+    def __init__(
+        self, dataset: Path, description: Description, stem: str, most_clips: int | None = None
+    ) -> None:
+        self._most_clips = most_clips
+        self.receipt = Receipt()
+        self._stem = stem
+        self._format, self._compressed = description.format, description.compressed
+        self._scratch = dataset / WORK_FOLDER / f"{uuid.uuid4().hex}{PARTIAL_SUFFIX}"
+        self._writer: ShardWriter | None = None
+        self._clips: list[Record] = []
+        self._bytes = 0
+        self._started = time.monotonic()
+
+    @property
+    def is_full(self) -> bool:
+        reached = (
+            len(self._clips) >= self._most_clips if self._most_clips else self._bytes >= SHARD_BYTES
+        )
+        return reached or time.monotonic() - self._started > _SECONDS_AT_RISK
+
+    def add(self, sample: Sample, source_state: Record) -> None:
+        """`source_state` holds the columns that only the index keeps, such as the file's date."""
+        self._writer = self._writer or create_shard(self._scratch, self._format)
+        location = self._writer.add(sample.stored(self._compressed))
+        self._bytes = location.offset + location.bytes
+        self._clips.append(row_of(sample.record, location) | source_state)
+
+    def finish(self) -> Receipt:
+        if self._writer is not None:
+            writer, self._writer = self._writer, None
+            writer.close()
+            digest = sha256(self._scratch)
+            name = f"{self._stem}-{digest[:8]}{SUFFIXES[self._format]}"
+            self.receipt.shard = StoredFile(
+                name, len(self._clips), self._scratch.stat().st_size, digest
+            )
+            self.receipt.rows += [row | {"shard": name} for row in self._clips]
+            publish(self._scratch, self._scratch.with_name(name))
+        return self.receipt
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._writer is not None:
+            with suppress(Exception):  # the error that brought us here is the one to report
+                self._writer.close()
+        self._scratch.unlink(missing_ok=True)

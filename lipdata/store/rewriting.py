@@ -1,0 +1,80 @@
+"""Replacing a shard by one that holds only some of its samples."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+
+from lipdata.progress import progress_bar
+from lipdata.store import index
+from lipdata.store.description import SHARDS_FOLDER, StoredFile
+from lipdata.store.receipts import Receipt, ShardBuilder
+from lipdata.store.samples import DamagedSampleError, Record, Sample
+from lipdata.store.shards import Location, open_shard
+from lipdata.store.writer import Draft, Writer
+
+_BYTES_PER_COMMIT = 2**31
+
+
+def sound_samples(path: Path) -> Iterator[tuple[Sample, Location]]:
+    """The samples of a shard that are undamaged; none if it is missing or cannot be opened."""
+    try:
+        reader = open_shard(path)
+    except OSError as error:
+        if error.errno is not None and not isinstance(error, FileNotFoundError):
+            raise  # a permission or a failing mount says nothing about the shard
+        return
+    with closing(reader), suppress(DamagedSampleError):
+        for sample, location in reader.scan():
+            with suppress(DamagedSampleError):
+                yield sample.checked(), location
+
+
+def source_states(draft: Draft, shard: str) -> dict[str, Record]:
+    """For each clip that the index lists in `shard`, the columns that only the index holds."""
+    rows = draft.table.select(["shard", "id", *index.SOURCE_STATE]).filter(
+        index.is_in("shard", [shard])
+    )
+    return {row.pop("id"): row for row in rows.drop_columns("shard").to_pylist()}
+
+
+def rewritten(draft: Draft, name: str, samples: Iterable[tuple[Sample, Record]]) -> Receipt:
+    """A new shard to take the place of `name` in the order of shards."""
+    with ShardBuilder(draft.folder, draft.description, name.rpartition("-")[0]) as builder:
+        for sample, state in samples:
+            builder.add(sample, state)
+        return builder.finish()
+
+
+def scrub(writer: Writer) -> list[str]:
+    """Erase from the shards every sample that the index does not list.
+
+    Returns the ids of listed clips that proved damaged, and so were dropped too.
+    """
+    lost: list[str] = []
+    with writer.transaction(sweep=True) as draft:
+        untidy = draft.untidy_shards()
+    with progress_bar(len(untidy), "Erasing", "shard") as bar:
+        while untidy:
+            with writer.transaction() as draft:
+                budget = _BYTES_PER_COMMIT
+                while untidy and budget > 0:
+                    shard = untidy.pop()
+                    if shard in draft.description.shards:
+                        lost += _scrub_shard(draft, shard)
+                    budget -= shard.bytes
+                    bar.update()
+    return lost
+
+
+def _scrub_shard(draft: Draft, shard: StoredFile) -> list[str]:
+    wanted = source_states(draft, shard.name)
+    found = sound_samples(draft.folder / SHARDS_FOLDER / shard.name)
+    kept = (
+        (sample, wanted.pop(sample.record["id"]))
+        for sample, _ in found
+        if sample.record["id"] in wanted
+    )
+    receipt = rewritten(draft, shard.name, kept)
+    draft.drop_shard(shard.name)
+    draft.add(receipt)
+    return list(wanted)

@@ -1,0 +1,83 @@
+"""What a dataset holds, from its index alone."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lipdata.store.dataset import Dataset
+from lipdata.store.description import FORMAT_VERSION
+
+
+@dataclass(frozen=True)
+class Summary:
+    path: str
+    format: str
+    format_version: int
+    compressed: bool
+    unfinished: bool
+    crop: dict[str, Any]
+    fingerprint: str
+    clips: int
+    shards: int
+    bytes: int
+    labels: dict[str, int]
+    """Clips for each label, in order of class number."""
+    speakers: dict[str, int]
+    splits: dict[str, int]
+    flagged: int
+    flags: dict[str, int]
+    rejected: int
+    reasons: dict[str, int]
+
+
+def summarise(data: Dataset) -> Summary:
+    description = data.description
+    table = data.table("label", "speaker", "split", "flags")
+    labels = tally(table["label"])
+    reasons = tally(pa.array([rejection.reason for rejection in data.rejected], pa.string()))
+    return Summary(
+        path=str(data.path),
+        format=description.format,
+        format_version=FORMAT_VERSION,
+        compressed=description.compressed,
+        unfinished=description.unfinished,
+        crop=asdict(data.crop),
+        fingerprint=data.fingerprint,
+        clips=len(data),
+        shards=len(description.shards),
+        bytes=sum(shard.bytes for shard in description.shards),
+        labels={label: labels.get(label, 0) for label in data.labels},
+        speakers=tally(table["speaker"]),
+        splits=tally(table["split"]),
+        flagged=count_flagged(table),
+        flags=tally(pc.list_flatten(table["flags"])),
+        rejected=sum(reasons.values()),
+        reasons=reasons,
+    )
+
+
+def tally(column: pa.Array | pa.ChunkedArray) -> dict[str, int]:
+    counts = pc.value_counts(column.drop_null()).to_pylist()
+    return dict(sorted((count["values"], count["counts"]) for count in counts))
+
+
+def count_flagged(table: pa.Table) -> int:
+    return pc.sum(pc.greater(pc.list_value_length(table["flags"]), 0)).as_py() or 0
+
+
+@dataclass(frozen=True)
+class FlaggedClip:
+    id: str
+    source: str
+    flags: list[str]
+
+    def __str__(self) -> str:
+        return f"{self.id}  {self.source}  {', '.join(self.flags)}"
+
+
+def flagged_clips(data: Dataset) -> list[FlaggedClip]:
+    table = data.table("id", "source", "flags")
+    rows = table.filter(pc.list_value_length(pc.field("flags")) > 0).sort_by("source")
+    return [FlaggedClip(**row) for row in rows.to_pylist()]

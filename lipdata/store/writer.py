@@ -1,0 +1,217 @@
+"""Changing a dataset. Every change is a transaction that ends by replacing `dataset.json`.
+
+with Writer(folder) as writer, writer.transaction() as draft:
+    draft.description.add_labels(["sun"])
+"""
+
+import copy
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Self
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lipdata.errors import DatasetError
+from lipdata.files import PARTIAL_SUFFIX, holds_files, publish
+from lipdata.store import index, lease
+from lipdata.store.description import (
+    INDEX_NAME,
+    SHARD_NAME,
+    SHARDS_FOLDER,
+    WORK_FOLDER,
+    Description,
+    StoredFile,
+    is_dataset,
+    read_description,
+)
+from lipdata.store.edits import Edits
+from lipdata.store.lease import Lease
+from lipdata.store.receipts import Receipt, saved_receipts
+from lipdata.store.samples import Record
+
+_COMMIT_PATIENCE = 3600
+
+
+class Draft:
+    """The next state of a dataset. Change `description`, `table` and `edits` freely."""
+
+    def __init__(
+        self, folder: Path, description: Description, table: pa.Table, is_shared: bool
+    ) -> None:
+        self.folder = folder
+        self.is_shared = is_shared
+        """Other tasks of the same job are at work on the dataset."""
+        self.description = description
+        self.table = table
+        self.edits = Edits.read(folder)
+
+    def add(self, *receipts: Receipt) -> None:
+        """Take in finished work. A clip that is there already, from a retry, is passed over."""
+        listed = {shard.name for shard in self.description.shards}
+        rows: list[Record] = []
+        for receipt in receipts:
+            if receipt.shard is None:
+                rows += receipt.rows
+            elif receipt.shard.name not in listed and self._take_shard(receipt.shard):
+                listed.add(receipt.shard.name)
+                rows += receipt.rows
+        self.drop_rejections({tuple(row[name] for name in index.SLOT) for row in rows})
+        offered = index.is_in("id", (row["id"] for row in rows if row.get("shard")))
+        present = set(self.table.select(["id"]).filter(offered)[0].to_pylist()) if rows else set()
+        new = {
+            row["id"] if row.get("shard") else tuple(row[name] for name in index.SLOT): row
+            for row in rows
+        }
+        if fresh := [row for key, row in new.items() if key not in present]:
+            self.table = pa.concat_tables([self.table, index.table_of(fresh)])
+        touched = [row for receipt in receipts for row in receipt.touched]
+        for column in index.SOURCE_STATE:
+            self.table = index.updated(
+                self.table, column, {row["id"]: row[column] for row in touched}
+            )
+
+    def drop_rejections(self, slots: set[tuple[object, ...]]) -> None:
+        rejected = self.table.filter(~index.IS_STORED)
+        kept = [slot not in slots for slot in index.tuples(rejected, index.SLOT)]
+        if not all(kept):
+            self.table = pa.concat_tables(
+                [self.table.filter(index.IS_STORED), rejected.filter(kept)]
+            )
+
+    def drop_shard(self, name: str) -> None:
+        self.description.shards = [shard for shard in self.description.shards if shard.name != name]
+        self.table = self.table.filter(~index.is_in("shard", [name]))
+
+    def untidy_shards(self) -> list[StoredFile]:
+        """Those that hold samples which the index no longer lists."""
+        counts = Counter(
+            {
+                row["values"]: row["counts"]
+                for row in pc.value_counts(self.table["shard"]).to_pylist()
+            }
+        )
+        return [shard for shard in self.description.shards if counts[shard.name] != shard.count]
+
+    def _take_shard(self, shard: StoredFile) -> bool:
+        waiting, final = (self.folder / part / shard.name for part in (WORK_FOLDER, SHARDS_FOLDER))
+        final.parent.mkdir(exist_ok=True)
+        if waiting.exists():
+            publish(waiting, final)
+        if final.exists():  # a killed commit may have moved it already
+            self.description.shards.append(shard)
+        return final.exists()
+
+
+class Writer:
+    """The right to change a dataset. Writers that name the same `job` work side by side.
+
+    `new` is the description to start from if the folder is not a dataset yet.
+    """
+
+    def __init__(
+        self, folder: Path, new: Description | None = None, job: str | None = None
+    ) -> None:
+        self.folder = folder
+        self._new = new
+        self._work = folder / WORK_FOLDER
+        self._lease = Lease(self._work, "write", job)
+        self._known: tuple[StoredFile | None, pa.Table] | None = None
+
+    def __enter__(self) -> Self:
+        if self._new is not None:
+            check_can_create(self.folder)
+        if self._new is None or is_dataset(self.folder):
+            read_description(self.folder)
+        self._work.mkdir(parents=True, exist_ok=True)
+        self._lease.__enter__()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._lease.__exit__()
+
+    @contextmanager
+    def transaction(self, rebuilding: bool = False, sweep: bool = False) -> Iterator[Draft]:
+        """Yield the current state with all finished work folded in, then commit any change.
+
+        `rebuilding` accepts a damaged index, for a caller that replaces it. `sweep` clears what
+        killed jobs left, for a caller that has no work of its own under way.
+        """
+        with Lease(self._work, "commit", patience=_COMMIT_PATIENCE) as committing:
+            if self._new is not None and not is_dataset(self.folder):
+                self._new.fingerprint = index.fingerprint(index.table_of([]), self._new.crop)
+                self._new.save(self.folder)
+            before = read_description(self.folder)
+            table = self._read_table(before, rebuilding)
+            rows = index.table_of([]) if table is None else table
+            draft = Draft(self.folder, copy.deepcopy(before), rows, bool(self._lease.others()))
+            edits_before = copy.deepcopy(draft.edits)
+            receipts = dict(saved_receipts(self.folder))
+            draft.add(*receipts.values())
+            self._apply_edits(draft)  # a killed command may have saved them and no more
+            yield draft
+            self._lease.check()
+            committing.check()
+            if draft.edits != edits_before:
+                draft.edits.save(self.folder)
+            self._apply_edits(draft)
+            if draft.description != before or table is None or not draft.table.equals(table):
+                self._commit(draft)
+            for path in receipts:
+                path.unlink()
+            self._delete_unlisted(draft.description, sweep and not draft.is_shared)
+
+    def commit(self) -> Draft:
+        """Fold in finished work, and nothing else."""
+        with self.transaction() as draft:
+            return draft
+
+    def _read_table(self, description: Description, rebuilding: bool) -> pa.Table | None:
+        if self._known is None or self._known[0] != description.index:
+            try:
+                self._known = description.index, index.Index(self.folder, description).read()
+            except DatasetError:
+                if not rebuilding:
+                    raise
+                return None
+        return self._known[1]
+
+    @staticmethod
+    def _apply_edits(draft: Draft) -> None:
+        draft.description.add_labels(draft.edits.labels.values())
+        draft.table = draft.edits.applied_to(draft.table)
+
+    def _commit(self, draft: Draft) -> None:
+        description = draft.description
+        description.commit += 1
+        description.shards.sort(key=lambda shard: shard.name)
+        description.fingerprint = index.fingerprint(draft.table, description.crop)
+        description.index = index.write_index(self.folder, draft.table, description.commit)
+        description.save(self.folder)
+        self._known = description.index, draft.table
+
+    def _delete_unlisted(self, description: Description, leftovers: bool) -> None:
+        listed = {stored.name for stored in [*description.shards, description.index] if stored}
+        unwanted = [
+            path
+            for path in [*self.folder.iterdir(), *(self.folder / SHARDS_FOLDER).glob("*")]
+            if path.name not in listed
+            and (
+                INDEX_NAME.fullmatch(path.name)
+                or SHARD_NAME.fullmatch(path.name)
+                or path.suffix == PARTIAL_SUFFIX
+            )
+        ]
+        if leftovers:
+            unwanted += [path for path in self._work.iterdir() if lease.SUFFIX not in path.name]
+        for path in unwanted:
+            with suppress(FileNotFoundError):
+                path.unlink()
+
+
+def check_can_create(folder: Path) -> None:
+    # In this order, since another task of the same job may be creating the dataset right now.
+    if holds_files(folder, besides=WORK_FOLDER) and not is_dataset(folder):
+        raise DatasetError(f"{folder} exists and is not a dataset. Name a new or empty folder.")
