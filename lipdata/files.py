@@ -40,11 +40,11 @@ def _sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
-def holds_files(folder: Path, besides: str = "") -> bool:
+def holds_files(folder: Path, besides: tuple[str, ...] = ()) -> bool:
     """Whether writing into `folder` could mix with someone's files."""
     if not folder.is_dir():
         return folder.exists()
-    ours = (besides, ".DS_Store")
+    ours = (*besides, ".DS_Store")
     return any(
         entry.name not in ours and entry.suffix != PARTIAL_SUFFIX for entry in folder.iterdir()
     )

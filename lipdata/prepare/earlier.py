@@ -5,18 +5,14 @@ from pathlib import Path
 
 from lipdata.clip import Crop
 from lipdata.store.description import DESCRIPTION_FILE
-from lipdata.store.samples import footprint
 
 
 class EarlierCrops:
     def __init__(self, dataset: Path) -> None:
         from lipdata.store.dataset import Dataset  # other workers never load pyarrow
-        from lipdata.store.index import tuples
 
         self._data = Dataset(dataset)
-        columns = ("content", "start", "end")
-        sources = tuples(self._data.table(*columns), columns)
-        self._positions = {footprint(*source): position for position, source in enumerate(sources)}
+        self._positions = {mark: position for position, mark in enumerate(self._data.footprints())}
 
     def get(self, mark: str) -> Crop | None:
         """The crop made from the material with this footprint, if there is one."""

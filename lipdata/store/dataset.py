@@ -23,8 +23,8 @@ from lipdata.arrays import Pixels
 from lipdata.clip import Clip, Rejection
 from lipdata.errors import DatasetError
 from lipdata.store.description import SHARDS_FOLDER, Description, read_description
-from lipdata.store.index import REJECTION, Index, rejections
-from lipdata.store.samples import DamagedSampleError, Sample, check_crc, decompress
+from lipdata.store.index import FINGERPRINTED, REJECTION, Index, fingerprint, rejections, tuples
+from lipdata.store.samples import DamagedSampleError, Sample, check_crc, decompress, footprint
 from lipdata.store.shards import Location, open_shard
 
 logger = logging.getLogger(__name__)
@@ -143,6 +143,15 @@ class Dataset(Sequence[Clip]):
 
     def column(self, name: str) -> list[Any]:
         return self.table(name)[0].to_pylist()
+
+    def footprints(self) -> list[str]:
+        """For each clip, a mark of its source's content and span that is the same in any dataset."""
+        columns = ("content", "start", "end")
+        return [footprint(*material) for material in tuples(self.table(*columns), columns)]
+
+    def digest(self) -> str:
+        """The fingerprint of just these clips."""
+        return fingerprint(self.table(*FINGERPRINTED), self.crop)
 
     @property
     def rejected(self) -> list[Rejection]:

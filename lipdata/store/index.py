@@ -58,6 +58,7 @@ SLOT = ("folder", "source", "start", "end")
 SOURCE_STATE = ("manifest", "size", "modified")
 """The columns that shards do not hold, since they differ between copies of one folder."""
 REJECTION = tuple(field.name for field in fields(Rejection))
+FINGERPRINTED = ("shard", "crc32", "length", "label", "speaker", "split")
 _SORT_KEYS = ("split", "order", "source", "start", "end", "folder", "id")
 _REPEATING = ("label", "speaker", "split", "shard")
 IS_STORED = pc.field("shard").is_valid()
@@ -100,9 +101,7 @@ def updated(table: pa.Table, column: str, by_id: Mapping[str, object]) -> pa.Tab
 
 def fingerprint(table: pa.Table, crop: CropSettings) -> str:
     """Of the pixels, labels, speakers and splits, whatever their format, order or file names."""
-    clips = table.select(["shard", "crc32", "length", "label", "speaker", "split"]).filter(
-        IS_STORED
-    )
+    clips = table.select(FINGERPRINTED).filter(IS_STORED)
     texts = [column.cast(pa.large_string()).fill_null("") for column in clips.columns[1:]]
     lines = pc.binary_join_element_wise(*texts, pa.scalar("\0", pa.large_string())).sort()
     digest = hashlib.sha256(json.dumps(asdict(crop), sort_keys=True).encode())

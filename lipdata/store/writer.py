@@ -213,5 +213,5 @@ class Writer:
 
 def check_can_create(folder: Path) -> None:
     # In this order, since another task of the same job may be creating the dataset right now.
-    if holds_files(folder, besides=WORK_FOLDER) and not is_dataset(folder):
+    if holds_files(folder, besides=(WORK_FOLDER,)) and not is_dataset(folder):
         raise DatasetError(f"{folder} exists and is not a dataset. Name a new or empty folder.")

@@ -1,0 +1,66 @@
+"""From stored uint8 crops to a network's input, on the training device."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lipdata.settings import CropSettings
+from lipdata.store.dataset import Dataset
+from lipmodels.nets.reader import real_frames
+
+_CLIPS_SAMPLED = 256
+_LEAST_SPREAD = 1.0
+"""One grey level, so that a still clip is not blown up into noise."""
+
+
+@dataclass(frozen=True)
+class Normalisation:
+    """`dataset` uses the training clips' mean and deviation, in grey levels. `motion` takes each
+    clip's own mean frame away and scales the rest to unit variance."""
+
+    kind: str
+    mean: float
+    deviation: float
+
+    @classmethod
+    def of(cls, kind: str, data: Dataset) -> "Normalisation":
+        positions = range(0, len(data), 1 + len(data) // _CLIPS_SAMPLED)
+        pixels = np.concatenate([data.frames(position)[::4, ::2, ::2] for position in positions])
+        return cls(
+            kind, round(float(pixels.mean()), 3), round(max(float(pixels.std()), _LEAST_SPREAD), 3)
+        )
+
+    def __call__(self, frames: Tensor, lengths: Tensor | None) -> Tensor:
+        """uint8 (B, T, H, W) to float (B, 1, T, H, W)."""
+        clips = frames.float()
+        if self.kind == "dataset":
+            return clips.sub_(self.mean).div_(self.deviation)[:, None]
+        if lengths is None:
+            lengths = torch.full(clips.shape[:1], clips.shape[1], device=clips.device)
+        weights = (real_frames(lengths, clips.shape[1]) / lengths[:, None])[:, :, None, None]
+        clips -= (clips * weights).sum(dim=1, keepdim=True)
+        variance = (clips.square().mean(dim=(2, 3), keepdim=True) * weights).sum(
+            dim=1, keepdim=True
+        )
+        return clips.div_(variance.sqrt().clamp(min=_LEAST_SPREAD))[:, None]
+
+
+def centre(frames: Tensor, crop: CropSettings) -> Tensor:
+    inner = slice(crop.margin, crop.margin + crop.size)
+    return frames[..., inner, inner]
+
+
+def augment(frames: Tensor, crop: CropSettings, shift: int) -> Tensor:
+    """Shift and mirror, once for each clip. Past the stored margin, the edge repeats."""
+    batch, length = frames.shape[:2]
+    device = frames.device
+    moves = torch.randint(-shift, shift + 1, (2, batch, 1), device=device)
+    rows, columns = (torch.arange(crop.size, device=device) + crop.margin + moves).clamp(
+        0, crop.side - 1
+    )
+    columns = torch.where(torch.rand(batch, 1, device=device) < 0.5, columns, columns.flip(1))
+    pixels = (rows[:, :, None] * crop.side + columns[:, None, :]).flatten(1)
+    moved = frames.flatten(2).gather(2, pixels[:, None].expand(-1, length, -1))
+    return moved.unflatten(2, (crop.size, crop.size))

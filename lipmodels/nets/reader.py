@@ -1,0 +1,44 @@
+"""The whole network."""
+
+import torch
+from torch import Tensor, nn
+
+from lipmodels.nets.config import ModelConfig
+from lipmodels.nets.layers import Stem, Trunk
+from lipmodels.nets.temporal import TransformerLayer, tcn_blocks
+
+
+def real_frames(lengths: Tensor, frames: int) -> Tensor:
+    """(B, T), true where a frame is not padding."""
+    return torch.arange(frames, device=lengths.device) < lengths[:, None]
+
+
+class LipReader(nn.Module):
+    def __init__(self, config: ModelConfig, trunk: Trunk, num_classes: int) -> None:
+        super().__init__()
+        features, heads = trunk.features, config.transformer_heads
+        self.stem = Stem(config)
+        self.trunk = trunk
+        self.feature_norm = (
+            nn.BatchNorm1d(features, affine=False) if config.feature_norm else nn.Identity()
+        )
+        self.transformer = TransformerLayer(features, heads) if heads else None
+        self.tcn = tcn_blocks(config, features)
+        self.classifier = nn.Sequential(
+            nn.Dropout(config.dropout), nn.Linear(config.tcn_width, num_classes)
+        )
+
+    def forward(self, clips: Tensor, lengths: Tensor | None = None) -> Tensor:
+        """Logits for (B, 1, T, H, W). With `lengths`, padding after a clip does not change them."""
+        batch, _, frames = clips.shape[:3]
+        real = None if lengths is None else real_frames(lengths, frames)
+        clips = clips[:, 0] if real is None else clips[:, 0] * real[:, :, None, None]
+        steps = self.feature_norm(self.trunk(self.stem(clips))).unflatten(0, (batch, frames))
+        if self.transformer is not None:
+            steps = self.transformer(steps, real)
+        steps = steps.transpose(1, 2)
+        for block in self.tcn:
+            steps = block(steps, real)
+        if real is None:
+            return self.classifier(steps.mean(dim=2))
+        return self.classifier((steps * real[:, None]).sum(dim=2) / real.sum(dim=1, keepdim=True))
