@@ -34,7 +34,7 @@ class Detector:
         """The largest faces and those of like size, best first. `quick` gives up on small ones."""
         doubtful: list[tuple[float, Box]] = []
         for shrink in _coarse_to_fine(picture, quick):
-            found = self._detect(picture, picture.region(shrink))
+            found = self._survey(picture, shrink)
             if boxes := _confident(found):
                 return boxes + self._companions(picture, boxes[0], shrink)
             doubtful += found
@@ -43,7 +43,7 @@ class Detector:
     def everyone(self, picture: Picture) -> list[Box]:
         """All faces, however small."""
         *_, finest = _coarse_to_fine(picture, quick=False)
-        return _confident(self._detect(picture, picture.region(finest)))
+        return _confident(self._survey(picture, finest))
 
     def near(self, picture: Picture, box: Box) -> Box | None:
         """The face closest to where one is expected."""
@@ -58,7 +58,22 @@ class Detector:
         shrink = max(1, box.side * _COMPANION_RATIO / _SMALLEST_FACE)
         if room < box.side * _ROOM_FOR_COMPANION or shrink >= searched:
             return []
-        return _confident(self._detect(picture, picture.region(shrink)))
+        return _confident(self._survey(picture, shrink))
+
+    def _survey(self, picture: Picture, shrink: float) -> list[tuple[float, Box]]:
+        """Faces in the whole frame, best first.
+
+        A face that is a little too small still fires the smallest window, and that box misleads
+        the landmarker. So such a find gets a closer look.
+        """
+        found = []
+        for score, box in self._detect(picture, picture.region(shrink)):
+            if box.side < 1.1 * _SMALLEST_FACE * shrink:
+                region = box.surroundings(picture, reach=0.6)._replace(shrink=shrink / 1.45)
+                found += self._detect(picture, region)[:1] or [(0.0, box)]
+            else:
+                found.append((score, box))
+        return sorted(found, key=lambda scored: scored[0], reverse=True)
 
     def _detect(self, picture: Picture, region: Region) -> list[tuple[float, Box]]:
         rectangles, scores, _ = self._hog.run(picture.cut(region).pixels, 0, 0.0)

@@ -48,12 +48,12 @@ class Box(NamedTuple):
         """How far `other` is from this box in position or size, in sides of this one."""
         return max(abs(other.centre - self.centre), abs(other.side - self.side)) / self.side
 
-    def surroundings(self, picture: Picture) -> Region:
+    def surroundings(self, picture: Picture, reach: float = _REACH) -> Region:
         """The part of the frame that tracking and cropping read, halved while the face is large."""
         shrink = 2 ** max(0, math.floor(math.log2(self.side / _LEAST_SIDE_AFTER_HALVING)))
         shrink = min(shrink, picture.width, picture.height)
-        left, width = _cover(self.centre.real, _REACH * self.side, picture.width, shrink)
-        top, height = _cover(self.centre.imag, _REACH * self.side, picture.height, shrink)
+        left, width = _cover(self.centre.real, reach * self.side, picture.width, shrink)
+        top, height = _cover(self.centre.imag, reach * self.side, picture.height, shrink)
         return Region(left, top, width, height, shrink)
 
 

@@ -39,7 +39,7 @@ _PATCH_BYTES = 48 * 2**20
 _KEY_FRAME_EVERY = 75
 _RETRY_EVERY = 4
 _MAX_FACES = 8
-_SETTLING_STEPS = 3
+_SETTLING_STEPS = 6
 
 _Block = dict[int, Picture]
 

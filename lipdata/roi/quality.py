@@ -35,11 +35,11 @@ CHECKS = (
     Check("fixed_box", "fixed_box", most=0),
     Check("filled_frames", "filled_frames", most=0),
     Check("several_faces", "faces", most=1),
-    Check("jitter", "jitter", most=4),
-    Check("head_turn", "head_turn", most=30),
+    Check("jitter", "jitter", most=2.5),
+    Check("head_turn", "head_turn", most=25),
     Check("small_mouth", "mouth_width", least=24),
     Check("mouth_outside", "outside", most=0.1),
-    Check("blur", "sharpness", least=0.3),
+    Check("blur", "sharpness", least=0.275),
     Check("dark", "highlights", least=80),
     Check("low_contrast", "contrast", least=5),
     Check("overexposed", "clipped", most=0.25),
@@ -56,7 +56,7 @@ CHECKS = (
 _NOSE_DEPTH = 0.42
 """How far the nose tip stands in front of the outer eye corners, in eye distances."""
 _GLIMPSE_SIDE = 24
-_STILL, _ABRUPT = 0.12, 1.5
+_STILL, _ABRUPT = 0.3, 1.5
 """Mean change in grey level between frames."""
 _GLITCH = 0.05
 """One minus the likeness of neighbouring thumbnails; clean GRID clips stay under 0.04."""

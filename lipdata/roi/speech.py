@@ -20,10 +20,11 @@ _SHORTEST_VOWEL = 3
 
 MOVING_LIPS, SURELY_SPEAKING = 0.008, 0.016
 """Peak `lip_motion`. On GRID a silent face stays under 0.006 and a sentence passes 0.02."""
-_ONSET, _OFFSET = 0.35, 0.1
-"""Parts of the peak motion. The onset is higher, since people part their lips to breathe in."""
-_LIP_LEAD = 1
-"""Frames by which the lips move before the voice."""
+_STIR, _MOVEMENT = 0.05, 0.2
+"""Parts of the peak motion: what counts at all, and what a burst must reach."""
+_SPOKEN_MOTION = (0.15, 0.95)
+"""The share of an utterance's motion that is over when the voice starts and when it stops.
+People part their lips to breathe in well before they speak."""
 
 
 class Utterance(NamedTuple):
@@ -73,12 +74,16 @@ def seen(motion: Floats, first_frame: int) -> list[Utterance]:
     peak = motion.max()
     if peak < MOVING_LIPS:
         return []
-    movements = []
-    for run in runs(motion > _OFFSET * peak):
-        strong = np.flatnonzero(motion[run.start : run.stop] > _ONSET * peak)
-        if len(strong):
-            movements.append(run[strong[0] :])
-    return _utterances(movements, motion, _LIP_PAUSE, first_frame + _LIP_LEAD)
+    excess = np.maximum(motion - _STIR * peak, 0)
+    bursts = [
+        run for run in runs(excess > 0) if motion[run.start : run.stop].max() > _MOVEMENT * peak
+    ]
+    utterances = []
+    for frames, strength in _utterances(bursts, excess, _LIP_PAUSE, 0):
+        done = np.cumsum(excess[frames.start : frames.stop]) / strength
+        start, last = (first_frame + frames.start + np.searchsorted(done, _SPOKEN_MOTION)).tolist()
+        utterances.append(Utterance(range(start, last + 1), strength))
+    return utterances
 
 
 def _utterances(

@@ -23,6 +23,8 @@ _WATCHED_AT_ONCE = 30 * FPS
 _RIVAL = 0.5
 """Another utterance with this part of the chosen one's strength may be the word instead."""
 _NEARBY = 12
+_GLITCH_FRAMES = 2
+"""A face that looks different this briefly, and then returns, is a flash or a smear and no cut."""
 
 
 @dataclass(frozen=True)
@@ -213,7 +215,8 @@ def _checked(shot: Shot) -> Shot:
     for other in shot.tracks[1:]:
         theirs = other.seen_in(frames)
         apart = max(own[0] - theirs[-1], theirs[0] - own[-1]) - 1
-        if not other.meets(shot.speaker) and apart <= MAX_GAP:
+        is_glitch = len(theirs) <= _GLITCH_FRAMES and own[0] < theirs[0] and theirs[-1] < own[-1]
+        if not other.meets(shot.speaker) and apart <= MAX_GAP and not is_glitch:
             at = (theirs[0] if theirs[0] > own[0] else own[0]) / FPS
             raise ClipError(
                 Reason.CUT,

@@ -42,7 +42,12 @@ class VideoFile(Video):
                 ) from error
             self._demuxer = Demuxer(path, container)
             cleanup.callback(self._demuxer.close)
-            self._stamps_in_decode_order = container.format.name == "avi"
+            # AVI has no display times, and FFmpeg infers them only for the older codecs.
+            codec = self._demuxer.video.stream.codec_context.name
+            self._stamps_in_decode_order = container.format.name == "avi" and codec in (
+                "h264",
+                "hevc",
+            )
             self._read_first_frame()
             self._cleanup = cleanup.pop_all()
 

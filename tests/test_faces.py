@@ -1,0 +1,204 @@
+"""Landmarks, and following the right face."""
+
+import cv2
+import dlib
+import numpy as np
+import pytest
+from recordings import correlation, face, placed, record, scaled, stranger, voice
+
+import lipdata
+from lipdata.faces.downloads import FAN_FILE, dlib_model
+from lipdata.faces.geometry import Box
+from lipdata.faces.landmarkers import load_landmarker
+
+
+def rejection(cropper, path):
+    with pytest.raises(lipdata.ClipError) as caught:
+        cropper(path)
+    return caught.value.reason
+
+
+@pytest.mark.parametrize(("left", "top", "side"), [(64, 60, 124), (50, 50, 150), (-30, 170, 120)])
+def test_kernel_agrees_with_dlibs_predictor(left, top, side):
+    predictor = dlib.shape_predictor(str(dlib_model()))
+    rectangle = dlib.rectangle(left, top, left + side, top + side)
+    frames = np.array(face())
+    expected = np.array(
+        [[complex(p.x, p.y) for p in predictor(f, rectangle).parts()] for f in frames]
+    )
+    found = load_landmarker("dlib")(frames, Box(complex(left, top) + side * (0.5 + 0.5j), side))
+    # dlib rounds to whole pixels, which alone makes a mean distance of 0.38.
+    assert np.median(np.abs(found - expected).mean(axis=1)) < 0.6
+
+
+@pytest.mark.parametrize("size", [88, 112])
+def test_the_face_lands_on_the_neutral_points(size, tmp_path):
+    tilt = cv2.getRotationMatrix2D((128, 128), 14, 1.1)
+    frames = np.stack([cv2.warpAffine(frame, tilt, (256, 256)) for frame in face(None)])
+    cropper = lipdata.Cropper(lipdata.CropSettings(size))
+    points = cropper(record(tmp_path / "plain.mp4", frames)).landmarks.mean(axis=0)
+    level = cropper(record(tmp_path / "level.mp4", face(None)))
+    assert correlation(cropper(tmp_path / "plain.mp4").frames, level.frames) > 0.93
+    eyes = np.linalg.norm(points[45] - points[36])
+    bare = lipdata.Cropper()(tmp_path / "level.mp4").frames
+    assert correlation(scaled(level.frames, 88, 88), bare) > 0.99
+    assert eyes == pytest.approx(
+        1.1 * np.linalg.norm(np.diff(level.landmarks.mean(axis=0)[[36, 45]], axis=0)), rel=0.04
+    )
+
+
+def test_a_margin_only_adds_context(cropper, tmp_path):
+    path = record(tmp_path / "a.mp4", face())
+    wide = lipdata.Cropper(lipdata.CropSettings(margin=4))(path).frames
+    assert wide.shape == (29, 96, 96)
+    assert np.abs(wide[:, 4:-4, 4:-4].astype(int) - cropper(path).frames).max() <= 2
+
+
+def test_fine_detail_does_not_alias(cropper, tmp_path):
+    large = scaled(face(frames=8), 1024, 1024).astype(int)
+    stripes = np.clip(large + 30 * (np.arange(1024) % 2 * 2 - 1), 0, 255).astype(np.uint8)
+    plain, striped = (
+        cropper(record(tmp_path / f"{n}.mp4", f.astype(np.uint8)))
+        for n, f in enumerate([large, stripes])
+    )
+    assert correlation(plain.frames, striped.frames) > 0.98
+
+
+@pytest.mark.parametrize(("side", "width", "height"), [(170, 1920, 1080), (100, 320, 240)])
+def test_small_faces_are_found(side, width, height, cropper, tmp_path):
+    frames = placed(face(side=side), width, height, width // 2, height // 3)
+    mouth = cropper(record(tmp_path / "a.mp4", frames)).landmarks[:, 48:].mean(axis=(0, 1))
+    assert mouth == pytest.approx([width // 2 + side * 0.5, height // 3 + side * 0.62], abs=6)
+
+
+def test_a_shaking_camera_is_followed(cropper, tmp_path):
+    lefts = np.rint(100 + 70 * np.sin(np.arange(29) / 4) + 6 * (np.arange(29) % 2)).astype(int)
+    frames = np.concatenate(
+        [placed(f[None], 480, 256, left, 0) for f, left in zip(face(), lefts, strict=True)]
+    )
+    crop = cropper(record(tmp_path / "shaky.mp4", frames))
+    assert not crop.filled.any()
+    assert correlation(crop.frames, cropper(record(tmp_path / "still.mp4", face())).frames) > 0.96
+
+
+@pytest.mark.parametrize("speaker_side", [256, 170, 120])
+@pytest.mark.parametrize("has_sound", [False, True])
+def test_of_two_faces_the_one_that_speaks_is_followed(speaker_side, has_sound, cropper, tmp_path):
+    frames = placed(face(None, frames=60, side=320), 640, 360, 0, 0)
+    placed(face(frames=60, middle=40, side=speaker_side), 640, 360, 360, 50, frames)
+    crop = cropper(
+        record(tmp_path / "a.mp4", frames, sound=voice(60, (32, 48)) if has_sound else None)
+    )
+    assert crop.landmarks[..., 0].min() > 360
+    assert "several_faces" in crop.flags
+    assert abs(crop.first_frame + 14 - 40) <= 3
+
+
+@pytest.mark.parametrize("at", [3, 14, 26])
+@pytest.mark.parametrize("after", ["another person", "another place"])
+def test_a_cut_in_the_window_is_rejected(after, at, cropper, tmp_path):
+    first = placed(face(), 480, 256, 0, 0)
+    second = (
+        placed(stranger(), 480, 256, 0, 0)
+        if after == "another person"
+        else placed(face(), 480, 256, 90, 0)
+    )
+    assert (
+        rejection(cropper, record(tmp_path / "a.mp4", np.concatenate([first[:at], second[at:]])))
+        == "cut"
+    )
+
+
+def test_another_person_for_a_moment_is_not_bridged(cropper, tmp_path):
+    frames = np.concatenate([face()[:12], stranger()[12:15], face()[15:]])
+    assert rejection(cropper, record(tmp_path / "a.mp4", frames)) == "cut"
+
+
+def test_a_cut_outside_the_window_does_no_harm(cropper, tmp_path):
+    frames = np.concatenate([stranger(None), face(frames=60, middle=35)])
+    crop = cropper(record(tmp_path / "a.mp4", frames))
+    assert abs(crop.first_frame + 14 - 64) <= 3
+    assert not crop.filled.any()
+
+
+@pytest.mark.parametrize("lost", [range(3), range(12, 17), range(27, 29)])
+def test_a_short_gap_is_filled_and_recorded(lost, cropper, tmp_path):
+    frames = face().copy()
+    frames[lost] = 0
+    crop = cropper(record(tmp_path / "gap.mp4", frames))
+    assert np.flatnonzero(crop.filled).tolist() == list(lost)
+    assert "filled_frames" in crop.flags
+    clean = cropper(record(tmp_path / "clean.mp4", face()))
+    assert np.abs(crop.landmarks - clean.landmarks)[:, 27:48].max() < 3
+
+
+def test_a_long_gap_and_no_face_have_their_own_reasons(cropper, tmp_path):
+    frames = face().copy()
+    frames[10:18] = 0
+    assert rejection(cropper, record(tmp_path / "gap.mp4", frames)) == "face_lost"
+    wall = np.random.default_rng(0).integers(0, 255, (1, 256, 256), np.uint8).repeat(29, axis=0)
+    assert rejection(cropper, record(tmp_path / "wall.mp4", wall)) == "no_face"
+
+
+def test_a_face_that_fades_away_is_not_followed_into_nothing(cropper, tmp_path):
+    share = np.linspace(1.3, -0.6, 29).clip(0, 1)[:, None, None]
+    frames = (face() * share + face()[:, ::-1] * (1 - share)).astype(np.uint8)
+    assert rejection(cropper, record(tmp_path / "a.mp4", frames)) == "face_lost"
+
+
+@pytest.fixture
+def random_fan_weights(tmp_path, monkeypatch):
+    import torch
+    from face_alignment.models import FAN
+
+    torch.manual_seed(0)
+    path = tmp_path / "hub/checkpoints" / FAN_FILE
+    path.parent.mkdir(parents=True)
+    torch.save(FAN(4).state_dict(), path)
+    monkeypatch.setenv("TORCH_HOME", str(tmp_path))
+    return path
+
+
+def test_batched_fan_agrees_with_face_alignment(random_fan_weights, monkeypatch):
+    import face_alignment
+    import torch
+
+    monkeypatch.setenv("LIPDATA_MODELS", str(random_fan_weights.parent))
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    theirs = face_alignment.FaceAlignment(
+        face_alignment.LandmarksType.TWO_D,
+        device=device,
+        flip_input=False,
+        face_detector="folder",
+        compile=False,
+    )
+    frames = np.stack([face()[3], stranger()[14], face("wu")[14].T])
+    expected = [
+        theirs.get_landmarks_from_image(np.dstack([f] * 3), [(60, 50, 190, 180)])[0] for f in frames
+    ]
+    found = load_landmarker("fan")(frames, Box(125 + 115j, 130))
+    assert (found == np.array(expected) @ [1, 1j]).mean() > 0.95  # near ties may round either way
+    assert (found[0] != found[2]).any()
+
+
+def test_fan_runs_behind_the_tracker(random_fan_weights, tmp_path):
+    """Random weights find no real landmarks, so only the plumbing is shown."""
+    crop = lipdata.Cropper(lipdata.CropSettings(landmarker="fan", frames=1))(
+        record(tmp_path / "a.mp4", face(frames=1))
+    )
+    assert crop.frames.shape == (1, 88, 88)
+    assert np.isfinite(crop.landmarks).all()
+
+
+def test_damaged_fan_weights_are_named(random_fan_weights):
+    random_fan_weights.write_bytes(b"not weights")
+    with pytest.raises(lipdata.LipdataError, match="does not hold FAN's weights"):
+        load_landmarker("fan")
+
+
+@pytest.mark.parametrize("side", range(130, 260, 10))
+def test_a_face_of_any_size_gets_the_same_landmarks(side, cropper, tmp_path):
+    """Sizes just under a search level's smallest window once gave oversized, wrong fits."""
+    crop = cropper(record(tmp_path / "a.mp4", placed(face(side=side, frames=5), 360, 288, 40, 10)))
+    whole = cropper(record(tmp_path / "b.mp4", face(frames=5)))
+    assert np.abs((crop.landmarks - [40, 10]) * 256 / side - whole.landmarks)[:, 17:].mean() < 2

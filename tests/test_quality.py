@@ -1,0 +1,80 @@
+"""Each fault raises its flag, and the clip is still stored."""
+
+import cv2
+import numpy as np
+import pytest
+from recordings import face, placed, record
+
+
+def each(change):
+    return lambda frames: np.stack([change(frame) for frame in frames])
+
+
+def frozen(frames):
+    frames = frames.copy()
+    frames[10:19] = frames[10]
+    return frames
+
+
+def covered(frames):
+    frames = frames.copy()
+    frames[13:15, 140:200, 90:170] = 0
+    return frames
+
+
+def turned(frame):
+    """Bulge the middle of the face sideways, as turning the head moves the nose."""
+    y, x = np.mgrid[:256, :256].astype(np.float32)
+    return cv2.remap(
+        frame,
+        x - 22 * np.exp(-(((x - 140) / 38) ** 2) - ((y - 135) / 45) ** 2),
+        y,
+        cv2.INTER_LINEAR,
+    )
+
+
+def trembling(frames):
+    squeeze = [
+        np.float32([[1 + 0.025 * sign, 0, -3.2 * sign], [0, 1 - 0.025 * sign, 3 * sign]])
+        for sign in (-1, 1)
+    ]
+    return np.stack(
+        [cv2.warpAffine(frame, squeeze[n % 2], (256, 256)) for n, frame in enumerate(frames)]
+    )
+
+
+FAULTS = {
+    "blur": each(lambda frame: cv2.GaussianBlur(frame, (0, 0), 3)),
+    "dark": lambda frames: frames // 4,
+    "overexposed": lambda frames: np.clip(frames * 1.7, 0, 255).astype(np.uint8),
+    "low_contrast": lambda frames: frames // 10 + 150,
+    "frozen": frozen,
+    "damaged": covered,
+    "no_lip_motion": lambda _: face(None),
+    "mouth_outside": lambda frames: frames[:, :176],
+    "small_mouth": lambda _: placed(face(side=100), 256, 256, 70, 70),
+    "head_turn": each(turned),
+    "jitter": trembling,
+}
+
+
+@pytest.mark.parametrize("flag", FAULTS)
+def test_fault_is_flagged(flag, cropper, tmp_path):
+    crop = cropper(record(tmp_path / "a.mp4", FAULTS[flag](face())))
+    assert flag in crop.flags, crop.quality
+
+
+def test_a_dark_face_in_good_light_raises_no_flag(cropper, tmp_path):
+    y, x = np.mgrid[:256, :256]
+    skin = np.clip((1.25 - np.hypot((x - 128) / 62, (y - 130) / 80)) * 4, 0, 1)
+    crop = cropper(record(tmp_path / "a.mp4", (face() * (1 - 0.72 * skin)).astype(np.uint8)))
+    assert crop.frames.mean() < 65
+    assert crop.flags == ()
+
+
+def test_bytes_damaged_in_the_window_are_flagged(cropper, tmp_path):
+    path = record(tmp_path / "a.mpg", face(), codec="mpeg2video")
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2 : len(data) // 2 + 300] = b"\xff" * 300
+    path.write_bytes(data)
+    assert "damaged" in cropper(path).flags
