@@ -15,6 +15,8 @@ class Recipe:
     seed: int = 0
     batch_size: int = 16
     learning_rate: float = 1e-3
+    back_end_rate: float = 1.0
+    """The part of `learning_rate` that the layers after the trunk get."""
     warm_up: float = 0.15
     """The part of all steps over which the rate rises."""
     weight_decay: float = 0.01
@@ -40,8 +42,16 @@ class Recipe:
         return self.learning_rate * (1 + math.cos(math.pi * (step - rising) / (steps - rising))) / 2
 
 
-# As published, this model starts from LRW weights, and from scratch its loss does not move.
 _FOR_MODEL = {
+    # At the trunk's rate, the back end makes a clip's frames alike before the trunk has learnt
+    # anything. Wider shifts, and the still face, also delay the start of learning.
+    "effnetv2-t": Recipe(
+        back_end_rate=0.3,
+        shift=2,
+        normalisation="motion",
+        model_changes={"identity_start": True},
+    ),
+    # As published, this model starts from LRW weights, and from scratch its loss does not move.
     "shufflenet-0.5-cbam": Recipe(
         learning_rate=2e-3,
         normalisation="motion",

@@ -24,6 +24,7 @@ from lipmodels.experiment import clips_of, plan_run, recall_run
 from lipmodels.holdout import Parts
 from lipmodels.inputs import augment
 from lipmodels.loading import Batch, Loader
+from lipmodels.nets.reader import LipReader
 from lipmodels.nets.registry import build
 from lipmodels.recipe import Recipe, default_recipe
 from lipmodels.runs import (
@@ -169,7 +170,7 @@ class Trainer:
         loss.backward()
         nn.utils.clip_grad_norm_(self._model.parameters(), run.recipe.gradient_clip)
         for group in self._optimiser.param_groups:
-            group["lr"] = rate
+            group["lr"] = rate * group["rate_share"]
         self._optimiser.step()
         return loss.detach()
 
@@ -182,11 +183,20 @@ class Trainer:
         return loss
 
 
-def _optimiser(model: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
-    """Norms, gains and biases do not decay."""
-    weights = [parameter for parameter in model.parameters() if parameter.squeeze().ndim > 1]
-    others = [parameter for parameter in model.parameters() if parameter.squeeze().ndim <= 1]
-    groups: list[dict[str, Any]] = [{"params": weights}, {"params": others, "weight_decay": 0}]
-    return torch.optim.AdamW(
-        groups, recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True
-    )
+def _optimiser(model: LipReader, recipe: Recipe) -> torch.optim.Optimizer:
+    """Norms, gains and biases do not decay, and the back end has its own rate."""
+    front_end = {*model.stem.parameters(), *model.trunk.parameters()}
+    groups: list[dict[str, Any]] = [
+        {
+            "params": [
+                parameter
+                for parameter in model.parameters()
+                if (parameter.squeeze().ndim > 1, parameter in front_end) == (decays, in_front)
+            ],
+            "weight_decay": recipe.weight_decay if decays else 0,
+            "rate_share": 1.0 if in_front else recipe.back_end_rate,
+        }
+        for decays in (True, False)
+        for in_front in (True, False)
+    ]
+    return torch.optim.AdamW(groups, recipe.learning_rate, fused=True)

@@ -22,5 +22,7 @@ class ModelConfig:
     """0 leaves the Transformer layer out."""
     feature_norm: bool = False
     """Batch norm without affine terms on the trunk's features. It adds no parameter."""
+    identity_start: bool = False
+    """EfficientNet's residual blocks start as the identity, so a deep trunk learns sooner."""
     dropout: float = 0.0
     """Before the classifier."""

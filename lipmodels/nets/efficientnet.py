@@ -66,6 +66,12 @@ class Block(nn.Module):
         self.branch = nn.Sequential(*layers)
         self.residual = stage.stride == 1 and inputs == outputs
 
+    def start_as_identity(self) -> None:
+        """Zero the gain of a residual branch's last batch norm."""
+        if self.residual:
+            norms = [layer for layer in self.branch.modules() if isinstance(layer, nn.BatchNorm2d)]
+            nn.init.zeros_(norms[-1].weight)
+
     def forward(self, maps: Tensor) -> Tensor:
         return maps + self.branch(maps) if self.residual else self.branch(maps)
 
@@ -76,14 +82,12 @@ class EfficientNetV2(Trunk):
         channels = config.stem_channels
         for stage, width, depth in zip(_STAGES, widths, depths, strict=True):
             for layer in range(depth):
-                self.append(
-                    Block(
-                        stage._replace(stride=1) if layer else stage,
-                        channels,
-                        width,
-                        config.norm_eps,
-                    )
+                block = Block(
+                    stage._replace(stride=1) if layer else stage, channels, width, config.norm_eps
                 )
+                if config.identity_start:
+                    block.start_as_identity()
+                self.append(block)
                 channels = width
         self.append(
             conv_norm(channels, _ENDING_CHANNELS, 1, eps=config.norm_eps, activation=nn.SiLU)
