@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-
-import lipdata
 from lipcli import shared
 from lipcli.preparing import show_outcome
 from lipcli.shared import PATH, counts, listed, show
+
+import lipdata
 from lipdata import settings
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ import sys
 from typing import Any
 
 import click
-
 from lipcli import curating, models, preparing
+
 from lipdata.errors import LipdataError
 
 _INTERRUPTED = 130

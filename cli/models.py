@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 import click
-
 from lipcli.shared import PATH, json_option, show
 
 _device_option = click.option(

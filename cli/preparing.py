@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-
-import lipdata
 from lipcli import shared
 from lipcli.shared import PATH, counts, listed, show
+
+import lipdata
 from lipdata import settings
 
 if TYPE_CHECKING:

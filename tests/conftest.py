@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
+from lipcli.main import main
 
 import lipdata
-from lipcli.main import main
 from lipdata.synthetic import write_class_folders
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)

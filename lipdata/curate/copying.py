@@ -13,6 +13,7 @@ import pyarrow as pa
 from lipdata.errors import DatasetError, LipdataError, SharedSpeakersError
 from lipdata.prepare.options import Storage
 from lipdata.progress import progress_bar
+from lipdata.sources.names import respelt
 from lipdata.store import index
 from lipdata.store.dataset import Dataset
 from lipdata.store.description import Description, is_dataset, read_description
@@ -120,9 +121,8 @@ def _reconciled_labels(inputs: list[_Input]) -> dict[str, str]:
     """`HELLO` in a later dataset is an earlier one's `hello`. One dataset's own labels stay apart."""
     merged: dict[str, str] = {}
     for source in inputs:
-        spelt = {label.casefold(): kept for label, kept in reversed(merged.items())}
-        for label in source.data.labels:
-            merged.setdefault(label, spelt.get(label.casefold(), label))
+        for label, kept in respelt(source.data.labels, merged.values()).items():
+            merged.setdefault(label, kept)
     return merged
 
 

@@ -20,6 +20,7 @@ logger = logging.getLogger(__name__)
 MODELS_VARIABLE = "LIPDATA_MODELS"
 DLIB_FILE = "shape_predictor_68_face_landmarks.dat"
 DLIB_SHA256 = "fbdc2cb80eb9aa7a758672cbfdda32ba6300efe9b6e6c7a299ff7e736b11b92f"
+DLIB_BYTES = 99_693_937
 DLIB_URL = f"https://dlib.net/files/{DLIB_FILE}.bz2"
 FAN_FILE = "2DFAN4-11f355bf06.pth.tar"
 FAN_URL = f"https://www.adrianbulat.com/downloads/python-fan/{FAN_FILE}"

@@ -1,5 +1,7 @@
 """dlib's shape-predictor file as arrays. It is converted once and then memory-mapped."""
 
+import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -7,7 +9,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from lipdata.faces.downloads import check_dlib_model, converted_forest, dlib_model
+from lipdata.faces.downloads import DLIB_BYTES, check_dlib_model, converted_forest, dlib_model
 from lipdata.files import replacing
 
 CASCADES, TREES, SPLITS, LEAVES, FEATURES, COORDINATES = 15, 500, 15, 16, 500, 136
@@ -23,6 +25,7 @@ _LAYOUT = np.dtype(
         ("anchors", np.uint16, (CASCADES, FEATURES)),
         ("pairs", np.uint16, (CASCADES, TREES * SPLITS, 2)),
         ("thresholds", np.int16, (CASCADES, TREES * SPLITS)),
+        ("checksum", np.uint32),
     ]
 )
 
@@ -43,19 +46,24 @@ class Forest(NamedTuple):
 
 
 def load_forest() -> Forest:
-    model = dlib_model()
-    converted = converted_forest()
-    if not converted.is_file() or converted.stat().st_size != _LAYOUT.itemsize:
-        check_dlib_model(model)
-        record = _convert(model)
-        try:
-            converted.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(converted) as scratch:
-                record.tofile(scratch)
-        except OSError:  # a read-only home costs a second for each process, and nothing else
-            record.flags.writeable = False
+    model, converted = dlib_model(), converted_forest()
+    if converted.is_file() and converted.stat().st_size == _LAYOUT.itemsize:
+        record = np.asarray(np.memmap(converted, _LAYOUT, "r"))
+        if record["checksum"][0] == _checksum(record) and model.stat().st_size == DLIB_BYTES:
             return _as_forest(record)
-    return _as_forest(np.asarray(np.memmap(converted, _LAYOUT, "r")))
+    check_dlib_model(model)
+    record = _convert(model)
+    with suppress(OSError):  # a read-only home costs a second for each process, and nothing else
+        converted.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(converted) as scratch:
+            record.tofile(scratch)
+    record.flags.writeable = False  # like the mapped file, so that one compiled kernel serves both
+    return _as_forest(record)
+
+
+def _checksum(record: NDArray[Any]) -> int:
+    """Damaged trees would find wrong landmarks without a word."""
+    return zlib.crc32(record.view(np.uint8)[: -_LAYOUT["checksum"].itemsize].data)
 
 
 def _as_forest(record: NDArray[Any]) -> Forest:
@@ -112,4 +120,5 @@ def _convert(model: Path) -> NDArray[Any]:
     forest.anchors[:] = stream.read(CASCADES, 1 + FEATURES)[:, 1:]
     stream.read(1, 1)
     forest.offsets[:] = _floats(stream.read(CASCADES, 1 + 4 * FEATURES)[:, 1:]).view(complex)
+    record["checksum"] = _checksum(record)
     return record

@@ -121,6 +121,9 @@ def _serve(coordinator: int) -> None:
 
 class RayExecutor:
     def __init__(self, workers: int | None, address: str | None) -> None:
+        if not address:  # a private cluster: keep it on loopback, and send no usage reports
+            os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+            os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
         try:
             import ray
         except ImportError as error:

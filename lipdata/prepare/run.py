@@ -7,26 +7,24 @@ from pathlib import Path
 
 import pyarrow.compute as pc
 
-from lipdata.errors import DatasetError, Reason, SharedSpeakersError
+from lipdata.errors import DatasetError
 from lipdata.faces.downloads import fetch_models
-from lipdata.prepare import source_folders
 from lipdata.prepare.chunk import Orders
 from lipdata.prepare.executors import start_executor
 from lipdata.prepare.options import Execution, Storage, crop_settings
 from lipdata.prepare.outcome import Outcome, outcome_of
 from lipdata.prepare.plan import Plan, cut_into_chunks, make_plan, share_of
+from lipdata.prepare.source_folders import enrol, remembered_reading
 from lipdata.prepare.supervisor import Supervisor
 from lipdata.settings import FORMATS, CropSettings
-from lipdata.sources import Listing, SourceOptions, list_source
+from lipdata.sources import SourceOptions, list_source
 from lipdata.store import index
-from lipdata.store.description import Description, is_dataset, read_description
+from lipdata.store.description import Description, read_description
 from lipdata.store.edits import Edits
 from lipdata.store.rewriting import scrub
 from lipdata.store.writer import Draft, Writer, check_can_create
 
 logger = logging.getLogger(__name__)
-
-_LISTING_REASONS = (Reason.BAD_ROW, Reason.NO_LABEL, Reason.MISSING, Reason.INACCESSIBLE)
 
 
 def prepare_dataset(
@@ -57,10 +55,7 @@ def prepare_dataset(
     crop = crop or crop_settings(dataset, earlier)
     if earlier:
         _check_reusable(earlier, crop)
-    if is_dataset(dataset):
-        known = read_description(dataset)
-        root = source.parent if source.is_file() else source
-        reading = source_folders.recalled(reading, known, source_folders.folder_at(known, root))
+    reading = remembered_reading(dataset, source, reading)
     listing = list_source(source, reading)
     crop = replace(crop, precropped=True) if listing.precropped else crop
     for line in (listing.describe(), *listing.notes):
@@ -72,22 +67,10 @@ def prepare_dataset(
     ) as writer:
         with writer.transaction(sweep=True) as draft:
             _agree_on_settings(draft, crop, storage)
-            folder = source_folders.folder_at(draft.description, listing.root)
-            if folder is None:
-                folder = source_folders.moved_folder(draft, listing)
-                if (
-                    before := source_folders.recalled(reading, draft.description, folder)
-                ) != reading:
-                    reading, listing = before, list_source(source, before)
-            if folder is None and not same_speakers:
-                _check_speakers(draft, listing)
-            folder = source_folders.remember(draft.description, folder, listing.root, reading)
-            draft.description.add_labels(
-                [*(read_description(earlier).labels if earlier else ()), *listing.labels()]
-            )
             if earlier:
+                draft.description.add_labels(read_description(earlier).labels)
                 draft.edits.adopt(Edits.read(earlier))
-            _forget_mended(draft, listing, folder)
+            folder, listing = enrol(draft, source, listing, reading, same_speakers)
         share = share_of(listing.recordings, execution.task_index, execution.num_tasks)
         if job:
             logger.info(
@@ -158,22 +141,3 @@ def _check_reusable(earlier: Path, crop: CropSettings) -> None:
     tracked = replace(read_description(earlier).crop, size=crop.size, margin=crop.margin)
     if changed := tracked.differences(crop):
         raise DatasetError(f"Only size and margin may differ from {earlier}, whose {changed}.")
-
-
-def _check_speakers(draft: Draft, listing: Listing) -> None:
-    known = draft.table.select(["shard", "speaker"]).filter(index.IS_STORED)["speaker"].unique()
-    if shared := listing.speakers() & set(known.to_pylist()):
-        raise SharedSpeakersError(str(listing.root), sorted(shared))
-
-
-def _forget_mended(draft: Draft, listing: Listing, folder: int) -> None:
-    """Drop complaints about rows and paths that the source no longer lists."""
-    complaints = draft.table.filter(
-        index.is_in("reason", _LISTING_REASONS) & (pc.field("folder") == folder)
-    )
-    if len(complaints):
-        listed = {recording.slot for recording in listing.recordings}
-        rows = index.tuples(complaints, ("manifest", *index.SLOT))
-        draft.drop_rejections(
-            {row[1:] for row in rows if row[0] == listing.manifest and row[2:] not in listed}
-        )

@@ -41,7 +41,7 @@ def _split_level(takes: list[Entry]) -> int | None:
         if (
             names
             and not only_a_word
-            and (None not in splits or {"train", "test"} <= splits and level)
+            and (None not in splits or ({"train", "test"} <= splits and level))
         ):
             return level
     return None

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterable
 
 from lipdata.sources.records import Recording
 
@@ -33,6 +34,16 @@ _CAMERA_PREFIX = re.compile(
 def tidy(name: str) -> str:
     """One spelling for a name: macOS stores `é` as two characters where others store one."""
     return unicodedata.normalize("NFC", name).strip()
+
+
+def respelt(labels: Iterable[str], known: Iterable[str]) -> dict[str, str]:
+    """Map each label to itself, or to the known one that differs from it only in case."""
+    labels, known = list(labels), list(known)
+    spellings = {label.casefold(): label for label in reversed(known) if label not in labels}
+    return {
+        label: label if label in known else spellings.get(label.casefold(), label)
+        for label in labels
+    }
 
 
 def split_named(name: str) -> str | None:

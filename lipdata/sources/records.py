@@ -65,6 +65,11 @@ class Listing:
         found = {recording.label for recording in self.recordings if recording.label}
         return list(dict.fromkeys([*self.label_order, *sorted(found)]))
 
+    def adopt_labels(self, spellings: dict[str, str]) -> None:
+        self.label_order = [spellings[label] for label in self.label_order]
+        for recording in self.recordings:
+            recording.label = recording.label and spellings[recording.label]
+
     def speakers(self) -> set[str]:
         return {recording.speaker for recording in self.recordings if recording.speaker}
 

@@ -1,5 +1,6 @@
 """HDF5 shards: a group for each clip, named by its id, in the order written."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -11,14 +12,25 @@ from lipdata.store.samples import ARRAYS, DamagedSampleError, Sample, decode_rec
 from lipdata.store.shards import Location
 
 
-class Hdf5Writer:
-    def __init__(self, path: Path) -> None:
+class _Hdf5File:
+    """Through a Python file, HDF5 takes no lock (they fail on NFS), does not clash with the
+    user's own handles, and reports a full disk as an ordinary OSError."""
+
+    def __init__(self, path: Path, writing: bool) -> None:
         with ExitStack() as cleanup:
-            # Through a Python file, HDF5 takes no lock (they fail on NFS) and a full disk is
-            # an ordinary OSError.
-            file = cleanup.enter_context(path.open("w+b"))
-            self._file = cleanup.enter_context(h5py.File(file, "w", track_order=True))
+            file = cleanup.enter_context(path.open("w+b" if writing else "rb"))
+            self._file = cleanup.enter_context(
+                h5py.File(file, "w" if writing else "r", track_order=True)
+            )
             self._cleanup = cleanup.pop_all()
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+
+class Hdf5Writer(_Hdf5File):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, writing=True)
 
     def add(self, sample: Sample) -> Location:
         group = self._file.create_group(sample.record["id"])
@@ -27,13 +39,11 @@ class Hdf5Writer:
         stored = {name: group.create_dataset(name, data=sample.arrays[name]) for name in ARRAYS}
         return _location(stored["frames"])
 
-    def close(self) -> None:
-        self._cleanup.close()
 
-
-class Hdf5Reader:
+class Hdf5Reader(_Hdf5File):
     def __init__(self, path: Path) -> None:
-        self._file = h5py.File(path, "r", locking=False)
+        with _garbled():
+            super().__init__(path, writing=False)
 
     def read(self, clip_id: str, location: Location) -> Sample:
         return self._sample(clip_id)[0]
@@ -57,9 +67,6 @@ class Hdf5Reader:
             arrays = {name: stored[name][()] for name in ARRAYS}
             return Sample(record, arrays), _location(stored["frames"])
 
-    def close(self) -> None:
-        self._file.close()
-
 
 def _own(group: h5py.Group, name: str) -> h5py.Group | h5py.Dataset:
     """HDF5 links can name other files. A shard's never do."""
@@ -76,5 +83,7 @@ def _location(frames: h5py.Dataset) -> Location:
 def _garbled() -> Iterator[None]:
     try:
         yield
-    except (OSError, KeyError, ValueError, TypeError, RuntimeError, MemoryError) as error:
+    except Exception as error:  # HDF5 maps its errors onto half of Python's
+        if getattr(error, "errno", None) not in (None, errno.EINVAL):
+            raise  # the disk's error, not the file's
         raise DamagedSampleError("its HDF5 structure is garbled") from error

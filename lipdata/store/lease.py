@@ -1,28 +1,36 @@
 """A lock that needs only plain files, so it works on NFS, and that outlives no killed job.
 
-Each contender creates a file of its own and then looks for others. Of two that start together at
-least one sees the other, so both never proceed. Nobody ever overwrites another's file.
+Each contender creates an empty file of its own, named for who it is, and then looks for others.
+Of two that start together at least one sees the other, so both never proceed.
 """
 
-import json
+import hashlib
 import os
 import random
+import re
 import socket
 import threading
 import time
 import uuid
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import NamedTuple, Self
 
 import psutil
 
 from lipdata.errors import DatasetError
-from lipdata.files import write_json
 
 SUFFIX = ".lease"
-EXPIRY_SECONDS = 90
+_EXPIRY_SECONDS = 90
 _RENEWAL_SECONDS = 10
+_NAME = re.compile(r"\w+~(\w+)~([\w.-]*)~(\d+)~(\d+)~\w+\.lease")
+
+
+class Holder(NamedTuple):
+    job: str
+    host: str
+    pid: int
+    started: int
 
 
 class Lease:
@@ -31,28 +39,31 @@ class Lease:
     def __init__(
         self, folder: Path, kind: str, job: str | None = None, patience: float = 0
     ) -> None:
+        token = uuid.uuid4().hex[:8]
+        digest = hashlib.sha256(os.fsencode(job or token)).hexdigest()[:12]
+        host = re.sub(r"[^\w.-]", "-", socket.gethostname())[:64]
+        self._holder = Holder(digest, host, os.getpid(), int(psutil.Process().create_time()))
+        self._path = folder / ("~".join(map(str, (kind, *self._holder, token))) + SUFFIX)
         self._kind = kind
-        self._path = folder / f"{kind}-{uuid.uuid4().hex}{SUFFIX}"
-        self._job = job or self._path.name
         self._patience = patience
         self._released = threading.Event()
 
     def __enter__(self) -> Self:
-        deadline = time.monotonic() + self._patience
-        holder = {"job": self._job, **_this_process()}
-        pause = 0.02
+        deadline, pause = time.monotonic() + self._patience, 0.02
         while True:
-            write_json(self._path, holder)
-            rivals = [other for other in self.others() if other["job"] != self._job]
-            if not rivals:
-                threading.Thread(target=self._renew, daemon=True).start()
-                return self
-            self._path.unlink()
+            with ExitStack() as withdrawal:
+                withdrawal.callback(self._path.unlink, missing_ok=True)
+                self._path.touch()
+                rivals = [other for other in self.others() if other.job != self._holder.job]
+                if not rivals:
+                    withdrawal.pop_all()
+                    threading.Thread(target=self._renew, daemon=True).start()
+                    return self
             if time.monotonic() >= deadline:
                 raise DatasetError(
-                    f"Process {rivals[0]['pid']} on {rivals[0]['host']} is writing "
+                    f"Process {rivals[0].pid} on {rivals[0].host} is writing "
                     f"{self._path.parent.parent}. Run this again when it has finished; if it was "
-                    f"killed, its lock lapses within {EXPIRY_SECONDS} s."
+                    f"killed, its lock lapses within {_EXPIRY_SECONDS} s."
                 )
             pause = min(2 * pause, 10)
             time.sleep(random.uniform(0, pause))
@@ -62,51 +73,45 @@ class Lease:
         self._path.unlink(missing_ok=True)
 
     def check(self) -> None:
-        """A process that was suspended for long may have lost the lease to another."""
-        if not self._path.exists():
+        """Renew it. A process that was suspended for long may have lost it to another."""
+        try:
+            os.utime(self._path)
+        except FileNotFoundError as error:
             raise DatasetError(
                 f"The lock on {self._path.parent.parent} lapsed and another writer took it. "
                 "Run this again; finished work is kept."
-            )
+            ) from error
 
-    def others(self) -> list[dict[str, Any]]:
+    def others(self) -> list[Holder]:
         """The other live holders. Lapsed leases are cleared away."""
         self.check()
-        self._path.touch()
         now = self._path.stat().st_mtime  # the file server's clock, which all holders share
         live = []
-        for path in self._path.parent.glob(f"{self._kind}-*{SUFFIX}"):
-            if path != self._path:
+        for path in self._path.parent.glob(f"{self._kind}~*"):
+            if path != self._path and (name := _NAME.fullmatch(path.name)):
+                holder = Holder(name[1], name[2], int(name[3]), int(name[4]))
                 with suppress(FileNotFoundError):
-                    if holder := _live_holder(path, now):
+                    if self._is_alive(holder, silence=now - path.stat().st_mtime):
                         live.append(holder)
                     else:
                         path.unlink()
         return live
 
+    def _is_alive(self, holder: Holder, silence: float) -> bool:
+        if holder.host != self._holder.host:
+            return silence < _EXPIRY_SECONDS
+        try:
+            process = psutil.Process(holder.pid)
+            if process.status() == psutil.STATUS_ZOMBIE:
+                return False
+            # A reused number has another start time. So does the holder if the clock was set.
+            return abs(process.create_time() - holder.started) < 2 or silence < 2 * _RENEWAL_SECONDS
+        except psutil.NoSuchProcess:
+            return False
+        except psutil.AccessDenied:
+            return silence < _EXPIRY_SECONDS
+
     def _renew(self) -> None:
         while not self._released.wait(_RENEWAL_SECONDS):
             with suppress(OSError):
                 os.utime(self._path)
-
-
-def _this_process() -> dict[str, Any]:
-    return {
-        "host": socket.gethostname(),
-        "pid": os.getpid(),
-        "started": psutil.Process().create_time(),
-    }
-
-
-def _live_holder(path: Path, now: float) -> dict[str, Any] | None:
-    try:
-        holder: dict[str, Any] = json.loads(path.read_bytes())
-        if holder["host"] != socket.gethostname():
-            return holder if now - path.stat().st_mtime < EXPIRY_SECONDS else None
-        process = psutil.Process(holder["pid"])
-        # Numbers are reused; and setting the clock shifts start times, so a fresh lease counts too.
-        same = abs(process.create_time() - holder["started"]) < 2
-        fresh = now - path.stat().st_mtime < 2 * _RENEWAL_SECONDS
-        return holder if (same or fresh) and process.status() != psutil.STATUS_ZOMBIE else None
-    except (ValueError, KeyError, psutil.NoSuchProcess):
-        return None

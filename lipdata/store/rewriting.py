@@ -19,9 +19,7 @@ def sound_samples(path: Path) -> Iterator[tuple[Sample, Location]]:
     """The samples of a shard that are undamaged; none if it is missing or cannot be opened."""
     try:
         reader = open_shard(path)
-    except OSError as error:
-        if error.errno is not None and not isinstance(error, FileNotFoundError):
-            raise  # a permission or a failing mount says nothing about the shard
+    except (FileNotFoundError, DamagedSampleError):
         return
     with closing(reader), suppress(DamagedSampleError):
         for sample, location in reader.scan():

@@ -77,11 +77,13 @@ class TarReader:
         self._file.seek(position)
         try:
             members = dict(self._member() for _ in range(_MEMBERS))
+            first = next(iter(members))
+            if first not in (_FRAMES, _PACKED_FRAMES):
+                raise DamagedSampleError("its frames are missing")
             record = decode_record(members["json"])
             if int(members["cls"]) != record["class_number"]:
                 raise DamagedSampleError("its class number is not its record's")
             arrays = {name: _array(members[f"{name}.npy"]) for name in ARRAYS[1:]}
-            first = next(iter(members))
             packed = first == _PACKED_FRAMES
             frames = np.frombuffer(members[first], np.uint8) if packed else _array(members[first])
         except (tarfile.TarError, KeyError, ValueError) as error:

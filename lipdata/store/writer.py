@@ -53,10 +53,13 @@ class Draft:
         listed = {shard.name for shard in self.description.shards}
         rows: list[Record] = []
         for receipt in receipts:
-            if receipt.shard is None:
-                rows += receipt.rows
-            elif receipt.shard.name not in listed and self._take_shard(receipt.shard):
+            if (
+                receipt.shard
+                and receipt.shard.name not in listed
+                and self._take_shard(receipt.shard)
+            ):
                 listed.add(receipt.shard.name)
+            if receipt.shard is None or receipt.shard.name in listed:
                 rows += receipt.rows
         self.drop_rejections({tuple(row[name] for name in index.SLOT) for row in rows})
         offered = index.is_in("id", (row["id"] for row in rows if row.get("shard")))
@@ -205,7 +208,7 @@ class Writer:
             )
         ]
         if leftovers:
-            unwanted += [path for path in self._work.iterdir() if lease.SUFFIX not in path.name]
+            unwanted += [path for path in self._work.iterdir() if path.suffix != lease.SUFFIX]
         for path in unwanted:
             with suppress(FileNotFoundError):
                 path.unlink()

@@ -1,0 +1,5 @@
+"""`python -m lipcli`, for when the `lipdata` script is not on the path."""
+
+from lipcli.main import main
+
+main(prog_name="lipdata")

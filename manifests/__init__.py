@@ -1,0 +1,1 @@
+"""Example manifests. They ship in the wheel as `lipdata.manifests`."""
