@@ -5,6 +5,7 @@ python benchmarks/crop_accuracy.py GRID_FOLDER
 
 import sys
 import tempfile
+from itertools import pairwise
 from pathlib import Path
 
 import av
@@ -23,7 +24,7 @@ def shake(crops):
     criteria = (cv2.TERM_CRITERIA_COUNT, 10, 0)
     moves = [
         cv2.findTransformECC(before, after, None, cv2.MOTION_TRANSLATION, criteria)[1][:, 2]
-        for before, after in zip(noses[:-1], noses[1:], strict=True)
+        for before, after in pairwise(noses)
     ]
     return np.linalg.norm(np.diff(moves, axis=0), axis=1).mean()
 

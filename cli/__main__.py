@@ -1,5 +1,5 @@
 """`python -m lipcli`, for when the `lipdata` script is not on the path."""
 
-from lipcli.main import main
+from .main import main
 
 main(prog_name="lipdata")

@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from lipcli import shared
-from lipcli.preparing import show_outcome
-from lipcli.shared import PATH, counts, listed, show
 
 import lipdata
 from lipdata import settings
+
+from . import shared
+from .preparing import show_outcome
+from .shared import PATH, counts, listed, show
 
 if TYPE_CHECKING:
     from lipdata.curate.removal import Removal
@@ -35,7 +36,7 @@ def _selection_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def _selection(names: dict[str, Any]) -> Any:
+def _selection(names: dict[str, Any]) -> "lipdata.Selection":
     if not any(names.values()):
         raise click.UsageError("Name the clips with --speaker, --label or --clip.")
     return lipdata.Selection(**names)
@@ -58,7 +59,8 @@ def verify(dataset: Path, repair: bool, as_json: bool) -> None:
     if repaired := bool(problems and repair):
         lipdata.repair(dataset)
         lines.append(
-            f"Repaired: {len(lipdata.open(dataset))} clips. Run `lipdata prepare` again to redo any that were lost."
+            f"Repaired: {len(lipdata.open(dataset))} clips. "
+            "Run `lipdata prepare` again to redo any that were lost."
         )
     show(
         {"ok": not problems, "repaired": repaired, "problems": problems},
@@ -146,7 +148,8 @@ def _show_copy(data: "Dataset", as_json: bool) -> None:
     show(
         summary,
         as_json,
-        f"{data.path} holds {summary.clips} clips in {summary.shards} shards, {summary.bytes / 1e6:.1f} MB.",
+        f"{data.path} holds {summary.clips} clips in {summary.shards} shards, "
+        f"{summary.bytes / 1e6:.1f} MB.",
     )
 
 
@@ -160,19 +163,17 @@ def remove(dataset: Path, yes: bool, as_json: bool, **names: Any) -> None:
 
     def confirm(removal: "Removal") -> bool:
         lines = [
-            f"This erases {removal.clips} clips and {removal.rejections} records of rejected inputs.",
+            f"This erases {removal.clips} clips and {removal.rejections} records of rejected "
+            "inputs.",
             f"Speakers: {counts(removal.speakers) or 'unknown'}",
             f"Words: {counts(removal.labels)}",
         ]
         click.echo("\n".join(lines + listed(removal.sources)), err=True)
         return yes or click.confirm("Erase them? (--yes skips this question)", abort=True, err=True)
 
-    removal = lipdata.remove(dataset, _selection(names), confirm)
-    show(
-        removal,
-        as_json,
-        f"Erased {removal.clips} clips. Source videos and copies of the dataset are untouched.",
-    )
+    if removal := lipdata.remove(dataset, _selection(names), confirm):
+        message = "Source videos and copies of the dataset are untouched."
+        show(removal, as_json, f"Erased {removal.clips} clips. {message}")
 
 
 @click.command()

@@ -7,9 +7,10 @@ import sys
 from typing import Any
 
 import click
-from lipcli import curating, models, preparing
 
 from lipdata.errors import LipdataError
+
+from . import curating, models, preparing
 
 _INTERRUPTED = 130
 

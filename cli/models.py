@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Any
 
 import click
-from lipcli.shared import PATH, json_option, show
+
+from .shared import PATH, json_option, show
 
 _device_option = click.option(
     "--device", help="cpu, cuda or cuda:N.  [default: a GPU if there is one]"

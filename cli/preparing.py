@@ -4,11 +4,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from lipcli import shared
-from lipcli.shared import PATH, counts, listed, show
 
 import lipdata
 from lipdata import settings
+
+from . import shared
+from .shared import PATH, counts, listed, show
 
 if TYPE_CHECKING:
     from lipdata.prepare.outcome import Outcome
@@ -94,19 +95,26 @@ def prepare(source: Path, dataset: Path, as_json: bool, **options: Any) -> None:
         for name in names
         if options[name] is not None
     }
-    task = array_task(options["task_index"], options["num_tasks"])
+    reading = lipdata.SourceOptions(
+        options["layout"], options["pattern"], options["fps"], options["speaker_prefix"]
+    )
+    task_index, num_tasks = array_task(options["task_index"], options["num_tasks"])
+    execution = lipdata.Execution(
+        options["workers"],
+        options["executor"],
+        options["ray_address"],
+        task_index,
+        num_tasks,
+        options["timeout"],
+    )
     outcome = shared.asking_about_speakers(
         lambda same_speakers: lipdata.prepare_dataset(
             source,
             dataset,
             crop_settings(dataset, options["landmarks_from"], **given),
-            reading=lipdata.SourceOptions(
-                *map(options.get, ("layout", "pattern", "fps", "speaker_prefix"))
-            ),
+            reading=reading,
             storage=lipdata.Storage(options["shard_format"], options["compress"]),
-            execution=lipdata.Execution(
-                *map(options.get, ("workers", "executor", "ray_address")), *task, options["timeout"]
-            ),
+            execution=execution,
             same_speakers=same_speakers,
             landmarks_from=options["landmarks_from"],
         ),
@@ -169,4 +177,15 @@ def info(dataset: Path, rejected: bool, flagged: bool, as_json: bool) -> None:
     )
 
 
-COMMANDS = (prepare, info)
+@click.command()
+@click.option(
+    "--landmarker", type=click.Choice(settings.LANDMARKERS), default="dlib", show_default=True
+)
+def fetch(landmarker: str) -> None:
+    """Get the landmark model now, as before going offline. `prepare` also does at first use."""
+    from lipdata.faces.downloads import fetch_models
+
+    click.echo(f"Landmark model: {fetch_models(landmarker)}")
+
+
+COMMANDS = (prepare, info, fetch)

@@ -49,7 +49,7 @@ def talking_face(
     middle: float | None = None,
     side: int = 256,
 ) -> Pixels:
-    """uint8 (frames, side, side) at 25 fps. `word` is said around frame `middle`; None is silence."""
+    """uint8 (frames, side, side). `word` is said around frame `middle`; None is silence."""
     person = np.random.default_rng(speaker)
     zoom = _VIEW / side * person.uniform(0.92, 1.08) * np.exp(1j * person.uniform(-0.08, 0.08))
     light = person.uniform(0.75, 1.05)

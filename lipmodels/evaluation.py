@@ -72,12 +72,13 @@ def score(model: nn.Module, run: Run, loader: Loader, device: torch.device) -> S
 def evaluate(
     run: str | Path, dataset: str | Path, split: str = "test", *, device: str | None = None
 ) -> Evaluation:
-    """Score a split, or `all`. Of a dataset without splits, the clips that the run has not trained on."""
+    """Score a split, or `all`. Where there are no splits, the clips not trained on."""
     folder, data, where = Path(run), Dataset(dataset), choose_device(device)
     trained, own = Run.read(folder), RunClips.read(folder)
     if changed := data.crop.differences(trained.crop):
         raise DatasetError(
-            f"{data.path} is not cropped as {folder} expects: its {changed}. Prepare it with the run's settings."
+            f"{data.path} is not cropped as {folder} expects: its {changed}. "
+            "Prepare it with the run's settings."
         )
     part, name = _choose(data, split, own)
     words = set(trained.labels)
@@ -121,5 +122,6 @@ def _choose(data: Dataset, split: str, own: RunClips) -> tuple[Dataset, str]:
         )
         return among(own.train, wanted=False), "the clips not trained on"
     raise DatasetError(
-        f"{data.path} has no split called {split!r}. Use --split with {', '.join([*data.splits, 'all'])}."
+        f"{data.path} has no split called {split!r}. "
+        f"Use --split with {', '.join([*data.splits, 'all'])}."
     )

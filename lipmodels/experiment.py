@@ -50,6 +50,7 @@ def recall_run(folder: Path, data: Dataset, model: str, recipe: Recipe) -> tuple
     parts = Parts(train, validation, run.validation)
     if clips_of(parts) != clips:
         raise RunError(
-            f"{folder} was trained on clips that {data.path} lacks, or has since relabelled. Name a new folder."
+            f"{folder} was trained on clips that {data.path} lacks, or has since relabelled. "
+            "Name a new folder."
         )
     return run, parts

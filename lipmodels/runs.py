@@ -60,7 +60,8 @@ class Run:
             fields = json.loads((folder / RUN_FILE).read_bytes())
             if (version := fields.pop("lipdata_run")) > FORMAT_VERSION:
                 raise RunError(
-                    f"{folder} has format version {version}, which is newer than this lipdata reads. Upgrade lipdata."
+                    f"{folder} has format version {version}, which is newer than this lipdata "
+                    "reads. Upgrade lipdata."
                 )
             fields["config"]["stem_kernel"] = tuple(fields["config"]["stem_kernel"])
             parts = {

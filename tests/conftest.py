@@ -12,6 +12,9 @@ from lipcli.main import main
 import lipdata
 from lipdata.synthetic import write_class_folders
 
+# Tests already run side by side, and torch's idle threads would spin against each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
 

@@ -73,7 +73,7 @@ def command(request, prepare, videos, shared_dataset, tmp_path, monkeypatch):
         lambda _, recording, __: crops[Path(recording.path).name + recording.label],
     )
     monkeypatch.setattr("lipdata.store.receipts.SHARD_BYTES", 40_000)
-    monkeypatch.setattr("lipdata.prepare.supervisor._COMMIT_SECONDS", 0)
+    monkeypatch.setattr("lipdata.store.writer._COMMIT_SECONDS", 0)
 
     def run_prepare(folder, source=videos):
         prepare(source, folder, lipdata.CropSettings(frames=2), storage=storage)

@@ -160,7 +160,7 @@ def test_converted_shards_keep_splits_apart_and_shuffle_a_sitting(prepare, tmp_p
     prepare(tmp_path / "takes.csv", tmp_path / "in")
     data = lipdata.convert(tmp_path / "in", tmp_path / "out")
     assert [shard.name.split("-")[0] for shard in shards(data.path)] == ["test", "train"]
-    offsets = data.split("train").column("offset")
+    offsets = data.split("train").column("frames_offset")
     assert offsets != sorted(offsets)
 
 

@@ -16,7 +16,10 @@ import lipdata
 from lipdata.sources import list_source
 from lipdata.video.container import VideoFile
 
-CLEAN = "path,label,speaker,start,end,room\nday 1/a.mp4,太阳,张三,1.5,2,A\nday 1/a.mp4,工作,,61,62.25,\n"
+CLEAN = """path,label,speaker,start,end,room
+day 1/a.mp4,太阳,张三,1.5,2,A
+day 1/a.mp4,工作,,61,62.25,
+"""
 EXPECTED = [
     ("day 1/a.mp4", "太阳", "张三", 1.5, 2, {"room": "A"}),
     ("day 1/a.mp4", "工作", None, 61, 62.25, None),

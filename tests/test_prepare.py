@@ -210,7 +210,12 @@ def test_colleagues_can_read_what_is_written(prepare, videos, tmp_path):
 
 
 def test_preparing_and_reading_need_no_torch(videos, tmp_path):
-    script = "import sys, lipdata; lipdata.prepare_dataset(*sys.argv[1:]); lipdata.Cropper, lipdata.open(sys.argv[2])[0]; assert 'torch' not in sys.modules"
+    script = (
+        "import sys, lipdata\n"
+        "lipdata.prepare_dataset(*sys.argv[1:])\n"
+        "lipdata.Cropper, lipdata.open(sys.argv[2])[0]\n"
+        "assert 'torch' not in sys.modules"
+    )
     (tmp_path / "unguarded.py").write_text(script)  # with no `if __name__ == "__main__"`
     subprocess.run(
         [sys.executable, tmp_path / "unguarded.py", videos, tmp_path / "out"], check=True

@@ -117,9 +117,9 @@ def test_any_clip_comes_back(clips, shard_format, compressed, tmp_path_factory):
 def test_a_reader_never_passes_over_damage(damage, dataset):
     data, shard = lipdata.open(dataset), shards(dataset)[0]
     if damage == "flipped":
-        flip(shard, data.column("offset")[4] + 999)
+        flip(shard, data.column("frames_offset")[4] + 999)
     else:
-        shard.write_bytes(shard.read_bytes()[: data.column("offset")[4]])
+        shard.write_bytes(shard.read_bytes()[: data.column("frames_offset")[4]])
     if damage == "missing":
         shard.unlink()
     with pytest.raises(lipdata.LipdataError, match=shard.name):

@@ -2,13 +2,12 @@
 
 import hashlib
 import json
-import time
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
-
-import pyarrow as pa
+from typing import NamedTuple
 
 from lipdata.errors import DatasetError, LipdataError, SharedSpeakersError
 from lipdata.prepare.options import Storage
@@ -16,31 +15,54 @@ from lipdata.progress import progress_bar
 from lipdata.sources.names import respelt
 from lipdata.store import index
 from lipdata.store.dataset import Dataset
-from lipdata.store.description import Description, is_dataset, read_description
+from lipdata.store.description import Description, SourceFolder, is_dataset, read_description
 from lipdata.store.edits import Edits
-from lipdata.store.receipts import Receipt, ShardBuilder
-from lipdata.store.samples import Record, Sample, footprint
+from lipdata.store.receipts import NO_SPLIT, Receipt, ShardBuilder
+from lipdata.store.samples import Record, Sample
 from lipdata.store.writer import Draft, Writer
 
-_COMMIT_SECONDS = 30
-_READ_AHEAD = 256
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Input:
     data: Dataset
-    edits: Edits
+    removed: dict[str, str]
     prefix: str
+    labels: dict[str, str]
+    """What each of its labels is called in the copy."""
     first_folder: int
     """Its source folders are numbered from here in the copy."""
 
-    def adapted(self, record: Record, labels: dict[str, str]) -> Record:
-        """The fields that differ in the copy."""
-        return {
+    def adapted(self, record: Record) -> Record:
+        return record | {
             "folder": self.first_folder + record["folder"],
-            "label": labels.get(record["label"], record["label"]),
+            "label": self.labels.get(record["label"], record["label"]),
             "speaker": record["speaker"] and self.prefix + record["speaker"],
         }
+
+    def folders(self) -> Iterator[SourceFolder]:
+        """With the prefix, so that `prepare` goes on naming their speakers as the copy does."""
+        for folder in self.data.description.folders:
+            prefix = self.prefix + folder.options.get("speaker_prefix", "")
+            yield (
+                replace(folder, options=folder.options | {"speaker_prefix": prefix})
+                if prefix
+                else folder
+            )
+
+
+class _Pending(NamedTuple):
+    """A clip that the copy still lacks."""
+
+    split: str
+    order: int
+    source: _Input
+    position: int
+    state: Record
+
+    def sample(self, class_numbers: dict[str, int]) -> Sample:
+        sample = self.source.data.sample(self.position)
+        record = self.source.adapted(sample.record)
+        return replace(sample, record=record | {"class_number": class_numbers[record["label"]]})
 
 
 def convert(
@@ -70,41 +92,40 @@ def merge(
     inputs = _open_inputs(datasets, speaker_prefixes)
     if not same_speakers:
         _check_speakers(inputs)
-    labels = _reconciled_labels(inputs)
-    new = _describe(inputs, labels, storage or Storage(), shard_clips)
-    output = Path(output)
+    output, new = Path(output), _describe(inputs, storage or Storage(), shard_clips)
     if is_dataset(output) and read_description(output).copy_of != new.copy_of:
         raise DatasetError(f"{output} is already another dataset. Name a new folder.")
     with Writer(output, new) as writer:
         with writer.transaction(sweep=True) as draft:
             for source in inputs:
-                draft.edits.adopt(Edits(source.edits.removed))
+                draft.edits.adopt(Edits(source.removed))
         if draft.description.unfinished:
-            _copy_clips(writer, draft, inputs, labels, shard_clips)
+            _copy(writer, draft.description, _pending(draft, inputs), shard_clips)
             with writer.transaction(sweep=True) as draft:
-                draft.add(Receipt(rows=list(_rejections(draft, inputs, labels))))
+                rows = [s.adapted(row) for s in inputs for row in s.data.rejected_rows()]
+                draft.add(Receipt(rows=rows))
                 draft.description.unfinished = False
     return Dataset(output)
 
 
 def _open_inputs(datasets: Sequence[str | Path], prefixes: Sequence[str]) -> list[_Input]:
-    if prefixes and len(datasets) - len(prefixes) not in (0, 1):
-        raise LipdataError(
-            "Give --speaker-prefix once for each dataset, or for each after the first."
-        )
+    unprefixed = len(datasets) - len(prefixes)
+    if prefixes and unprefixed not in (0, 1):
+        raise LipdataError("Give --speaker-prefix once for each dataset, or each after the first.")
     inputs: list[_Input] = []
-    for path, prefix in zip(
-        datasets, [""] * (len(datasets) - len(prefixes)) + [*prefixes], strict=True
-    ):
-        data = Dataset(path)
+    for data, prefix in zip(map(Dataset, datasets), [""] * unprefixed + [*prefixes], strict=True):
         if data.description.unfinished:
             raise DatasetError(f"{data.path} is incomplete. Finish the command that was making it.")
         if inputs and (changed := data.crop.differences(inputs[0].data.crop)):
             raise DatasetError(
-                f"{data.path} is cropped differently from {inputs[0].data.path}: its {changed}. Prepare them with the same settings."
+                f"{data.path} is cropped differently from {inputs[0].data.path}: its {changed}. "
+                "Prepare them with the same settings."
             )
+        labels = respelt(
+            data.labels, (label for earlier in inputs for label in earlier.labels.values())
+        )
         folders = sum(len(earlier.data.description.folders) for earlier in inputs)
-        inputs.append(_Input(data, Edits.read(data.path), prefix, folders))
+        inputs.append(_Input(data, Edits.read(data.path).removed, prefix, labels, folders))
     return inputs
 
 
@@ -117,122 +138,61 @@ def _check_speakers(inputs: list[_Input]) -> None:
         known |= names
 
 
-def _reconciled_labels(inputs: list[_Input]) -> dict[str, str]:
-    """`HELLO` in a later dataset is an earlier one's `hello`. One dataset's own labels stay apart."""
-    merged: dict[str, str] = {}
-    for source in inputs:
-        for label, kept in respelt(source.data.labels, merged.values()).items():
-            merged.setdefault(label, kept)
-    return merged
-
-
-def _describe(
-    inputs: list[_Input], labels: dict[str, str], storage: Storage, shard_clips: int | None
-) -> Description:
+def _describe(inputs: list[_Input], storage: Storage, shard_clips: int | None) -> Description:
     first = inputs[0].data.description
-    new = Description(first.crop, storage.format or first.format, unfinished=True)
-    new.compressed = first.compressed if storage.compress is None else storage.compress
-    new.add_labels(labels.values())
+    new = storage.applied_to(
+        Description(first.crop, first.format, first.compressed, unfinished=True)
+    )
     for source in inputs:
-        for folder in source.data.description.folders:
-            prefix = source.prefix + folder.options.get("speaker_prefix", "")
-            new.folders.append(
-                replace(
-                    folder, options=folder.options | ({"speaker_prefix": prefix} if prefix else {})
-                )
-            )
-    recipe = [
+        new.add_labels(source.labels.values())
+        new.folders += source.folders()
+    request = [
         new.format,
         new.compressed,
         shard_clips,
         *((s.data.fingerprint, s.prefix) for s in inputs),
     ]
-    new.copy_of = hashlib.sha256(json.dumps(recipe).encode()).hexdigest()[:16]
+    new.copy_of = hashlib.sha256(json.dumps(request).encode()).hexdigest()[:16]
     return new
 
 
-def _clips_to_copy(draft: Draft, inputs: list[_Input]) -> list[tuple[str, int, int, Record]]:
-    """Split, input, position and source state of each clip still missing, shuffled within splits."""
-    taken = set(draft.table["id"].to_pylist())
-    clips = []
-    for number, source in enumerate(inputs):
-        withdrawn = {
-            mark for other in inputs if other is not source for mark in other.edits.removed.values()
-        }
-        withdrawn -= set(source.edits.removed.values())  # it removed one copy and kept the other
-        columns = ("id", "split", "source", "content", "start", "end", *index.SOURCE_STATE)
-        for position, row in enumerate(index.tuples(source.data.table(*columns), columns)):
-            clip_id, split, path, content, start, end, *state = row
-            if (
-                clip_id in taken
-                or clip_id in draft.edits.removed
-                or (withdrawn and footprint(content, start, end) in withdrawn)
-            ):
-                continue
-            taken.add(clip_id)
-            # Words of one sitting are neighbours in the index, but must not be in a shard.
-            order = index.shuffle_key(path if start is None else clip_id)
-            clips.append(
-                (
-                    split or "clips",
-                    order,
-                    number,
-                    position,
-                    dict(zip(index.SOURCE_STATE, state, strict=True)),
-                )
-            )
-    return [(split, *rest) for split, _, *rest in sorted(clips, key=lambda clip: clip[:4])]
+def _pending(draft: Draft, inputs: list[_Input]) -> list[_Pending]:
+    """Shuffled within splits. What any input has erased is left out of all."""
+    settled = {*draft.table["id"].to_pylist(), *draft.edits.removed}
+    columns = ("id", "split", "source", "start", *index.SOURCE_STATE)
+    pending = []
+    for source in inputs:
+        # Its own removals do not count: it may have removed one copy and kept the other.
+        withdrawn = set(draft.edits.removed.values()) - set(source.removed.values())
+        rows = zip(
+            source.data.footprints(),
+            index.tuples(source.data.table(*columns), columns),
+            strict=True,
+        )
+        for position, (mark, (clip_id, split, path, start, *values)) in enumerate(rows):
+            if clip_id not in settled and mark not in withdrawn:
+                settled.add(clip_id)
+                # Words of one sitting are neighbours in the index, but must not be in a shard.
+                order = index.shuffle_key(path if start is None else clip_id)
+                state = dict(zip(index.SOURCE_STATE, values, strict=True))
+                pending.append(_Pending(split or NO_SPLIT, order, source, position, state))
+    return sorted(pending, key=lambda clip: (clip.split, clip.order))
 
 
-def _samples(
-    clips: list[tuple[str, int, int, Record]], inputs: list[_Input]
-) -> Iterator[tuple[Sample, Record]]:
-    for start in range(0, len(clips), _READ_AHEAD):
-        batch = clips[start : start + _READ_AHEAD]
-        readers = [
-            source.data.take([clip[2] for clip in batch if clip[1] == number]).samples()
-            for number, source in enumerate(inputs)
-        ]
-        for _, number, _, state in batch:
-            yield next(readers[number]), state | {"input": number}
-
-
-def _copy_clips(
-    writer: Writer,
-    draft: Draft,
-    inputs: list[_Input],
-    labels: dict[str, str],
-    shard_clips: int | None,
+def _copy(
+    writer: Writer, description: Description, clips: list[_Pending], shard_clips: int | None
 ) -> None:
-    clips = _clips_to_copy(draft, inputs)
-    numbers = draft.description.class_numbers()
-    shards, committed = len(draft.description.shards), time.monotonic()
+    number, class_numbers = len(description.shards), description.class_numbers()
     with progress_bar(len(clips), "Copying", "clip") as bar:
-        for split, group in groupby(clips, key=lambda clip: clip[0]):
-            samples = _samples(list(group), inputs)
-            following = next(samples, None)
-            while following:
-                with ShardBuilder(
-                    writer.folder, draft.description, f"{split}-0000-{shards:07d}", shard_clips
-                ) as shard:
-                    while following and not shard.is_full:
-                        sample, state = following
-                        changed = inputs[state.pop("input")].adapted(sample.record, labels)
-                        shard.add(
-                            sample.with_fields(**changed, class_number=numbers[changed["label"]]),
-                            state,
-                        )
-                        following = next(samples, None)
+        for split, group in groupby(clips, key=lambda clip: clip.split):
+            waiting = deque(group)
+            while waiting:
+                stem = f"{split}-0000-{number:07d}"
+                with ShardBuilder(writer.folder, description, stem, shard_clips) as shard:
+                    while waiting and not shard.is_full:
+                        clip = waiting.popleft()
+                        shard.add(clip.sample(class_numbers), clip.state)
                         bar.update()
                     shard.finish().save(writer.folder)
-                shards += 1
-                if time.monotonic() - committed > _COMMIT_SECONDS:
-                    writer.commit()
-                    committed = time.monotonic()
-
-
-def _rejections(draft: Draft, inputs: list[_Input], labels: dict[str, str]) -> Iterator[Record]:
-    for source in inputs:
-        table: pa.Table = index.Index(source.data.path, source.data.description).read()
-        for row in table.filter(~index.IS_STORED).to_pylist():
-            yield row | source.adapted(row, labels)
+                number += 1
+                writer.commit_if_due()

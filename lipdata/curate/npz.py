@@ -81,7 +81,13 @@ def _label_folders(labels: list[str]) -> dict[str, str]:
 def _paths(data: Dataset, folders: dict[str, str], output: Path) -> list[Path]:
     rows = data.table("id", "label", "split", "source").to_pylist()
     stems = [
-        f"{folders[row['label']]}/{row['split'] or 'train'}/{_safe(PurePosixPath(row['source']).stem)}"
+        "/".join(
+            [
+                folders[row["label"]],
+                row["split"] or "train",
+                _safe(PurePosixPath(row["source"]).stem),
+            ]
+        )
         for row in rows
     ]
     counts = Counter(map(str.casefold, stems))

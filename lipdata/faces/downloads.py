@@ -98,7 +98,7 @@ def _find(name: str, url: str, usual_folder: Path) -> Path:
 
 def _download(url: str, target: Path) -> None:
     with urllib.request.urlopen(url, timeout=30) as response, target.open("wb") as file:
-        shutil.copyfileobj(bz2.open(response) if url.endswith(".bz2") else response, file)
+        shutil.copyfileobj(bz2.BZ2File(response) if url.endswith(".bz2") else response, file)
 
 
 def _fetch_from_debian(target: Path) -> bool:

@@ -15,10 +15,8 @@ from lipdata.faces.detector import Detector
 from lipdata.faces.geometry import Box, boxes_around
 from lipdata.faces.landmarkers import Landmarker
 from lipdata.faces.track import ABOVE_MOUTH, Sighting, Track, likeness, thumbnail
+from lipdata.flags import MAX_GAP
 from lipdata.video import Patch, Picture, Video
-
-MAX_GAP = 5
-"""The most frames in a row (0.2 s) whose landmarks may be interpolated."""
 
 # Likeness on GRID: neighbouring frames 0.96 or more, different people 0.86 or less.
 _STEADY = 0.92

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from lipdata.errors import ClipError
 from lipdata.sources import Conventions, Recording
 from lipdata.store.description import WORK_FOLDER, Description
+from lipdata.store.receipts import NO_SPLIT
 
 
 @dataclass(slots=True)
@@ -76,7 +77,7 @@ class Chunk:
 
     def shard_stem(self, clip: int) -> str:
         """Shards sort by split, then by run, then in the order of the plan."""
-        split = self.jobs[0].items[0].recording.split or "clips"
+        split = self.jobs[0].items[0].recording.split or NO_SPLIT
         return f"{split}-{self.orders.description.commit:04d}-{self.position + clip:07d}"
 
     def report(self, progress: Progress) -> None:

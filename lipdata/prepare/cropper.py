@@ -13,6 +13,7 @@ from lipdata.errors import ClipError, Reason
 from lipdata.faces.landmarkers import load_landmarker
 from lipdata.faces.track import Sighting, Track, thumbnail
 from lipdata.faces.tracker import Tracker
+from lipdata.flags import raised_flags
 from lipdata.roi import alignment, quality
 from lipdata.roi.alignment import Placement
 from lipdata.roi.window import Shot, Timing, WindowFinder
@@ -21,6 +22,8 @@ from lipdata.video import Patch, Video, open_video
 from lipdata.video.picture import resize
 
 _FACE_TROUBLE = (Reason.NO_FACE, Reason.FACE_LOST, Reason.CUT)
+_STEPS_PER_PIXEL = 32
+"""Landmarks on this grid compress, and are stored exactly, so `recrop` gives the same pixels."""
 _NO_SHAPE = np.full(68, complex(np.nan, np.nan))
 
 
@@ -54,7 +57,7 @@ class Cropper:
                 raise
             return self._crop_fixed(video, timing, alignment.place_on_lrw_box, {"fixed_box": 1})
         shapes = alignment.fill_gaps(shot.speaker.shapes(shot.window.frames))
-        shapes = shapes.astype(np.complex64)  # as stored, so that `recrop` gives the same pixels
+        shapes = np.round(shapes * _STEPS_PER_PIXEL) / _STEPS_PER_PIXEL
         placements = alignment.place_on_mouth(shapes)
         measures = quality.measure_face(shot, shapes)
         measures |= quality.measure_framing(placements, video.camera)
@@ -120,7 +123,7 @@ class Cropper:
             if window.word
             else None,
             centred_by=window.centred_by,
-            flags=quality.raised_flags(measures),
+            flags=raised_flags(measures),
             quality=measures,
             camera=video.camera,
         )

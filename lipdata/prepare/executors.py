@@ -1,5 +1,6 @@
 """Where chunks run: in this process, in a local pool, or on a Ray cluster."""
 
+import logging
 import os
 import signal
 import threading
@@ -135,7 +136,7 @@ class RayExecutor:
             try:
                 ray.init(
                     address or "local",
-                    logging_level="ERROR",
+                    logging_level=logging.ERROR,
                     log_to_driver=False,
                     **({} if address else local),
                 )

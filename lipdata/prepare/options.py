@@ -7,7 +7,7 @@ from typing import Any
 
 from lipdata.errors import LipdataError
 from lipdata.settings import FORMATS, CropSettings
-from lipdata.store.description import is_dataset, read_description
+from lipdata.store.description import Description, is_dataset, read_description
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,10 @@ class Storage:
     def __post_init__(self) -> None:
         if self.format not in (None, *FORMATS):
             raise LipdataError(f"The format must be {' or '.join(FORMATS)}, not {self.format!r}.")
+
+    def applied_to(self, description: Description) -> Description:
+        compressed = description.compressed if self.compress is None else self.compress
+        return replace(description, format=self.format or description.format, compressed=compressed)
 
 
 @dataclass(frozen=True)

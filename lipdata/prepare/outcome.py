@@ -46,19 +46,21 @@ class Outcome:
 def outcome_of(
     recordings: list[Recording], folder: int, before: pa.Table, after: pa.Table
 ) -> Outcome:
-    slots = {recording.slot for recording in recordings}
+    slots = index.columns_of(recordings, index.SLOT[1:])
     rows = after.select(["id", "folder", "shard", "flags", *index.REJECTION]).filter(
         pc.field("folder") == folder
     )
-    rows = rows.filter(
-        pa.array((slot in slots for slot in index.tuples(rows, index.SLOT[1:])), pa.bool_())
-    )
+    rows = rows.filter(index.matching(rows, slots))
     clips = rows.filter(index.IS_STORED)
     earlier = before.select(["id", "shard"]).filter(index.IS_STORED)["id"]
     new = clips.filter(pc.invert(pc.is_in(clips["id"], earlier)))
     rejections = index.rejections(rows)
-    refused = {(rejection.source, rejection.start, rejection.end) for rejection in rejections}
-    unchanged = len(set(index.tuples(clips, index.SLOT[1:])) - refused) - len(new)
+    # A retake that was rejected, or stored now, leaves its earlier clip out of the count.
+    settled = pa.concat_tables([new, rows.filter(~index.IS_STORED)]).select(slots.column_names)
+    old = pc.and_not(
+        index.matching(slots, clips.select(slots.column_names)), index.matching(slots, settled)
+    )
+    unchanged = pc.sum(old).as_py() or 0
     return Outcome(
         inputs=len(slots),
         stored=len(new),

@@ -4,12 +4,16 @@ import os
 import stat
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
+from lipdata.arrays import Mask
 from lipdata.errors import PASSING_REASONS
 from lipdata.filenames import content_files
 from lipdata.prepare.chunk import Chunk, Item, Job, Orders
@@ -17,6 +21,8 @@ from lipdata.sources import Recording
 from lipdata.store import index
 from lipdata.store.edits import Edits
 
+_SLOT, _STATE, _NAMES = index.SLOT[1:], ("size", "modified"), ("label", "speaker", "split")
+_KNOWN = ("folder", "id", "content", "shard", "reason", *_SLOT, *_STATE, *_NAMES)
 _CLIP_COST = 100_000
 """Making a clip costs about as much as decoding this many bytes of video."""
 _MOST_COST = 1000 * _CLIP_COST
@@ -25,43 +31,48 @@ _LEAST_COST = 6 * _CLIP_COST
 
 @dataclass
 class Plan:
-    jobs: list[Job] = field(default_factory=list)
+    jobs: list[Job]
     """In the index's order."""
-    renamed: list[str] = field(default_factory=list)
+    renamed: list[str]
     """Stored sources to which the listing now gives another label, speaker or split."""
 
 
-def make_plan(recordings: list[Recording], known: pa.Table, edits: Edits) -> Plan:
-    """`known` holds the index rows of this source folder."""
-    columns = ("source", "start", "end", "size", "modified", "id", "content", "reason")
-    rows = defaultdict(list)
-    for row in index.tuples(known, (*columns, "label", "speaker", "split")):
-        rows[row[:3]].append(row[3:])
-    plan = Plan()
-    ordered = sorted(recordings, key=_order)
-    for _, group in groupby(ordered, key=lambda recording: (recording.split, recording.source)):
-        items = [Item(recording) for recording in group]
-        job = Job([], *file_state(items[0].recording.path))
-        for item in items:
-            recording, is_done = item.recording, False
-            for size, modified, clip_id, content, reason, *names in rows.get(recording.slot, ()):
-                unchanged = (size, modified) == (job.size, job.modified)
-                same_names = names == [recording.label, recording.speaker, recording.split]
-                if reason is not None:
-                    is_done |= unchanged and same_names and reason not in PASSING_REASONS
-                    continue
-                item.stored = (item.stored or {}) | {content: clip_id}
-                is_done |= (
-                    unchanged or recording.problem is not None
-                )  # a lost source deletes nothing
-                corrected = clip_id in edits.labels or clip_id in edits.speakers
-                if unchanged and not same_names and not corrected:
-                    plan.renamed.append(recording.source)
-            if not is_done:
-                job.items.append(item)
-        if job.items:
-            plan.jobs.append(job)
-    return plan
+def make_plan(recordings: list[Recording], folder: int, table: pa.Table, edits: Edits) -> Plan:
+    """What the index `table` still lacks of source folder number `folder`."""
+    known = table.select(_KNOWN).filter(index.is_in("folder", [folder]))
+    states = _file_states(recordings)
+    inputs = index.columns_of(recordings, (*_SLOT, *_NAMES))
+    for position, name in enumerate(_STATE):
+        inputs = inputs.append_column(name, pa.array(states[:, position]))
+
+    def among(rows: pa.Table, *columns: str) -> Mask:
+        return index.matching(inputs, rows.select([*_SLOT, *columns])).to_numpy()
+
+    clips = known.filter(index.IS_STORED)
+    corrected = clips.filter(index.is_in("id", [*edits.labels, *edits.speakers]))
+    refused = known.filter(~index.IS_STORED & ~index.is_in("reason", PASSING_REASONS))
+    unchanged = among(clips, *_STATE)
+    # A source that has gone deletes nothing, and is no complaint either.
+    gone = among(clips) & ~states.any(axis=1)
+    to_do = ~(unchanged | gone | among(refused, *_STATE, *_NAMES))
+    renamed = unchanged & ~among(clips, *_NAMES) & ~among(corrected)
+
+    stored: defaultdict[tuple[object, ...], dict[str, str]] = defaultdict(dict)
+    earlier = clips.filter(index.matching(clips, inputs.select(_SLOT).filter(to_do)))
+    for *slot, content, clip_id in index.tuples(earlier, (*_SLOT, "content", "id")):
+        stored[tuple(slot)][content] = clip_id
+    jobs = []
+    ordered = sorted(np.flatnonzero(to_do).tolist(), key=lambda n: _order(recordings[n]))
+    for _, group in groupby(ordered, key=lambda n: (recordings[n].split, recordings[n].source)):
+        numbers = list(group)
+        items = [Item(recordings[n], stored.get(recordings[n].slot)) for n in numbers]
+        jobs.append(Job(items, *states[numbers[0]].tolist()))
+    return Plan(jobs, inputs["source"].filter(renamed).to_pylist())
+
+
+def _file_states(recordings: list[Recording]) -> NDArray[np.int64]:
+    state_of = lru_cache(maxsize=1)(_file_state)  # a sitting's rows follow one another
+    return np.fromiter((state_of(found.path) for found in recordings), np.dtype((np.int64, 2)))
 
 
 def _order(recording: Recording) -> tuple[object, ...]:
@@ -70,7 +81,7 @@ def _order(recording: Recording) -> tuple[object, ...]:
     return *split, index.shuffle_key(recording.source), recording.source, *span
 
 
-def file_state(path: str) -> tuple[int, int]:
+def _file_state(path: str) -> tuple[int, int]:
     """Size and time of last change; zeros if it cannot be read, which the worker will explain."""
     try:
         status = os.stat(path)

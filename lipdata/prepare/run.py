@@ -5,8 +5,6 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-import pyarrow.compute as pc
-
 from lipdata.errors import DatasetError
 from lipdata.faces.downloads import fetch_models
 from lipdata.prepare.chunk import Orders
@@ -16,7 +14,7 @@ from lipdata.prepare.outcome import Outcome, outcome_of
 from lipdata.prepare.plan import Plan, cut_into_chunks, make_plan, share_of
 from lipdata.prepare.source_folders import enrol, remembered_reading
 from lipdata.prepare.supervisor import Supervisor
-from lipdata.settings import FORMATS, CropSettings
+from lipdata.settings import CropSettings
 from lipdata.sources import SourceOptions, list_source
 from lipdata.store import index
 from lipdata.store.description import Description, read_description
@@ -62,9 +60,7 @@ def prepare_dataset(
         logger.info(line)
 
     job = f"{source} in {execution.num_tasks} tasks" if execution.num_tasks > 1 else None
-    with Writer(
-        dataset, Description(crop, storage.format or FORMATS[0], bool(storage.compress)), job
-    ) as writer:
+    with Writer(dataset, storage.applied_to(Description(crop)), job) as writer:
         with writer.transaction(sweep=True) as draft:
             _agree_on_settings(draft, crop, storage)
             if earlier:
@@ -79,7 +75,7 @@ def prepare_dataset(
                 execution.num_tasks,
                 len(share),
             )
-        plan = make_plan(share, draft.table.filter(pc.field("folder") == folder), draft.edits)
+        plan = make_plan(share, folder, draft.table, draft.edits)
         orders = Orders(
             dataset,
             replace(draft.description, shards=[], folders=[]),
@@ -99,7 +95,8 @@ def _carry_out(plan: Plan, orders: Orders, execution: Execution, writer: Writer)
     if plan.renamed:
         logger.warning(
             "%d stored clips, such as %s, now have another label, speaker or split in the source. "
-            "They keep the stored ones: change those with `lipdata relabel`, or prepare a new dataset.",
+            "They keep the stored ones: "
+            "change those with `lipdata relabel`, or prepare a new dataset.",
             len(plan.renamed),
             plan.renamed[0],
         )
@@ -113,13 +110,12 @@ def _carry_out(plan: Plan, orders: Orders, execution: Execution, writer: Writer)
     )
     with closing(executor):
         chunks = cut_into_chunks(plan.jobs, orders, executor.slots)
-        Supervisor(executor, execution.timeout, writer.commit).run(chunks)
+        Supervisor(executor, execution.timeout, writer.commit_if_due).run(chunks)
 
 
 def _agree_on_settings(draft: Draft, crop: CropSettings, storage: Storage) -> None:
     stored = draft.description
-    asked = replace(stored, crop=crop, format=storage.format or stored.format)
-    asked.compressed = stored.compressed if storage.compress is None else storage.compress
+    asked = storage.applied_to(replace(stored, crop=crop))
     if asked == stored:
         return
     if not stored.shards and not draft.is_shared:  # as when a first try found no faces
@@ -127,7 +123,8 @@ def _agree_on_settings(draft: Draft, crop: CropSettings, storage: Storage) -> No
     elif changed := stored.crop.differences(crop):
         raise DatasetError(
             f"{draft.folder} has other crop settings: {changed}. Leave those options out, or "
-            f"prepare a new dataset; for another size or margin, add --landmarks-from {draft.folder}."
+            "prepare a new dataset; "
+            f"for another size or margin, add --landmarks-from {draft.folder}."
         )
     else:
         held = f"{'compressed' if stored.compressed else 'plain'} {stored.format}"

@@ -11,7 +11,6 @@ from lipdata.prepare.chunk import Chunk, Job, Progress
 from lipdata.prepare.executors import Executor
 from lipdata.progress import progress_bar
 
-_COMMIT_SECONDS = 30
 _STRIKES = 2
 """One death may be the machine's doing. Two on the same file are the file's."""
 _FAILED_STARTS = 3
@@ -30,11 +29,11 @@ class _Running:
 
 class Supervisor:
     def __init__(
-        self, executor: Executor, timeout: float | None, commit: Callable[[], None]
+        self, executor: Executor, timeout: float | None, meanwhile: Callable[[], None]
     ) -> None:
         self._executor = executor
         self._timeout = timeout
-        self._commit = commit
+        self._meanwhile = meanwhile
         self._waiting: deque[Chunk] = deque()
         self._running: dict[Future[None], _Running] = {}
         self._failed_starts = 0
@@ -42,15 +41,12 @@ class Supervisor:
     def run(self, chunks: Iterable[Chunk]) -> None:
         self._waiting.extend(chunks)
         total = sum(map(len, self._waiting))
-        committed = time.monotonic()
         with progress_bar(total, "Preparing", "clip") as bar:
             while self._waiting or self._running:
                 while self._waiting and len(self._running) < self._executor.slots:
                     chunk = self._waiting.popleft()
                     self._running[self._executor.submit(chunk)] = _Running(chunk)
-                if time.monotonic() - committed > _COMMIT_SECONDS:
-                    self._commit()
-                    committed = time.monotonic()
+                self._meanwhile()
                 wait(self._running, 0.25, FIRST_COMPLETED)
                 bar.update(sum(self._check(future) for future in list(self._running)))
 

@@ -50,7 +50,6 @@ def fill_gaps(shapes: Floats) -> Floats:
 
 def place_on_mouth(shapes: Floats) -> list[Placement]:
     """Align each frame's smoothed landmarks to the neutral face, centred on the mouth."""
-    shapes = shapes.astype(np.complex128)
     centroids = shapes.mean(axis=1)
     smoothed = moving_mean(shapes - centroids[:, None], _SHAPE_SMOOTHING)
     nudge = moving_mean(centroids, _POSITION_SMOOTHING) - centroids

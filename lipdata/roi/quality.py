@@ -1,10 +1,9 @@
-"""The numbers measured on every clip, and the flags that they raise.
+"""The numbers measured on every clip. `lipdata.flags` says which values are doubtful.
 
 Nothing here judges a face by its own brightness, so dark skin or a beard alone raises no flag.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -13,45 +12,12 @@ from lipdata.arrays import Floats, Pixels, runs
 from lipdata.clip import Camera
 from lipdata.faces.geometry import NEUTRAL_SIDE, eye_distance, warp
 from lipdata.faces.track import FACE, likeness
-from lipdata.faces.tracker import MAX_GAP
 from lipdata.roi import speech
 from lipdata.roi.alignment import Placement
 from lipdata.roi.window import Shot
 from lipdata.settings import CropSettings
 from lipdata.video import Patch
 from lipdata.video.picture import resize
-
-
-class Check(NamedTuple):
-    """`flag` is raised when `measure` lies outside `least` to `most`."""
-
-    flag: str
-    measure: str
-    least: float = -np.inf
-    most: float = np.inf
-
-
-CHECKS = (
-    Check("fixed_box", "fixed_box", most=0),
-    Check("filled_frames", "filled_frames", most=0),
-    Check("several_faces", "faces", most=1),
-    Check("jitter", "jitter", most=2.5),
-    Check("head_turn", "head_turn", most=25),
-    Check("small_mouth", "mouth_width", least=24),
-    Check("mouth_outside", "outside", most=0.1),
-    Check("blur", "sharpness", least=0.275),
-    Check("dark", "highlights", least=80),
-    Check("low_contrast", "contrast", least=5),
-    Check("overexposed", "clipped", most=0.25),
-    Check("frozen", "frozen_frames", most=4),
-    Check("damaged", "damaged_frames", most=0),
-    Check("truncated", "truncated", most=0),
-    Check("no_lip_motion", "lip_motion", least=speech.MOVING_LIPS),
-    Check("short", "window_share", least=0.4),
-    Check("long_speech", "speech_outside", most=0),
-    Check("other_speech", "other_utterances", most=0),
-    Check("unseen_nearby", "unseen_nearby", most=MAX_GAP),
-)
 
 _NOSE_DEPTH = 0.42
 """How far the nose tip stands in front of the outer eye corners, in eye distances."""
@@ -61,14 +27,6 @@ _STILL, _ABRUPT = 0.3, 1.5
 _GLITCH = 0.05
 """One minus the likeness of neighbouring thumbnails; clean GRID clips stay under 0.04."""
 _CORNERS = (np.linspace(-0.45, 0.45, 10) + 1j * np.linspace(-0.45, 0.45, 10)[:, None]).ravel()
-
-
-def raised_flags(measures: dict[str, float]) -> tuple[str, ...]:
-    return tuple(
-        check.flag
-        for check in CHECKS
-        if check.measure in measures and not check.least <= measures[check.measure] <= check.most
-    )
 
 
 def measure_window(shot: Shot, length: int | None) -> dict[str, float]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from lipdata.arrays import Floats, moving_mean, runs
 from lipdata.faces.track import CHEEKS, FACE, LIPS, Track
+from lipdata.flags import MOVING_LIPS
 
 _SOUND_PAUSE, _LIP_PAUSE = 8, 12
 """Frames of quiet that still belong to one utterance. Lips hold still through a long vowel."""
@@ -18,8 +19,6 @@ _VOWEL_DB, _CONSONANT_DB = 25, 38
 _SHORTEST_VOWEL = 3
 """Frames. A click or a tap on the phone is shorter."""
 
-MOVING_LIPS, SURELY_SPEAKING = 0.008, 0.016
-"""Peak `lip_motion`. On GRID a silent face stays under 0.006 and a sentence passes 0.02."""
 _STIR, _MOVEMENT = 0.05, 0.2
 """Parts of the peak motion: what counts at all, and what a burst must reach."""
 _SPOKEN_MOTION = (0.15, 0.95)

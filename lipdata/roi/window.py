@@ -8,7 +8,7 @@ import numpy as np
 from lipdata.arrays import Floats, longest_run
 from lipdata.errors import ClipError, Reason
 from lipdata.faces.track import Track
-from lipdata.faces.tracker import MAX_GAP
+from lipdata.flags import MAX_GAP, MOVING_LIPS
 from lipdata.roi import speech
 from lipdata.roi.speech import Utterance
 from lipdata.settings import FPS, MAX_FRAMES
@@ -23,6 +23,7 @@ _WATCHED_AT_ONCE = 30 * FPS
 _RIVAL = 0.5
 """Another utterance with this part of the chosen one's strength may be the word instead."""
 _NEARBY = 12
+_SURELY_SPEAKING = 2 * MOVING_LIPS
 _GLITCH_FRAMES = 2
 """A face that looks different this briefly, and then returns, is a flash or a smear and no cut."""
 
@@ -167,9 +168,7 @@ class WindowFinder:
 
     def _tracks(self, frames: range) -> list[Track]:
         tracks = self._find_tracks(self._video, frames, False)
-        if tracks and all(
-            speech.lip_motion(t, frames).max() < speech.SURELY_SPEAKING for t in tracks
-        ):
+        if tracks and all(speech.lip_motion(t, frames).max() < _SURELY_SPEAKING for t in tracks):
             tracks.clear()  # frees their patches first
             return self._find_tracks(self._video, frames, True)  # the speaker may be far smaller
         return tracks
@@ -199,7 +198,7 @@ def _with_speaker(window: Window, tracks: list[Track]) -> Shot:
 
 
 def _is_moving(shot: Shot) -> bool:
-    return bool(speech.lip_motion(shot.speaker, shot.window.frames).max() >= speech.MOVING_LIPS)
+    return bool(speech.lip_motion(shot.speaker, shot.window.frames).max() >= MOVING_LIPS)
 
 
 def _checked(shot: Shot) -> Shot:

@@ -1,4 +1,4 @@
-"""LRW: `WORD/{train,val,test}/WORD_00001.mp4`, each with a `.txt` that gives the word's duration."""
+"""LRW: `WORD/{train,val,test}/WORD_00001.mp4`, and a `.txt` with the word's duration."""
 
 import re
 from pathlib import Path

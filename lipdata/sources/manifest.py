@@ -102,7 +102,8 @@ def _recording(row: Row, root: Path) -> Recording:
     if not os.path.exists(video):
         recording.problem = ClipError(
             Reason.MISSING,
-            f"Row {row.number} names it, but {printable(str(video))} does not exist. Paths start at the manifest's folder.",
+            f"Row {row.number} names it, but {printable(str(video))} does not exist. "
+            "Paths start at the manifest's folder.",
         )
     return recording
 

@@ -14,8 +14,9 @@ _SPLITS = {
 }
 _SPLIT_OF = {spelling: split for split, spellings in _SPLITS.items() for spelling in spellings}
 _SPEAKER_ID = re.compile(
-    r"(s|sp|spk|spkr|speaker|sub|subj|subject|p|person|participant|talker|vol|volunteer|user|id|f|m"
-    r"|说话人|志愿者|被试|受试者|发音人)[-_ ]?\d+\w{0,2}|(speaker|subject|person|spk|说话人|志愿者)[-_ ]?\w+",
+    r"(s|sp|spk|spkr|speaker|sub|subj|subject|p|person|participant|talker|vol|volunteer|user"
+    r"|id|f|m|说话人|志愿者|被试|受试者|发音人)[-_ ]?\d+\w{0,2}"
+    r"|(speaker|subject|person|spk|说话人|志愿者)[-_ ]?\w+",
     re.IGNORECASE,
 )
 _TAKE = re.compile(

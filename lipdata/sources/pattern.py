@@ -25,7 +25,8 @@ class Pattern:
         self.fields = {_FIELDS[name] for name in self._regex.groupindex if name in _FIELDS}
         if not self.fields:
             raise SourceError(
-                f"The pattern {text!r} names nothing. Put {{speaker}}, {{label}} or {{split}} in it, "
+                f"The pattern {text!r} names nothing. "
+                f"Put {{speaker}}, {{label}} or {{split}} in it, "
                 "as in '{speaker}-{label}-*'."
             )
 

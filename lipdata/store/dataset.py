@@ -7,11 +7,11 @@ for clip in data.split("train"):
 
 import copy
 import logging
-import operator
+import os
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import cached_property
-from itertools import groupby
+from io import FileIO
 from pathlib import Path
 from typing import Any, overload
 
@@ -23,9 +23,17 @@ from lipdata.arrays import Pixels
 from lipdata.clip import Clip, Rejection
 from lipdata.errors import DatasetError
 from lipdata.store.description import SHARDS_FOLDER, Description, read_description
-from lipdata.store.index import FINGERPRINTED, REJECTION, Index, fingerprint, rejections, tuples
-from lipdata.store.samples import DamagedSampleError, Sample, check_crc, decompress, footprint
-from lipdata.store.shards import Location, open_shard
+from lipdata.store.index import (
+    FINGERPRINTED,
+    IS_STORED,
+    REJECTION,
+    Index,
+    fingerprint,
+    rejections,
+    tuples,
+)
+from lipdata.store.samples import PARTS, DamagedSampleError, Record, Sample, footprint, unpack
+from lipdata.store.shards import Extent
 
 logger = logging.getLogger(__name__)
 
@@ -70,8 +78,10 @@ class _Columns:
         codes, values = self.texts(name)
         return values[codes[row]]
 
-    def location(self, row: int) -> Location:
-        return Location(int(self.numbers("offset")[row]), int(self.numbers("bytes")[row]))
+    def extent(self, part: str, row: int) -> Extent:
+        return Extent(
+            self.numbers(f"{part}_offset").item(row), self.numbers(f"{part}_bytes").item(row)
+        )
 
     @cached_property
     def ids(self) -> pa.ChunkedArray:
@@ -110,11 +120,10 @@ class Dataset(Sequence[Clip]):
     def __getitem__(self, position: int | slice) -> "Clip | Dataset":
         if isinstance(position, slice):
             return self.take(np.arange(len(self))[position])
-        [clip] = self.take([operator.index(position)])
-        return clip
+        return self.sample(position).clip()
 
     def __iter__(self) -> Iterator[Clip]:
-        return (sample.clip() for sample in self.samples())
+        return (self[position] for position in range(len(self)))
 
     def __repr__(self) -> str:
         return f"<Dataset {self.path}: {len(self)} clips, {self.crop}>"
@@ -145,7 +154,7 @@ class Dataset(Sequence[Clip]):
         return self.table(name)[0].to_pylist()
 
     def footprints(self) -> list[str]:
-        """For each clip, a mark of its source's content and span that is the same in any dataset."""
+        """For each clip, a mark of its source's content and span; the same in any dataset."""
         columns = ("content", "start", "end")
         return [footprint(*material) for material in tuples(self.table(*columns), columns)]
 
@@ -158,50 +167,43 @@ class Dataset(Sequence[Clip]):
         """The whole dataset's inputs that gave no clip."""
         return rejections(self._index.read(REJECTION))
 
+    def rejected_rows(self) -> list[Record]:
+        """The same, as whole rows of the index."""
+        return self._index.read().filter(~IS_STORED).to_pylist()
+
     def frames(self, position: int) -> Pixels:
         """One clip's frames alone, in a single read. This is what training calls."""
-        row = int(self._rows[position])
-        location = self._columns.location(row)
-        shape = int(self._columns.numbers("frames")[row]), self.crop.side, self.crop.side
-        stored = np.empty(location.bytes, np.uint8)
-        with self._reading(row) as path:
-            with path.open("rb", buffering=0) as file:
-                file.seek(location.offset)
-                file.readinto(stored.data)  # a short read fails the checksum
-            frames = decompress(stored, shape) if self.description.compressed else stored
-            check_crc(frames, int(self._columns.numbers("crc32")[row]))
-        return frames.reshape(shape)
+        row = self._rows.item(position)
+        shape = self._columns.numbers("frames").item(row), self.crop.side, self.crop.side
+        checksum = self._columns.numbers("crc32").item(row)
+        with self._reading(row) as file:
+            stored = _read(file, self._columns.extent("frames", row))
+            return unpack("frames", stored, shape, checksum, self.description.compressed)
 
-    def samples(self) -> Iterator[Sample]:
-        """The clips as stored, checked, and with corrected labels and speakers."""
-        shard_codes = self._columns.texts("shard")[0]
-        for _, group in groupby(map(int, self._rows), key=shard_codes.__getitem__):
-            rows = list(group)
-            with self._reading(rows[0]) as path:
-                reader = open_shard(path)
-            with closing(reader):
-                for row in rows:
-                    clip_id = self._columns.ids[row].as_py()
-                    with self._reading(row):
-                        sample = reader.read(clip_id, self._columns.location(row)).checked()
-                        if sample.record["id"] != clip_id:
-                            raise DamagedSampleError("another clip is in its place")
-                    label, speaker = (
-                        self._columns.text(name, row) for name in ("label", "speaker")
-                    )
-                    number = self._class_numbers[label or ""]
-                    yield sample.with_fields(label=label, speaker=speaker, class_number=number)
+    def sample(self, position: int) -> Sample:
+        """A clip in its stored form, checked, and with its label and speaker as corrected."""
+        row = self._rows.item(position)
+        with self._reading(row) as file:
+            parts = {part: _read(file, self._columns.extent(part, row)) for part in PARTS}
+            sample = Sample.from_parts(parts, self.description.compressed)
+            if sample.record["id"] != self._columns.ids[row].as_py():
+                raise DamagedSampleError("another clip is in its place")
+        label, speaker = self._columns.text("label", row), self._columns.text("speaker", row)
+        return sample.with_fields(
+            label=label, speaker=speaker, class_number=self._class_numbers[label or ""]
+        )
 
     @property
     def _repair(self) -> str:
         return f"Run `lipdata verify {self.path} --repair`."
 
     @contextmanager
-    def _reading(self, row: int) -> Iterator[Path]:
+    def _reading(self, row: int) -> Iterator[FileIO]:
         name = self._columns.text("shard", row) or ""
-        path = self.path.joinpath(SHARDS_FOLDER, name)
+        path = os.path.join(self.path, SHARDS_FOLDER, name)
         try:
-            yield path
+            with FileIO(path) as file:
+                yield file
         except PermissionError:
             raise
         except (OSError, DamagedSampleError) as error:
@@ -214,3 +216,16 @@ class Dataset(Sequence[Clip]):
             raise DatasetError(
                 f"{source} cannot be read from {path}: {cause}. {self._repair}"
             ) from error
+
+
+def _read(file: FileIO, extent: Extent) -> Pixels:
+    stored = np.empty(extent.bytes, np.uint8)
+    file.seek(extent.offset)
+    if file.readinto(stored.data) != extent.bytes:
+        raise DamagedSampleError("the shard is cut short")
+    return stored
+
+
+def open(dataset: str | Path) -> Dataset:
+    """Open a dataset folder for reading."""
+    return Dataset(dataset)

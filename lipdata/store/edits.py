@@ -36,7 +36,8 @@ class Edits:
             return cls(removed, labels, speakers, list(content["requests"]))
         except (ValueError, KeyError, TypeError) as error:
             raise DatasetError(
-                f"{path} is damaged. Restore it from a copy: it is the only record of what was removed."
+                f"{path} is damaged. Restore it from a copy: "
+                "it is the only record of what was removed."
             ) from error
 
     def save(self, dataset: Path) -> None:
@@ -56,6 +57,7 @@ class Edits:
         self.speakers = other.speakers | self.speakers
 
     def applied_to(self, table: pa.Table) -> pa.Table:
-        if self.removed:
-            table = table.filter(~index.is_in("id", self.removed))
+        removed = index.is_in("id", self.removed)
+        if self.removed and len(table.select(["id"]).filter(removed)):  # filtering copies it all
+            table = table.filter(~removed)
         return index.updated(index.updated(table, "label", self.labels), "speaker", self.speakers)

@@ -1,4 +1,8 @@
-"""HDF5 shards: a group for each clip, named by its id, in the order written."""
+"""HDF5 shards: a group for each clip, named by its id, in the order written.
+
+They are opened through a Python file. HDF5 then takes no lock (locks fail on NFS), does not clash
+with the user's own handles, and reports a full disk as an ordinary OSError.
+"""
 
 import errno
 from collections.abc import Iterator
@@ -8,64 +12,51 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from lipdata.store.samples import ARRAYS, DamagedSampleError, Sample, decode_record, encode_record
-from lipdata.store.shards import Location
+from lipdata.store.samples import PARTS, DamagedSampleError, Parts, Sample
+from lipdata.store.shards import Extent, Location
+
+_NAMES = {part: "json" if part == "record" else part for part in PARTS}
 
 
-class _Hdf5File:
-    """Through a Python file, HDF5 takes no lock (they fail on NFS), does not clash with the
-    user's own handles, and reports a full disk as an ordinary OSError."""
-
-    def __init__(self, path: Path, writing: bool) -> None:
+class _Writer:
+    def __init__(self, path: Path) -> None:
         with ExitStack() as cleanup:
-            file = cleanup.enter_context(path.open("w+b" if writing else "rb"))
-            self._file = cleanup.enter_context(
-                h5py.File(file, "w" if writing else "r", track_order=True)
-            )
+            file = cleanup.enter_context(path.open("w+b"))
+            self._file = cleanup.enter_context(h5py.File(file, "w", track_order=True))
             self._cleanup = cleanup.pop_all()
+
+    def add(self, key: str, class_number: int, parts: Parts) -> Location:
+        group = self._file.create_group(key)
+        group.attrs["cls"] = class_number
+        values = parts | {"record": np.array(parts["record"].tobytes())}  # a string, for h5dump
+        return {
+            part: _extent(group.create_dataset(_NAMES[part], data=values[part])) for part in PARTS
+        }
 
     def close(self) -> None:
         self._cleanup.close()
 
 
-class Hdf5Writer(_Hdf5File):
-    def __init__(self, path: Path) -> None:
-        super().__init__(path, writing=True)
-
-    def add(self, sample: Sample) -> Location:
-        group = self._file.create_group(sample.record["id"])
-        group.attrs["cls"] = sample.record["class_number"]
-        group.create_dataset("json", data=np.bytes_(encode_record(sample.record)))
-        stored = {name: group.create_dataset(name, data=sample.arrays[name]) for name in ARRAYS}
-        return _location(stored["frames"])
+create = _Writer
 
 
-class Hdf5Reader(_Hdf5File):
-    def __init__(self, path: Path) -> None:
+def scan(path: Path) -> Iterator[tuple[Sample, Location]]:
+    with path.open("rb") as file, suppress(DamagedSampleError), ExitStack() as cleanup:
         with _garbled():
-            super().__init__(path, writing=False)
-
-    def read(self, clip_id: str, location: Location) -> Sample:
-        return self._sample(clip_id)[0]
-
-    def scan(self) -> Iterator[tuple[Sample, Location]]:
-        with _garbled():
-            keys = list(self._file)
+            shard = cleanup.enter_context(h5py.File(file, "r"))
+            keys = list(shard)
         for key in keys:
             with suppress(DamagedSampleError):
-                yield self._sample(key)
+                yield _read_sample(shard, key)
 
-    def _sample(self, key: str) -> tuple[Sample, Location]:
-        with _garbled():
-            group = _own(self._file, key)
-            stored = {name: _own(group, name) for name in ("json", *ARRAYS)}
-            if any(array.id.get_offset() is None for array in stored.values()):
-                raise DamagedSampleError("its arrays are not stored in the shard as written")
-            record = decode_record(bytes(stored["json"][()]))
-            if group.attrs["cls"] != record["class_number"]:
-                raise DamagedSampleError("its class number is not its record's")
-            arrays = {name: stored[name][()] for name in ARRAYS}
-            return Sample(record, arrays), _location(stored["frames"])
+
+def _read_sample(shard: h5py.File, key: str) -> tuple[Sample, Location]:
+    with _garbled():
+        group = _own(shard, key)
+        stored = {part: _own(group, _NAMES[part]) for part in PARTS}
+        location = {part: _extent(array) for part, array in stored.items()}
+        parts = {part: np.asarray(array[()]) for part, array in stored.items()}
+        return Sample.from_parts(parts, compressed=parts["frames"].ndim == 1), location
 
 
 def _own(group: h5py.Group, name: str) -> h5py.Group | h5py.Dataset:
@@ -75,8 +66,10 @@ def _own(group: h5py.Group, name: str) -> h5py.Group | h5py.Dataset:
     return group[name]
 
 
-def _location(frames: h5py.Dataset) -> Location:
-    return Location(frames.id.get_offset(), frames.nbytes)
+def _extent(array: h5py.Dataset) -> Extent:
+    if (offset := array.id.get_offset()) is None:  # chunked, or kept in another file
+        raise DamagedSampleError(f"{array.name} is not one run of bytes")
+    return Extent(offset, array.nbytes)
 
 
 @contextmanager

@@ -14,9 +14,11 @@ import pyarrow.parquet as pq
 from lipdata.clip import Rejection
 from lipdata.errors import DatasetError
 from lipdata.files import replacing
+from lipdata.flags import CHECKS
 from lipdata.settings import CropSettings
 from lipdata.store.description import Description, StoredFile
 from lipdata.store.samples import Record
+from lipdata.store.shards import LOCATION_COLUMNS
 
 _CAMERA = pa.struct(
     {"width": pa.int32(), "height": pa.int32(), "fps": pa.float64(), "codec": pa.string()}
@@ -40,8 +42,7 @@ SCHEMA = pa.schema(
         "reason": pa.string(),
         "detail": pa.string(),
         "shard": pa.string(),
-        "offset": pa.int64(),
-        "bytes": pa.int32(),
+        **dict.fromkeys(LOCATION_COLUMNS, pa.int64()),
         "crc32": pa.uint32(),
         "frames": pa.int32(),
         "first_frame": pa.int32(),
@@ -49,7 +50,7 @@ SCHEMA = pa.schema(
         "word": pa.list_(pa.int32()),
         "centred_by": pa.string(),
         "flags": pa.list_(pa.string()),
-        "quality": pa.map_(pa.string(), pa.float32()),
+        "quality": pa.struct({check.measure: pa.float32() for check in CHECKS}),
         "camera": _CAMERA,
     }
 )
@@ -89,6 +90,26 @@ def is_in(column: str, values: Iterable[object]) -> pc.Expression:
     return pc.field(column).isin(pa.array(list(values), SCHEMA.field(column).type))
 
 
+def matching(table: pa.Table, other: pa.Table) -> pa.ChunkedArray:
+    """Which rows of `table` equal some row of `other`, in `other`'s columns. Nulls are equal."""
+    return pc.is_in(_lines(table.select(other.column_names)), _lines(other))
+
+
+def _lines(table: pa.Table) -> pa.ChunkedArray:
+    texts = [column.cast(pa.large_string()).fill_null("") for column in table.columns]
+    return pc.binary_join_element_wise(*texts, pa.scalar("\0", pa.large_string()))
+
+
+def columns_of(records: Sequence[object], names: Iterable[str]) -> pa.Table:
+    """The attributes of `records` that are also columns of the index, with the index's types."""
+    return pa.table(
+        {
+            name: pa.array([getattr(r, name) for r in records], SCHEMA.field(name).type)
+            for name in names
+        }
+    )
+
+
 def updated(table: pa.Table, column: str, by_id: Mapping[str, object]) -> pa.Table:
     """`table` with new values in one column for the clips that `by_id` names."""
     if not by_id:
@@ -102,8 +123,7 @@ def updated(table: pa.Table, column: str, by_id: Mapping[str, object]) -> pa.Tab
 def fingerprint(table: pa.Table, crop: CropSettings) -> str:
     """Of the pixels, labels, speakers and splits, whatever their format, order or file names."""
     clips = table.select(FINGERPRINTED).filter(IS_STORED)
-    texts = [column.cast(pa.large_string()).fill_null("") for column in clips.columns[1:]]
-    lines = pc.binary_join_element_wise(*texts, pa.scalar("\0", pa.large_string())).sort()
+    lines = _lines(clips.drop_columns("shard")).sort()
     digest = hashlib.sha256(json.dumps(asdict(crop), sort_keys=True).encode())
     for start in range(0, len(lines), 2**16):
         digest.update("".join(f"{line}\n" for line in lines[start:][: 2**16].to_pylist()).encode())

@@ -16,9 +16,11 @@ from typing import Self
 from lipdata.files import PARTIAL_SUFFIX, publish, sha256, write_json
 from lipdata.store.description import SHARD_NAME, WORK_FOLDER, Description, StoredFile, stored_file
 from lipdata.store.samples import Record, Sample
-from lipdata.store.shards import SUFFIXES, Location, ShardWriter, create_shard
+from lipdata.store.shards import SUFFIXES, Location, ShardWriter, location_columns, shard_format
 
 _RECEIPT_SUFFIX = ".receipt"
+NO_SPLIT = "clips"
+"""Begins the names of shards whose clips have no split."""
 SHARD_BYTES = 256 * 2**20
 _SECONDS_AT_RISK = 45
 
@@ -56,7 +58,7 @@ def row_of(record: Record, location: Location) -> Record:
     """A stored clip's index row, apart from the name of its shard."""
     return (
         record
-        | location._asdict()
+        | location_columns(location)
         | {"frames": record["shape"][0], "crc32": record["crc32"]["frames"]}
     )
 
@@ -70,7 +72,7 @@ class ShardBuilder:
         self._most_clips = most_clips
         self.receipt = Receipt()
         self._stem = stem
-        self._format, self._compressed = description.format, description.compressed
+        self._suffix, self._compressed = SUFFIXES[description.format], description.compressed
         self._scratch = dataset / WORK_FOLDER / f"{uuid.uuid4().hex}{PARTIAL_SUFFIX}"
         self._writer: ShardWriter | None = None
         self._clips: list[Record] = []
@@ -86,9 +88,10 @@ class ShardBuilder:
 
     def add(self, sample: Sample, source_state: Record) -> None:
         """`source_state` holds the columns that only the index keeps, such as the file's date."""
-        self._writer = self._writer or create_shard(self._scratch, self._format)
-        location = self._writer.add(sample.stored(self._compressed))
-        self._bytes = location.offset + location.bytes
+        self._writer = self._writer or shard_format(self._suffix).create(self._scratch)
+        parts = sample.parts(self._compressed)
+        location = self._writer.add(sample.record["id"], sample.record["class_number"], parts)
+        self._bytes += sum(part.nbytes for part in parts.values())
         self._clips.append(row_of(sample.record, location) | source_state)
 
     def finish(self) -> Receipt:
@@ -96,7 +99,7 @@ class ShardBuilder:
             writer, self._writer = self._writer, None
             writer.close()
             digest = sha256(self._scratch)
-            name = f"{self._stem}-{digest[:8]}{SUFFIXES[self._format]}"
+            name = f"{self._stem}-{digest[:8]}{self._suffix}"
             self.receipt.shard = StoredFile(
                 name, len(self._clips), self._scratch.stat().st_size, digest
             )

@@ -1,54 +1,48 @@
-"""The interface that each shard format implements."""
+"""The interface that each shard format implements.
+
+Every format keeps each part of a sample as one run of plain bytes, and the index records where.
+So reading a clip needs no format's library, and costs the same in all of them.
+"""
 
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, cast
 
-from lipdata.store.samples import Sample
+from lipdata.store.samples import PARTS, Parts, Sample
+
+SUFFIXES = {"webdataset": ".tar", "hdf5": ".h5"}
+_MODULES = {".tar": "lipdata.store.tar_shards", ".h5": "lipdata.store.hdf5_shards"}
+LOCATION_COLUMNS = tuple(f"{part}_{what}" for part in PARTS for what in ("offset", "bytes"))
 
 
-class Location(NamedTuple):
-    """Where a sample's frames lie in its shard. They are plain bytes in every format."""
-
+class Extent(NamedTuple):
     offset: int
     bytes: int
 
 
+Location = dict[str, Extent]
+"""Where each part of a sample lies in its shard."""
+
+
+def location_columns(location: Location) -> dict[str, int]:
+    numbers = (number for part in PARTS for number in location[part])
+    return dict(zip(LOCATION_COLUMNS, numbers, strict=True))
+
+
 class ShardWriter(Protocol):
-    def add(self, sample: Sample) -> Location: ...
+    def add(self, key: str, class_number: int, parts: Parts) -> Location: ...
 
     def close(self) -> None: ...
 
 
-class ShardReader(Protocol):
-    """Both methods raise `DamagedSampleError` or `OSError`, and nothing else, for a bad file."""
+class ShardFormat(Protocol):
+    def create(self, path: Path) -> ShardWriter: ...
 
-    def read(self, clip_id: str, location: Location) -> Sample: ...
-
-    def scan(self) -> Iterator[tuple[Sample, Location]]:
-        """Every sample that can be found without an index, passing over damage."""
-
-    def close(self) -> None: ...
+    def scan(self, path: Path) -> Iterator[tuple[Sample, Location]]:
+        """Every undamaged sample that can be found without an index."""
 
 
-SUFFIXES = {"webdataset": ".tar", "hdf5": ".h5"}
-
-
-def create_shard(path: Path, shard_format: str) -> ShardWriter:
-    if shard_format == "hdf5":
-        from lipdata.store.hdf5_shards import Hdf5Writer  # h5py is slow to import
-
-        return Hdf5Writer(path)
-    from lipdata.store.tar_shards import TarWriter
-
-    return TarWriter(path)
-
-
-def open_shard(path: Path) -> ShardReader:
-    if path.suffix == SUFFIXES["hdf5"]:
-        from lipdata.store.hdf5_shards import Hdf5Reader
-
-        return Hdf5Reader(path)
-    from lipdata.store.tar_shards import TarReader
-
-    return TarReader(path)
+def shard_format(suffix: str) -> ShardFormat:
+    """Imported on demand, since h5py is slow to load."""
+    return cast(ShardFormat, import_module(_MODULES[suffix]))

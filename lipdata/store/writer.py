@@ -5,6 +5,7 @@ with Writer(folder) as writer, writer.transaction() as draft:
 """
 
 import copy
+import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -33,6 +34,7 @@ from lipdata.store.receipts import Receipt, saved_receipts
 from lipdata.store.samples import Record
 
 _COMMIT_PATIENCE = 3600
+_COMMIT_SECONDS = 30
 
 
 class Draft:
@@ -121,6 +123,7 @@ class Writer:
         self._new = new
         self._work = folder / WORK_FOLDER
         self._lease = Lease(self._work, "write", job)
+        self._next_commit = time.monotonic() + _COMMIT_SECONDS
         self._known: tuple[StoredFile | None, pa.Table] | None = None
 
     def __enter__(self) -> Self:
@@ -170,6 +173,12 @@ class Writer:
         """Fold in finished work, and nothing else."""
         with self.transaction() as draft:
             return draft
+
+    def commit_if_due(self) -> None:
+        """Let readers see progress, while spending at most a tenth of the time on the index."""
+        if (started := time.monotonic()) >= self._next_commit:
+            self.commit()
+            self._next_commit = started + max(_COMMIT_SECONDS, 10 * (time.monotonic() - started))
 
     def _read_table(self, description: Description, rebuilding: bool) -> pa.Table | None:
         if self._known is None or self._known[0] != description.index:

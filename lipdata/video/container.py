@@ -30,6 +30,9 @@ class _Decoded:
 
 
 class VideoFile(Video):
+    _current: _Decoded
+    _upcoming: _Decoded | None
+
     def __init__(self, path: Path) -> None:
         super().__init__()
         with ExitStack() as cleanup:
@@ -103,7 +106,7 @@ class VideoFile(Video):
             raise ClipError(
                 Reason.UNREADABLE, "None of its frames can be decoded. Copy or export it again."
             )
-        self._current: _Decoded = first
+        self._current = first
         self._upcoming = next(self._frames, None)
 
     def _decode(self) -> Iterator[_Decoded]:

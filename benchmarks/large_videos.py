@@ -1,0 +1,112 @@
+"""Time and memory on HD, 4K and hour-long videos. See docs/benchmarks.md.
+
+python benchmarks/large_videos.py GRID_FOLDER
+"""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from measuring import LIPDATA, measure, row
+
+import lipdata
+
+
+def filmed(sentence, path, height):
+    """The sentence, enlarged to fill the height of a wide frame, with grain and its sound."""
+    width, chance = height * 16 // 9, np.random.default_rng(0)
+    path.parent.mkdir(parents=True)
+    with av.open(str(sentence)) as source, av.open(str(path), "w") as output:
+        pictures = output.add_stream("libx264", 25, {"crf": "20", "preset": "veryfast"})
+        pictures.width, pictures.height = width, height
+        sound = output.add_stream_from_template(source.streams.audio[0])
+        for packet in source.demux():
+            if packet.stream.type == "audio" and packet.size:
+                packet.stream = sound
+                output.mux(packet)
+            elif packet.stream.type == "video":
+                for frame in packet.decode():
+                    large = cv2.resize(frame.to_ndarray(format="rgb24"), (height * 5 // 4, height))
+                    side = (width - large.shape[1]) // 2
+                    wide = cv2.copyMakeBorder(large, 0, 0, side, side, cv2.BORDER_REPLICATE)
+                    wide = cv2.add(wide, chance.integers(0, 8, wide.shape, np.uint8))
+                    output.mux(pictures.encode(av.VideoFrame.from_ndarray(wide, "rgb24")))
+        output.mux(pictures.encode())
+    return path
+
+
+def repeated(video, path, times, kinds):
+    """The three-second video over and over, without encoding it again."""
+    path.parent.mkdir(parents=True)
+    with av.open(str(video)) as source, av.open(str(path), "w") as output:
+        copies = {s: output.add_stream_from_template(s) for s in source.streams if s.type in kinds}
+        packets = [packet for packet in source.demux(list(copies)) if packet.size]
+        for repeat in range(times):
+            for packet in packets:
+                copy, shift = av.Packet(bytes(packet)), int(3 * repeat / packet.time_base)
+                copy.pts, copy.time_base = packet.pts + shift, packet.time_base
+                copy.dts = None if packet.dts is None else packet.dts + shift
+                copy.stream, copy.is_keyframe = copies[packet.stream], packet.is_keyframe
+                output.mux(copy)
+    return path
+
+
+def quickest(action, *arguments):
+    def timed():
+        started = time.process_time()
+        action(*arguments)
+        return time.process_time() - started
+
+    return min(timed() for _ in range(3))
+
+
+def decode(path):
+    with av.open(str(path)) as container:
+        container.streams.video[0].thread_count = 1
+        for _ in container.decode(video=0):
+            pass
+
+
+def prepared(video):
+    with tempfile.TemporaryDirectory() as dataset:
+        return measure(LIPDATA, "prepare", video.parent, dataset, "--workers", 1)
+
+
+def main(grid, scratch):
+    cv2.setNumThreads(1)
+    sentence, cropper = min(grid.glob("video/s2/*.mpg")), lipdata.Cropper()
+    for height, budget in ((720, 400), (1080, 400), (2160, 800)):
+        heard = filmed(sentence, scratch / str(height) / "take.mkv", height)
+        silent = repeated(heard, scratch / f"{height}-silent/take.mkv", 1, {"video"})
+        for name, video in (("with sound", heard), ("silent", silent)):
+            ratio, peak = (
+                quickest(cropper, video) / quickest(decode, video),
+                prepared(video).megabytes,
+            )
+            row(
+                f"{height}p, 3 s, {name}",
+                f"{ratio:.2f}x decoding, {peak:.0f} MB",
+                f"{budget} MB",
+                peak < budget,
+            )
+    small = filmed(sentence, scratch / "360/take.mkv", 360)
+    for name, kinds in (("with sound", {"video", "audio"}), ("silent", {"video"})):
+        for minutes in (6, 60):
+            run = prepared(
+                repeated(small, scratch / f"{minutes} {name}/take.mkv", 20 * minutes, kinds)
+            )
+            row(
+                f"360p, {minutes} minutes, {name}",
+                f"{run.seconds:.0f} s, {run.megabytes:.0f} MB",
+                "400 MB",
+                run.megabytes < 400,
+            )
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        main(Path(sys.argv[1]), Path(temporary))
