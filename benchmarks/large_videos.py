@@ -44,7 +44,9 @@ def repeated(video, path, times, kinds):
     path.parent.mkdir(parents=True)
     with av.open(str(video)) as source, av.open(str(path), "w") as output:
         copies = {s: output.add_stream_from_template(s) for s in source.streams if s.type in kinds}
-        packets = [packet for packet in source.demux(list(copies)) if packet.size]
+        packets = [
+            p for p in source.demux(list(copies)) if p.size and 0 <= p.pts * p.time_base < 2.99
+        ]
         for repeat in range(times):
             for packet in packets:
                 copy, shift = av.Packet(bytes(packet)), int(3 * repeat / packet.time_base)

@@ -202,3 +202,22 @@ def test_a_face_of_any_size_gets_the_same_landmarks(side, cropper, tmp_path):
     crop = cropper(record(tmp_path / "a.mp4", placed(face(side=side, frames=5), 360, 288, 40, 10)))
     whole = cropper(record(tmp_path / "b.mp4", face(frames=5)))
     assert np.abs((crop.landmarks - [40, 10]) * 256 / side - whole.landmarks)[:, 17:].mean() < 2
+
+
+def test_a_head_that_moves_before_a_busy_wall_is_one_track(cropper, tmp_path):
+    y, x = np.mgrid[:256, :256]
+    head = np.hypot((x - 128) / 66, (y - 110) / 105) < 1
+    wall = np.random.default_rng(0).integers(0, 255, (32, 50), np.uint8).repeat(8, 0).repeat(8, 1)
+    frames = np.stack([wall] * 29)
+    for frame, picture, left in zip(frames, face(), range(0, 29 * 5, 5), strict=True):
+        np.copyto(frame[:, left : left + 256], picture, where=head)
+    assert cropper(record(tmp_path / "a.mp4", frames)).flags == ()
+
+
+def test_a_rolling_head_stays_level(cropper, tmp_path):
+    turns = (cv2.getRotationMatrix2D((128, 128), 15 * np.sin(n / 4), 1) for n in range(29))
+    frames = np.stack(
+        [cv2.warpAffine(f, turn, (256, 256)) for f, turn in zip(face(), turns, strict=True)]
+    )
+    level = cropper(record(tmp_path / "level.mp4", face()))
+    assert correlation(cropper(record(tmp_path / "a.mp4", frames)).frames, level.frames) > 0.95

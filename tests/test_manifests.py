@@ -133,11 +133,15 @@ def test_bad_rows_are_reported_by_number_until_mended(prepare, tmp_path):
         "a.mp4,sun,2,1",
         "a.mp4,work",
         "b.mp4,sun",
+        "a.mp4,sun,,1",
     ]
     (tmp_path / "takes.csv").write_text("\n".join(rows))
     outcome = prepare(tmp_path / "takes.csv", tmp_path / "out")
     assert outcome.stored == 1
-    assert sorted(rejection.detail.split()[1] for rejection in outcome.rejections) == list("46789")
+    assert sorted(rejection.detail.split()[1] for rejection in outcome.rejections) == [
+        "10",
+        *"46789",
+    ]
     (tmp_path / "takes.csv").write_text("\n".join(rows[:3]))
     prepare(tmp_path / "takes.csv", tmp_path / "out")
     assert lipdata.open(tmp_path / "out").rejected == []

@@ -78,3 +78,14 @@ def test_bytes_damaged_in_the_window_are_flagged(cropper, tmp_path):
     data[len(data) // 2 : len(data) // 2 + 300] = b"\xff" * 300
     path.write_bytes(data)
     assert "damaged" in cropper(path).flags
+
+
+@pytest.mark.parametrize("smear", [(15, 1), (1, 15)])
+def test_motion_blur_either_way_is_blur(smear, cropper, tmp_path):
+    frames = each(lambda frame: cv2.blur(frame, smear))(face())
+    assert "blur" in cropper(record(tmp_path / "a.mp4", frames)).flags
+
+
+def test_hunting_exposure_does_not_hide_the_lips(cropper, tmp_path):
+    light = 0.85 + 0.2 * np.sin(np.arange(29))[:, None, None]
+    assert cropper(record(tmp_path / "a.mp4", (face() * light).astype(np.uint8))).flags == ()

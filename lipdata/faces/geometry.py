@@ -29,6 +29,11 @@ NEUTRAL_BOX_SIDE = 136
 NEUTRAL_BOX_CENTRE = -39j
 """The detector's box around the neutral face."""
 
+_ACROSS = np.zeros(68)
+"""Sums the steps between mirrored points of the cheeks, brows and eyes."""
+_ACROSS[[0, 1, 2, 3, 17, 18, 19, 36, 37, 39]] = -1
+_ACROSS[[16, 15, 14, 13, 26, 25, 24, 45, 44, 42]] = 1
+
 # Where dlib's detector puts its box around the predictor's mean shape.
 _BOX_PER_SPREAD = 2.84
 _CENTROID_IN_BOX = 0.066j
@@ -43,6 +48,8 @@ class Box(NamedTuple):
 
     centre: complex
     side: float
+    roll: complex = 1
+    """The unit step from the face's left to its right. The detector leaves it level."""
 
     def offset(self, other: "Box") -> float:
         """How far `other` is from this box in position or size, in sides of this one."""
@@ -64,13 +71,19 @@ def _cover(centre: float, reach: float, limit: int, unit: int) -> tuple[int, int
     return first * unit, (stop - first) * unit
 
 
+def poses(shapes: Floats) -> tuple[Floats, Floats]:
+    """The centroid of each of (N, 68) landmarks, and its spread times the direction of its roll."""
+    centroids = shapes.mean(axis=1)
+    spreads = np.sqrt((np.abs(shapes - centroids[:, None]) ** 2).mean(axis=1))
+    return centroids, np.maximum(spreads, 1) * np.exp(1j * np.angle(shapes @ _ACROSS))
+
+
 def boxes_around(shapes: Floats) -> list[Box]:
     """The boxes that fit (N, 68) landmarks. Unlike the detector's, they move smoothly."""
-    centroids = shapes.mean(axis=1)
-    sides = _BOX_PER_SPREAD * np.sqrt((np.abs(shapes - centroids[:, None]) ** 2).mean(axis=1))
-    sides = np.maximum(sides, 1)
+    centroids, spreads = poses(shapes)
+    sides = _BOX_PER_SPREAD * np.abs(spreads)
     centres = centroids - sides * _CENTROID_IN_BOX
-    return list(map(Box, centres.tolist(), sides.tolist()))
+    return list(map(Box, centres.tolist(), sides.tolist(), (spreads / np.abs(spreads)).tolist()))
 
 
 def fit_neutral(shapes: Floats) -> Floats:

@@ -17,8 +17,10 @@ _OVERSAMPLING = 2
 LIPS = np.s_[..., 20:30, 10:22]
 CHEEKS = np.s_[..., 15:20, 9:23]
 FACE = np.s_[..., 8:28, 8:24]
-ABOVE_MOUTH = np.s_[..., :18, :]
+ABOVE_MOUTH = np.s_[..., 2:19, 8:24]
+_WITHOUT_BACKGROUND = np.s_[..., 8:24]
 """Parts of a thumbnail."""
+_LIKER_WITHOUT_OUTLINE = 0.04
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,20 +59,32 @@ class Track:
 
 def thumbnail(patch: Patch, box: Box) -> Pixels:
     side = THUMBNAIL_SIDE * _OVERSAMPLING
-    centre = patch.region.to_patch(box.centre + _THUMBNAIL_CENTRE * box.side)
+    centre = patch.region.to_patch(box.centre + _THUMBNAIL_CENTRE * box.side * box.roll)
     large = warp(
-        patch.pixels, centre, box.side * _THUMBNAIL_SPAN / side / patch.region.shrink, side
+        patch.pixels,
+        centre,
+        box.roll * box.side * _THUMBNAIL_SPAN / side / patch.region.shrink,
+        side,
     )
     return cv2.resize(large, (THUMBNAIL_SIDE, THUMBNAIL_SIDE), interpolation=cv2.INTER_AREA)
 
 
 def likeness(first: Pixels, second: Pixels) -> Floats:
-    """Correlation of thumbnails, or stacks of them: 1 for the same picture in any light."""
-    first, second = _unit_vectors(first), _unit_vectors(second)
-    return (first * second).sum(axis=-1)
+    """Of thumbnails, or stacks of them: 1 for the same face in any light.
+
+    A head that moves before a bookshelf keeps only its middle, so that may count instead.
+    """
+    middle = correlation(first[_WITHOUT_BACKGROUND], second[_WITHOUT_BACKGROUND])
+    return np.maximum(correlation(first, second), middle - _LIKER_WITHOUT_OUTLINE)
 
 
-def _unit_vectors(thumbnails: Pixels) -> Floats:
-    values = thumbnails.reshape(*thumbnails.shape[:-2], np.prod(thumbnails.shape[-2:]))
-    centred = values - values.mean(axis=-1, keepdims=True, dtype=np.float32)
-    return centred / (np.sqrt(np.square(centred).sum(axis=-1, keepdims=True)) + 1e-6)
+def correlation(first: Pixels, second: Pixels) -> Floats:
+    return np.vecdot(_unit_vectors(first), _unit_vectors(second))
+
+
+def _unit_vectors(pictures: Pixels) -> Floats:
+    size = pictures.shape[-2] * pictures.shape[-1]
+    values = pictures.astype(np.float32).reshape(*pictures.shape[:-2], size)
+    values -= values.sum(axis=-1, keepdims=True) / size
+    values /= np.sqrt(np.vecdot(values, values) + 1e-6)[..., None]
+    return values

@@ -14,11 +14,11 @@ from lipdata.arrays import runs
 from lipdata.faces.detector import Detector
 from lipdata.faces.geometry import Box, boxes_around
 from lipdata.faces.landmarkers import Landmarker
-from lipdata.faces.track import ABOVE_MOUTH, Sighting, Track, likeness, thumbnail
+from lipdata.faces.track import ABOVE_MOUTH, Sighting, Track, correlation, likeness, thumbnail
 from lipdata.flags import MAX_GAP
 from lipdata.video import Patch, Picture, Video
 
-# Likeness on GRID: neighbouring frames 0.96 or more, different people 0.86 or less.
+# Likeness on GRID: neighbouring frames 0.95 or more, different people 0.86 or less.
 _STEADY = 0.92
 _SAME_FACE = 0.87
 _SAME_ABOVE_MOUTH = 0.95
@@ -33,7 +33,7 @@ _SAME_PLACE = 0.5
 
 _BLOCK_FRAMES = 32
 _BLOCK_BYTES = 64 * 2**20
-_PATCH_BYTES = 48 * 2**20
+_PATCH_BYTES = 40 * 2**20
 _KEY_FRAME_EVERY = 75
 _RETRY_EVERY = 4
 _MAX_FACES = 8
@@ -200,6 +200,6 @@ def _same_face(first: Sighting, second: Sighting) -> bool:
     """A hand over the mouth does not make another person."""
     return bool(
         likeness(first.thumbnail, second.thumbnail) >= _SAME_FACE
-        or likeness(first.thumbnail[ABOVE_MOUTH], second.thumbnail[ABOVE_MOUTH])
+        or correlation(first.thumbnail[ABOVE_MOUTH], second.thumbnail[ABOVE_MOUTH])
         >= _SAME_ABOVE_MOUTH
     )

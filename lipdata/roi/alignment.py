@@ -13,8 +13,8 @@ from lipdata.faces.geometry import (
     NEUTRAL_BOX_SIDE,
     NEUTRAL_SIDE,
     Box,
-    eye_distance,
     fit_neutral,
+    poses,
     warp,
 )
 from lipdata.settings import CropSettings
@@ -22,8 +22,8 @@ from lipdata.video import Patch
 
 _SHAPE_SMOOTHING = 13
 _POSITION_SMOOTHING = 5
-_LANDMARK_NOISE = 0.006
-"""In eye distances. Smoothing moves the face no further, so a shaking camera is still followed."""
+_POSITION_NOISE, _TURN_NOISE = 0.01, 0.02
+"""As parts of the landmarks' spread. The second allows for the jaw, which speech moves."""
 _LRW_MOUTH = (126.5 + 162.5j, 256)
 """Centre of the field's fixed box (rows 115:211, columns 79:175), and LRW's frame size."""
 
@@ -50,13 +50,18 @@ def fill_gaps(shapes: Floats) -> Floats:
 
 def place_on_mouth(shapes: Floats) -> list[Placement]:
     """Align each frame's smoothed landmarks to the neutral face, centred on the mouth."""
-    centroids = shapes.mean(axis=1)
-    smoothed = moving_mean(shapes - centroids[:, None], _SHAPE_SMOOTHING)
-    nudge = moving_mean(centroids, _POSITION_SMOOTHING) - centroids
-    limit = _LANDMARK_NOISE * eye_distance(smoothed)
-    centres = centroids + nudge * limit / np.maximum(np.abs(nudge), limit)
+    centroids, spreads = poses(shapes)
+    turns = _steadied(spreads, _SHAPE_SMOOTHING, _TURN_NOISE * np.abs(spreads))[:, None]
+    smoothed = moving_mean((shapes - centroids[:, None]) / turns, _SHAPE_SMOOTHING) * turns
+    centres = _steadied(centroids, _POSITION_SMOOTHING, _POSITION_NOISE * np.abs(spreads))
     centres += smoothed[:, MOUTH].mean(axis=1)
     return list(map(Placement, centres.tolist(), fit_neutral(smoothed).tolist()))
+
+
+def _steadied(values: Floats, frames: int, noise: Floats) -> Floats:
+    """Smooth, but move no value by more than its noise: a shaking camera is still followed."""
+    nudge = moving_mean(values, frames) - values
+    return values + nudge * noise / np.maximum(np.abs(nudge), noise)
 
 
 def place_on_lrw_box(camera: Camera) -> Placement:

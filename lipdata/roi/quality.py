@@ -25,8 +25,8 @@ _GLIMPSE_SIDE = 24
 _STILL, _ABRUPT = 0.3, 1.5
 """Mean change in grey level between frames."""
 _GLITCH = 0.05
-"""One minus the likeness of neighbouring thumbnails; clean GRID clips stay under 0.04."""
-_CORNERS = (np.linspace(-0.45, 0.45, 10) + 1j * np.linspace(-0.45, 0.45, 10)[:, None]).ravel()
+"""One minus the likeness of neighbouring thumbnails; clean GRID clips stay under it."""
+_CROP_GRID = (np.linspace(-0.45, 0.45, 10) + 1j * np.linspace(-0.45, 0.45, 10)[:, None]).ravel()
 
 
 def measure_window(shot: Shot, length: int | None) -> dict[str, float]:
@@ -61,7 +61,7 @@ def measure_face(shot: Shot, shapes: Floats) -> dict[str, float]:
 
 def measure_framing(placements: Sequence[Placement], camera: Camera) -> dict[str, float]:
     centres, turns = np.array(placements).T
-    points = centres[:, None] + turns[:, None] * NEUTRAL_SIDE * _CORNERS
+    points = centres[:, None] + turns[:, None] * NEUTRAL_SIDE * _CROP_GRID
     x, y = points.real, points.imag
     outside = (x < 0) | (y < 0) | (x >= camera.width) | (y >= camera.height)
     return {"outside": outside.mean(axis=1).max()}
@@ -71,17 +71,20 @@ def measure_crops(frames: Pixels, settings: CropSettings) -> dict[str, float]:
     """From a few of the crops, at one size and without margin, so that settings do not matter."""
     inner = slice(settings.margin, settings.margin + settings.size)
     sample = frames[:: max(1, len(frames) // 4), inner, inner]
-    strip = np.hstack([resize(frame, NEUTRAL_SIDE, NEUTRAL_SIDE) for frame in sample])
-    strip = strip.astype(np.float32)
-    # Down the picture only: lips are horizontal edges, and the strip has no seams that way.
-    fine, coarse = (
-        cv2.absdiff(rows[1:], rows[:-1])
-        for rows in (cv2.blur(strip, (3, 1)), cv2.blur(strip, (3, 9)))
-    )
+    crops = np.array([resize(frame, NEUTRAL_SIDE, NEUTRAL_SIDE) for frame in sample], np.float32)
     return {
-        "sharpness": 1 - (cv2.norm(coarse) + 1e-3) / (cv2.norm(fine) + 1e-3),
-        "clipped": np.count_nonzero(strip >= 250) / strip.size,
+        "sharpness": min(
+            _sharpness(crops), _sharpness(crops.swapaxes(1, 2))
+        ),  # motion blurs one way
+        "clipped": np.count_nonzero(crops >= 250) / crops.size,
     }
+
+
+def _sharpness(crops: Floats) -> float:
+    """The part of the edge strength down the crops that blurring them would remove."""
+    strip = np.hstack(list(crops))
+    fine, coarse = (cv2.norm(np.diff(cv2.blur(strip, (3, rows)), axis=0)) for rows in (1, 9))
+    return 1 - (coarse + 1e-3) / (fine + 1e-3)
 
 
 class SourceWatcher:

@@ -62,9 +62,10 @@ def lip_motion(track: Track, frames: range) -> Floats:
     if len(seen) < 3:
         return motion
     thumbnails = track.thumbnails(frames).astype(np.float32)
+    thumbnails /= thumbnails[FACE].mean(axis=(1, 2), keepdims=True) + 1  # exposure may hunt
     change = np.square(thumbnails[2:] - thumbnails[:-2])
     lips, cheeks = (np.sqrt(change[part].mean(axis=(1, 2))) for part in (LIPS, CHEEKS))
-    motion[seen[1:-1] - frames.start] = (lips - cheeks) / max(thumbnails[FACE].mean(), 1)
+    motion[seen[1:-1] - frames.start] = lips - cheeks
     return np.maximum(moving_mean(motion, 5), 0)
 
 

@@ -42,12 +42,15 @@ def list_manifest(path: Path) -> Listing:
     rows = read_table(path, _COLUMNS)
     if not rows:
         raise SourceError(f"{path} has no rows under its header. Add one for each clip.")
-    _check_time_columns(path, {name for row in rows for name in row.cells})
+    used = {name for row in rows for name in row.cells}
+    _check_time_columns(path, used)
     recordings = []
     first_rows: dict[tuple[str, float | None, float | None], int] = {}
     for row in rows:
         try:
             recording = _recording(row, path.parent)
+            if {"start", "end"} <= used and (recording.start is None) != (recording.end is None):
+                raise ValueError("it gives only one of start and end")
             first = first_rows.setdefault(recording.slot, row.number)
             if first != row.number:
                 raise ValueError(f"it names the same clip as row {first}")

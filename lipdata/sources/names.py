@@ -48,7 +48,7 @@ def respelt(labels: Iterable[str], known: Iterable[str]) -> dict[str, str]:
 
 
 def split_named(name: str) -> str | None:
-    return _SPLIT_OF.get(name.strip().lower())
+    return _SPLIT_OF.get(unicodedata.normalize("NFKC", name).strip(" .").lower())
 
 
 def is_speaker_id(name: str) -> bool:
