@@ -10,7 +10,7 @@ import click
 
 from lipdata.errors import LipdataError
 
-from . import curating, models, preparing
+from . import curating, deploying, models, preparing, recording, reporting, splitting
 
 _INTERRUPTED = 130
 
@@ -56,6 +56,6 @@ def main() -> None:
         logger.setLevel(logging.INFO)
 
 
-for _module in (preparing, curating, models):
+for _module in (preparing, curating, splitting, reporting, recording, models, deploying):
     for _command in _module.COMMANDS:
         main.add_command(_command)

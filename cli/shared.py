@@ -23,6 +23,14 @@ compress_option = click.option(
 same_speakers_option = click.option(
     "--same-speakers", is_flag=True, help="Speaker names that are reused mean the same people."
 )
+split_name_option = click.option(
+    "--split-name",
+    metavar="NAME",
+    help="Which of the dataset's splits.  [default: its current one]",
+)
+device_option = click.option(
+    "--device", help="cpu, cuda or cuda:N.  [default: a GPU if there is one]"
+)
 workers_option = click.option(
     "--workers",
     type=click.IntRange(0, 1024),

@@ -10,6 +10,7 @@ from typing import Any
 from lipdata.errors import DatasetError, LipdataError
 from lipdata.files import write_json
 from lipdata.settings import FORMATS, CropSettings
+from lipdata.words import Word
 
 FORMAT_VERSION = 1
 DESCRIPTION_FILE = "dataset.json"
@@ -46,6 +47,8 @@ class Description:
     compressed: bool = False
     labels: list[str] = field(default_factory=list)
     """A label's position is its class number. Labels are only ever appended."""
+    vocabulary: list[Word] = field(default_factory=list)
+    """The words that sources may name. Empty accepts any."""
     fingerprint: str = ""
     commit: int = 0
     copy_of: str | None = None
@@ -95,6 +98,7 @@ def read_description(folder: Path) -> Description:
 
 def _parse(fields: dict[str, Any]) -> Description:
     fields["crop"] = CropSettings(**fields["crop"])
+    fields["vocabulary"] = [Word(**word) for word in fields["vocabulary"]]
     fields["folders"] = [SourceFolder(**folder) for folder in fields["folders"]]
     fields["shards"] = [stored_file(shard, SHARD_NAME) for shard in fields["shards"]]
     fields["index"] = fields["index"] and stored_file(fields["index"], INDEX_NAME)
