@@ -55,23 +55,6 @@ def evaluate(run: Path, dataset: Path, split: str, device: str | None, as_json: 
 
 
 @click.command()
-@click.argument("run", type=PATH)
-@click.argument("videos", nargs=-1, required=True, type=click.Path())
-@_device_option
-@json_option
-def predict(run: Path, videos: tuple[str, ...], device: str | None, as_json: bool) -> None:
-    """Read the word in each of the raw VIDEOS. Exits 1 if any is unusable."""
-    import lipmodels
-
-    predictions = lipmodels.Predictor(run, device).each(videos)
-    show(predictions, as_json, *map(str, predictions))
-    if failed := [prediction for prediction in predictions if prediction.error]:
-        raise click.ClickException(
-            f"{len(failed)} of {len(videos)} videos gave no word; the first is {failed[0]}"
-        )
-
-
-@click.command()
 @click.argument("folder", type=PATH)
 @click.option("--videos", type=PATH, help="Your own recordings.  [default: synthetic clips]")
 @json_option
@@ -96,4 +79,4 @@ def demo(folder: Path, videos: Path | None, as_json: bool) -> None:
     )
 
 
-COMMANDS = (train, evaluate, predict, demo)
+COMMANDS = (train, evaluate, demo)

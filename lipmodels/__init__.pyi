@@ -1,0 +1,6 @@
+from .comparison import compare as compare
+from .evaluation import evaluate as evaluate
+from .export import export_onnx as export_onnx
+from .nets.registry import create as create
+from .prediction import Predictor as Predictor
+from .training import train as train
