@@ -1,0 +1,1 @@
+"""The dataset's HTML report, and the page shell and playing clips that other pages share."""

@@ -1,0 +1,45 @@
+"""Writing a page as one file that works offline.
+
+    write_page(path, Path(__file__).with_name("review.html"), title="Takes", takes=takes)
+
+A template extends `base.html`, and can include the files beside it and those in `shell/`.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from lipdata.errors import LipdataError
+from lipdata.files import replacing
+
+_SHELL = Path(__file__).with_name("shell")
+_SIGNATURE = b'<!doctype html>\n<html lang="en" data-generator="lipdata">'
+
+
+def check_page(path: Path) -> None:
+    """Refuse a path that holds anything but an earlier page of ours."""
+    if path.is_dir():
+        raise LipdataError(f"{path} is a folder. Name a file, such as {path / 'page.html'}.")
+    if path.exists():
+        with path.open("rb") as file:
+            if file.read(len(_SIGNATURE)) != _SIGNATURE:
+                raise LipdataError(f"{path} exists and is not a page of lipdata's. Name another.")
+
+
+def write_page(path: Path, template: Path, *, title: str, **values: Any) -> None:
+    """Every value is escaped. Hand data to a script with the `tojson` filter."""
+    check_page(path)
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader([template.parent, _SHELL]),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    environment.filters |= {"thousands": "{:,}".format, "percent": "{:.1%}".format}
+    page = environment.get_template(template.name).render(title=title, **values)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as scratch:
+        scratch.write_bytes(page.encode("utf-8", "backslashreplace"))

@@ -1,0 +1,16 @@
+"use strict";
+
+// The same cells as lipdata/spreadsheets.py writes: text that looks like a formula stays text.
+function csvCell(value) {
+  const formula = typeof value === "string" && /^'*\s*[=+\-@＝＋－＠]/.test(value);
+  const text = (formula ? "'" : "") + (value ?? "");
+  return /[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+}
+
+function downloadCsv(name, header, rows) {
+  const lines = [header, ...rows].map((row) => row.map(csvCell).join(",") + "\r\n");
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(new Blob(["\ufeff", ...lines], { type: "text/csv" }));
+  link.download = name;
+  link.click();
+}
