@@ -1,28 +1,120 @@
 """A model as data. A run stores this, so it opens even if the registry's defaults change."""
 
-from dataclasses import dataclass
+import difflib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from lipdata.errors import LipdataError
+
+TRUNK_FEATURES = {
+    "effnetv2-t": 384,
+    "effnetv2-m": 384,
+    "effnetv2-l": 384,
+    "shufflenet-0.5": 1024,
+    "shufflenet-1.0": 1024,
+    "mobilenetv2": 1280,
+    "resnet18": 512,
+}
+"""The length of the vector that each trunk makes of a frame."""
+TCN_KINDS = ("centred", "causal", "multiscale")
+ACTIVATIONS = ("relu", "prelu")
+MULTISCALE_KERNELS = (3, 5, 7)
+_MOST_CHANNELS = 4096
+_LONGEST_KERNEL = 15
+
+
+class ModelError(LipdataError):
+    """There is no such model, or a setting of it is misspelt or impossible."""
 
 
 @dataclass(frozen=True)
 class ModelConfig:
+    """`asdict` gives plain JSON, and `ModelConfig(**that)` an equal configuration."""
+
     trunk: str
-    """A key of `registry.TRUNKS`."""
     stem_kernel: tuple[int, int]
-    """Frames, and pixels each way."""
+    """Frames, and pixels each way. The papers' (3, 5, 5) is also understood."""
     stem_pool: bool
     tcn: str
-    """A key of `temporal.TCN_UNITS`."""
     tcn_width: int
     tcn_dropout: float
     stem_channels: int = 24
+    activation: str = "relu"
+    """Of the stem, and of the ResNet and ShuffleNet trunks."""
     norm_eps: float = 1e-5
     """Of batch norm in the stem and trunk."""
+    norm_momentum: float = 0.1
+    """Of every batch norm, in torch's sense: TensorFlow's 0.99 is 0.01."""
     cbam: bool = False
-    transformer_heads: int = 0
-    """0 leaves the Transformer layer out."""
+    transformer: bool = False
+    transformer_heads: int = 8
+    transformer_dropout: float = 0.1
+    stochastic_depth: float = 0.0
+    """The chance that training skips the trunk's last residual branch. It rises from 0."""
     feature_norm: bool = False
     """Batch norm without affine terms on the trunk's features. It adds no parameter."""
     identity_start: bool = False
-    """EfficientNet's residual blocks start as the identity, so a deep trunk learns sooner."""
+    """The trunk's blocks start by passing their input on, so a deep trunk learns sooner."""
     dropout: float = 0.0
     """Before the classifier."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.stem_kernel, list | tuple):
+            kernel = tuple(self.stem_kernel)
+            is_square = len(kernel) == 3 and kernel[1] == kernel[2]
+            object.__setattr__(self, "stem_kernel", kernel[:2] if is_square else kernel)
+        for name, holds, wanted in self._rules():
+            if not holds(value := getattr(self, name)):
+                raise ModelError(f"The model setting {name} must be {wanted}, not {value!r}.")
+
+    def changed(self, **changes: Any) -> "ModelConfig":
+        for name in changes:
+            require_known(name, [field.name for field in fields(self)], "model setting")
+        return replace(self, **changes)
+
+    def _rules(self) -> Iterator[tuple[str, Callable[[Any], bool], str]]:
+        """Later rules rely on earlier ones having held."""
+        choices = {"trunk": tuple(TRUNK_FEATURES), "tcn": TCN_KINDS, "activation": ACTIVATIONS}
+        for name, known in choices.items():
+            yield name, known.__contains__, f"one of {', '.join(known)}"
+        for field in fields(self):
+            if field.type is bool:
+                yield field.name, lambda value: isinstance(value, bool), "true or false"
+            elif field.type is int:
+                yield field.name, _is_count, f"a whole number from 1 to {_MOST_CHANNELS}"
+            elif field.type is float:
+                yield field.name, _is_fraction, "at least 0 and less than 1"
+        for name in ("norm_eps", "norm_momentum"):
+            yield name, lambda value: value > 0, "more than 0"
+        yield "stem_kernel", _is_kernel, f"[frames, pixels], both odd and up to {_LONGEST_KERNEL}"
+        if self.transformer:
+            width = TRUNK_FEATURES[self.trunk]
+            yield "transformer_heads", lambda heads: width % heads == 0, f"a divisor of {width}"
+        if self.tcn == "multiscale":
+            scales = len(MULTISCALE_KERNELS)
+            yield "tcn_width", lambda width: width % scales == 0, f"a multiple of {scales}"
+
+
+def require_known(name: str, known: Iterable[str], kind: str) -> None:
+    known = list(known)
+    if name not in known:
+        close = difflib.get_close_matches(name.lower(), known, 1)
+        hint = f"Did you mean {close[0]}? " if close else ""
+        raise ModelError(f"There is no {kind} {name!r}. {hint}Choose from {', '.join(known)}.")
+
+
+def _is_count(value: Any) -> bool:
+    return type(value) is int and 1 <= value <= _MOST_CHANNELS
+
+
+def _is_fraction(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 1
+
+
+def _is_kernel(value: Any) -> bool:
+    return (
+        isinstance(value, tuple)
+        and len(value) == 2
+        and all(_is_count(side) and side % 2 and side <= _LONGEST_KERNEL for side in value)
+    )

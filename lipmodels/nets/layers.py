@@ -2,11 +2,17 @@
 
 from collections.abc import Callable
 
-import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from lipmodels.nets.config import ModelConfig
+Activation = Callable[[int], nn.Module]
+"""Makes an activation for a number of channels."""
+
+ACTIVATIONS: dict[str, Activation] = {
+    "relu": lambda _channels: nn.ReLU(inplace=True),
+    "relu6": lambda _channels: nn.ReLU6(inplace=True),
+    "silu": lambda _channels: nn.SiLU(inplace=True),
+    "prelu": nn.PReLU,
+}
 
 
 def conv_norm(
@@ -15,19 +21,12 @@ def conv_norm(
     kernel: int,
     stride: int = 1,
     *,
-    eps: float,
     groups: int = 1,
-    activation: Callable[..., nn.Module] | None = None,
+    activation: str | None = None,
 ) -> nn.Sequential:
     convolution = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False)
-    layers = nn.Sequential(convolution, nn.BatchNorm2d(outputs, eps))
-    return layers.append(activation(inplace=True)) if activation else layers
-
-
-class Trunk(nn.Sequential):
-    """Maps each frame's stem output to a vector of `features`."""
-
-    features: int
+    layers = nn.Sequential(convolution, nn.BatchNorm2d(outputs))
+    return layers.append(ACTIVATIONS[activation](outputs)) if activation else layers
 
 
 class SpatialMean(nn.Module):
@@ -35,24 +34,33 @@ class SpatialMean(nn.Module):
         return maps.mean(dim=(2, 3))
 
 
-class Stem(nn.Module):
-    """The 3D convolution, computed as a 2D one whose channels are neighbouring frames.
+class Block(nn.Module):
+    """A trunk's step: a branch, added to its `shortcut` if it has one."""
 
-    The sums and the weights are the same, but 2D kernels are far better tuned.
-    """
-
-    def __init__(self, config: ModelConfig) -> None:
+    def __init__(
+        self,
+        branch: nn.Sequential,
+        shortcut: nn.Module | None = None,
+        activation: nn.Module | None = None,
+    ) -> None:
         super().__init__()
-        self.depth, side = config.stem_kernel
-        self.layers = conv_norm(
-            self.depth, config.stem_channels, side, 2, eps=config.norm_eps, activation=nn.ReLU
-        )
-        if config.stem_pool:
-            self.layers.append(nn.MaxPool2d(3, 2, 1))
+        self.branch = branch
+        self.shortcut = shortcut
+        self.activation = activation or nn.Identity()
+        self.survival = 1.0
+        """The chance that a frame takes a residual branch in training."""
 
-    def forward(self, clips: Tensor) -> Tensor:
-        """(B, T, H, W) to (B * T, channels, H', W'), laid out channels-last."""
-        frames = clips.shape[1]
-        padded = functional.pad(clips, (0, 0, 0, 0, self.depth // 2, self.depth // 2))
-        neighbours = torch.stack([padded[:, lag : lag + frames] for lag in range(self.depth)], -1)
-        return self.layers(neighbours.flatten(0, 1).permute(0, 3, 1, 2))
+    def start_as_identity(self) -> None:
+        """Zero the gain of a residual branch's last batch norm."""
+        if self.shortcut is not None:
+            norms = [layer for layer in self.branch.modules() if isinstance(layer, nn.BatchNorm2d)]
+            nn.init.zeros_(norms[-1].weight)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        changed = self.branch(maps)
+        if self.shortcut is None:
+            return changed
+        if self.training and self.survival < 1:
+            taken = changed.new_empty(changed.shape[0], 1, 1, 1).bernoulli_(self.survival)
+            changed = changed * (taken / self.survival)
+        return self.activation(self.shortcut(maps) + changed)

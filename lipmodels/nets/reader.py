@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from lipmodels.nets.config import ModelConfig
-from lipmodels.nets.layers import Stem, Trunk
+from lipmodels.nets.config import TRUNK_FEATURES, ModelConfig
+from lipmodels.nets.stem import Stem
 from lipmodels.nets.temporal import TransformerLayer, tcn_blocks
 
 
@@ -14,19 +14,28 @@ def real_frames(lengths: Tensor, frames: int) -> Tensor:
 
 
 class LipReader(nn.Module):
-    def __init__(self, config: ModelConfig, trunk: Trunk, num_classes: int) -> None:
+    def __init__(self, config: ModelConfig, trunk: nn.Sequential, num_classes: int) -> None:
         super().__init__()
-        features, heads = trunk.features, config.transformer_heads
+        features = TRUNK_FEATURES[config.trunk]
         self.stem = Stem(config)
         self.trunk = trunk
         self.feature_norm = (
             nn.BatchNorm1d(features, affine=False) if config.feature_norm else nn.Identity()
         )
-        self.transformer = TransformerLayer(features, heads) if heads else None
+        self.transformer = (
+            TransformerLayer(features, config.transformer_heads, config.transformer_dropout)
+            if config.transformer
+            else None
+        )
         self.tcn = tcn_blocks(config, features)
         self.classifier = nn.Sequential(
             nn.Dropout(config.dropout), nn.Linear(config.tcn_width, num_classes)
         )
+        for layer in self.modules():
+            if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
+                layer.momentum = config.norm_momentum
+            if isinstance(layer, nn.BatchNorm2d):  # the stem's and the trunk's
+                layer.eps = config.norm_eps
 
     def forward(self, clips: Tensor, lengths: Tensor | None = None) -> Tensor:
         """Logits for (B, 1, T, H, W). With `lengths`, padding after a clip does not change them."""

@@ -1,59 +1,104 @@
-"""The named models, exactly as their papers describe them."""
+"""The named models, as their papers describe them."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from lipdata.errors import LipdataError
-from lipmodels.nets.config import ModelConfig
-from lipmodels.nets.efficientnet import EfficientNetV2
-from lipmodels.nets.layers import Trunk
+from torch import nn
+
+from lipmodels.nets.config import ModelConfig, require_known
+from lipmodels.nets.inverted import efficientnet_v2, mobilenet_v2
 from lipmodels.nets.reader import LipReader
-from lipmodels.nets.shufflenet import ShuffleNetV2
+from lipmodels.nets.resnet import resnet_18
+from lipmodels.nets.shufflenet import shufflenet_v2
 
-TRUNKS: dict[str, Callable[[ModelConfig], Trunk]] = {
+_TRUNKS: dict[str, Callable[[ModelConfig], nn.Sequential]] = {
     "effnetv2-t": partial(
-        EfficientNetV2, widths=(8, 16, 32, 56, 64, 112), depths=(1, 2, 2, 3, 5, 8)
+        efficientnet_v2, widths=(8, 16, 32, 56, 64, 112), depths=(1, 2, 2, 3, 5, 8)
     ),
-    "shufflenet-0.5": partial(ShuffleNetV2, widths=(48, 96, 192)),
-}
-
-MODELS = {
-    # Koumparoulis and Potamianos, "Accurate and Resource-Efficient Lipreading with
-    # EfficientNetV2 and Transformers".
-    "effnetv2-t": ModelConfig(
-        trunk="effnetv2-t",
-        stem_kernel=(3, 5),
-        stem_pool=False,
-        norm_eps=1e-3,
-        transformer_heads=8,
-        tcn="centred",
-        tcn_width=463,
-        tcn_dropout=0.2,
-        dropout=0.3,
+    "effnetv2-m": partial(
+        efficientnet_v2, widths=(16, 32, 48, 96, 112, 192), depths=(2, 3, 3, 4, 6, 9)
     ),
-    # "Chinese Lip-Reading Research Based on ShuffleNet and CBAM".
-    "shufflenet-0.5-cbam": ModelConfig(
-        trunk="shufflenet-0.5",
-        stem_kernel=(5, 7),
-        stem_pool=True,
-        cbam=True,
-        tcn="causal",
-        tcn_width=256,
-        tcn_dropout=0.5,
+    "effnetv2-l": partial(
+        efficientnet_v2, widths=(16, 32, 56, 104, 120, 208), depths=(2, 3, 3, 4, 6, 10)
     ),
+    "shufflenet-0.5": partial(shufflenet_v2, widths=(48, 96, 192)),
+    "shufflenet-1.0": partial(shufflenet_v2, widths=(116, 232, 464)),
+    "mobilenetv2": partial(
+        mobilenet_v2, widths=(16, 24, 32, 64, 96, 160, 320), depths=(1, 2, 3, 4, 3, 3, 1)
+    ),
+    "resnet18": resnet_18,
 }
 
 
-def model_config(name: str, **changes: Any) -> ModelConfig:
-    if name not in MODELS:
-        raise LipdataError(f"There is no model called {name!r}. Choose {' or '.join(MODELS)}.")
-    return replace(MODELS[name], **changes)
+class Benchmark(NamedTuple):
+    """What a paper measured a model on."""
+
+    name: str
+    classes: int
+    size: int
+
+
+LRW = Benchmark("LRW", 500, 88)
+DATABOX = Benchmark("Databox", 20, 112)
+
+# Koumparoulis and Potamianos, "Accurate and Resource-Efficient Lipreading with EfficientNetV2
+# and Transformers".
+_EFFICIENT = ModelConfig(
+    trunk="effnetv2-t",
+    stem_kernel=(3, 5),
+    stem_pool=False,
+    norm_eps=1e-3,
+    transformer=True,
+    tcn="centred",
+    tcn_width=463,
+    tcn_dropout=0.2,
+    dropout=0.3,
+)
+# "Chinese Lip-Reading Research Based on ShuffleNet and CBAM".
+_MANDARIN = ModelConfig(
+    trunk="shufflenet-0.5",
+    stem_kernel=(5, 7),
+    stem_pool=True,
+    tcn="causal",
+    tcn_width=256,
+    tcn_dropout=0.5,
+)
+_RESNET = _MANDARIN.changed(trunk="resnet18", stem_channels=64)
+
+_PUBLISHED = {
+    LRW: {
+        "effnetv2-t": _EFFICIENT,
+        "effnetv2-m": _EFFICIENT.changed(trunk="effnetv2-m"),
+        "effnetv2-l": _EFFICIENT.changed(trunk="effnetv2-l"),
+        # The first paper's baseline, from Martinez et al. (2020).
+        "resnet18-mstcn": _RESNET.changed(
+            activation="prelu", tcn="multiscale", tcn_width=768, tcn_dropout=0.2
+        ),
+        "shufflenet-0.5-lrw": _EFFICIENT.changed(
+            trunk="shufflenet-0.5", norm_eps=1e-5, transformer=False, tcn_width=256
+        ),
+    },
+    DATABOX: {
+        "shufflenet-1.0": _MANDARIN.changed(trunk="shufflenet-1.0"),
+        "shufflenet-0.5": _MANDARIN,
+        "shufflenet-0.5-cbam": _MANDARIN.changed(cbam=True),
+        "mobilenetv2": _MANDARIN.changed(trunk="mobilenetv2", stem_channels=32),
+        "resnet18": _RESNET,
+    },
+}
+MODELS = {name: config for models in _PUBLISHED.values() for name, config in models.items()}
+BENCHMARKS = {name: benchmark for benchmark, models in _PUBLISHED.items() for name in models}
+
+
+def model_config(name: str, /, **changes: Any) -> ModelConfig:
+    """A named model, or with `changes` a variant: `model_config("effnetv2-t", stem_pool=True)`."""
+    require_known(name, MODELS, "model")
+    return MODELS[name].changed(**changes)
 
 
 def build(config: ModelConfig, num_classes: int) -> LipReader:
-    return LipReader(config, TRUNKS[config.trunk](config), num_classes)
+    return LipReader(config, _TRUNKS[config.trunk](config), num_classes)
 
 
 def create(name: str, num_classes: int, **changes: Any) -> LipReader:

@@ -1,31 +1,37 @@
-"""ShuffleNetV2, with the CBAM of "Chinese Lip-Reading Research Based on ShuffleNet and CBAM"."""
+"""The ShuffleNetV2 trunk."""
 
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 
-from lipmodels.nets.config import ModelConfig
-from lipmodels.nets.layers import SpatialMean, Trunk, conv_norm
+from lipmodels.nets.config import TRUNK_FEATURES, ModelConfig
+from lipmodels.nets.layers import Block, conv_norm
+from lipmodels.nets.trunk import trunk
 
 _UNITS = (4, 8, 4)
-_ENDING_CHANNELS = 1024
 
 
-class Unit(nn.Module):
+class Unit(Block):
     """A stage's first unit halves the resolution; the others transform half of the channels."""
 
-    def __init__(self, inputs: int, outputs: int, is_first: bool, eps: float) -> None:
-        super().__init__()
+    def __init__(self, inputs: int, outputs: int, is_first: bool, activation: str) -> None:
         half, stride = outputs // 2, 2 if is_first else 1
 
         def separable(channels: int) -> list[nn.Module]:
-            depthwise = conv_norm(channels, channels, 3, stride, eps=eps, groups=channels)
-            return [depthwise, conv_norm(channels, half, 1, eps=eps, activation=nn.ReLU)]
+            depthwise = conv_norm(channels, channels, 3, stride, groups=channels)
+            return [depthwise, conv_norm(channels, half, 1, activation=activation)]
 
-        entry = conv_norm(inputs if is_first else half, half, 1, eps=eps, activation=nn.ReLU)
-        self.branch = nn.Sequential(entry, *separable(half))
+        entry = conv_norm(inputs if is_first else half, half, 1, activation=activation)
+        super().__init__(nn.Sequential(entry, *separable(half)))
         self.side = nn.Sequential(*separable(inputs)) if is_first else None
+
+    def start_as_identity(self) -> None:
+        """There is no sum to zero a branch of, so its convolutions start by copying."""
+        if self.side is None:
+            for layer in self.branch.modules():
+                if isinstance(layer, nn.Conv2d):
+                    nn.init.dirac_(layer.weight, layer.groups)
 
     def forward(self, maps: Tensor) -> Tensor:
         kept, branched = maps.chunk(2, dim=1) if self.side is None else (self.side(maps), maps)
@@ -34,37 +40,10 @@ class Unit(nn.Module):
         return torch.stack(halves, dim=-1).flatten(3).permute(0, 3, 1, 2)
 
 
-class Cbam(nn.Module):
-    """A gate on the channels, then a gate on the positions."""
-
-    def __init__(self, channels: int) -> None:
-        super().__init__()
-        self.channel_gate = nn.Sequential(
-            nn.Linear(channels, channels // 16, bias=False),
-            nn.ReLU(),
-            nn.Linear(channels // 16, channels, bias=False),
-        )
-        self.spatial_gate = nn.Conv2d(2, 1, 7, padding=3, bias=False)
-
-    def forward(self, maps: Tensor) -> Tensor:
-        score = self.channel_gate(maps.mean(dim=(2, 3))) + self.channel_gate(maps.amax(dim=(2, 3)))
-        maps = maps * (0.2 * score + 0.5).clamp(0, 1)[:, :, None, None]
-        summary = torch.stack([maps.mean(dim=1), maps.amax(dim=1)], dim=1)
-        return maps * self.spatial_gate(summary).sigmoid()
-
-
-class ShuffleNetV2(Trunk):
-    def __init__(self, config: ModelConfig, widths: Sequence[int]) -> None:
-        super().__init__()
-        channels = config.stem_channels
-        for width, units in zip(widths, _UNITS, strict=True):
-            for unit in range(units):
-                self.append(Unit(channels, width, unit == 0, config.norm_eps))
-                channels = width
-        self.append(
-            conv_norm(channels, _ENDING_CHANNELS, 1, eps=config.norm_eps, activation=nn.ReLU)
-        )
-        if config.cbam:
-            self.append(Cbam(_ENDING_CHANNELS))
-        self.append(SpatialMean())
-        self.features = _ENDING_CHANNELS
+def shufflenet_v2(config: ModelConfig, widths: Sequence[int]) -> nn.Sequential:
+    channels, units = config.stem_channels, []
+    for width, count in zip(widths, _UNITS, strict=True):
+        for number in range(count):
+            units.append(Unit(channels, width, number == 0, config.activation))
+            channels = width
+    return trunk(config, units, channels, (TRUNK_FEATURES[config.trunk], config.activation))

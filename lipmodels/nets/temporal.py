@@ -3,20 +3,21 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import torch
 from torch import Tensor, nn
 from torch.nn.utils.parametrizations import weight_norm
 
-from lipmodels.nets.config import ModelConfig
+from lipmodels.nets.config import MULTISCALE_KERNELS, ModelConfig
+from lipmodels.nets.layers import ACTIVATIONS
 
 _DILATIONS = (1, 2, 4, 8)
 _FEED_FORWARD_WIDTH = 128
-_TRANSFORMER_DROPOUT = 0.1
 
 
 class TransformerLayer(nn.Module):
     """One post-norm layer without positional encoding, on (B, T, width)."""
 
-    def __init__(self, width: int, heads: int) -> None:
+    def __init__(self, width: int, heads: int, dropout: float) -> None:
         super().__init__()
         self.attention = nn.MultiheadAttention(width, heads, batch_first=True)
         self.feed_forward = nn.Sequential(
@@ -26,7 +27,7 @@ class TransformerLayer(nn.Module):
             nn.Linear(_FEED_FORWARD_WIDTH, width),
         )
         self.attention_norm, self.output_norm = nn.LayerNorm(width), nn.LayerNorm(width)
-        self.dropout = nn.Dropout(_TRANSFORMER_DROPOUT)
+        self.dropout = nn.Dropout(dropout)
 
     def forward(self, steps: Tensor, real: Tensor | None) -> Tensor:
         padding = None if real is None else ~real
@@ -35,9 +36,21 @@ class TransformerLayer(nn.Module):
         return self.output_norm(steps + self.dropout(self.feed_forward(steps)))
 
 
-def _centred_unit(inputs: int, outputs: int, dilation: int) -> nn.Sequential:
-    convolution = nn.Conv1d(inputs, outputs, 3, padding=dilation, dilation=dilation)
+class _SideBySide(nn.ModuleList):
+    def forward(self, steps: Tensor) -> Tensor:
+        return torch.cat([scale(steps) for scale in self], dim=1)
+
+
+def _centred_unit(inputs: int, outputs: int, dilation: int, kernel: int = 3) -> nn.Sequential:
+    reach = dilation * (kernel // 2)
+    convolution = nn.Conv1d(inputs, outputs, kernel, padding=reach, dilation=dilation)
     return nn.Sequential(convolution, nn.BatchNorm1d(outputs), nn.PReLU(outputs))
+
+
+def _multiscale_unit(inputs: int, outputs: int, dilation: int) -> nn.Sequential:
+    share = outputs // len(MULTISCALE_KERNELS)
+    scales = (_centred_unit(inputs, share, dilation, kernel) for kernel in MULTISCALE_KERNELS)
+    return nn.Sequential(_SideBySide(scales))
 
 
 def _causal_unit(inputs: int, outputs: int, dilation: int) -> nn.Sequential:
@@ -47,12 +60,14 @@ def _causal_unit(inputs: int, outputs: int, dilation: int) -> nn.Sequential:
 
 class _TcnKind(NamedTuple):
     unit: Callable[[int, int, int], nn.Sequential]
-    activation: Callable[[int], nn.Module]
+    activation: str
+    projects_every_shortcut: bool = False
 
 
-TCN_UNITS = {
-    "centred": _TcnKind(_centred_unit, nn.PReLU),
-    "causal": _TcnKind(_causal_unit, lambda _width: nn.ReLU()),
+_TCN_KINDS = {
+    "centred": _TcnKind(_centred_unit, "prelu"),
+    "causal": _TcnKind(_causal_unit, "relu"),
+    "multiscale": _TcnKind(_multiscale_unit, "prelu", projects_every_shortcut=True),
 }
 
 
@@ -61,13 +76,14 @@ class TcnBlock(nn.Module):
 
     def __init__(self, config: ModelConfig, inputs: int, dilation: int) -> None:
         super().__init__()
-        kind, width = TCN_UNITS[config.tcn], config.tcn_width
+        kind, width = _TCN_KINDS[config.tcn], config.tcn_width
         self.units = nn.ModuleList(
             kind.unit(channels, width, dilation).append(nn.Dropout(config.tcn_dropout))
             for channels in (inputs, width)
         )
-        self.shortcut = nn.Conv1d(inputs, width, 1) if dilation == 1 else nn.Identity()
-        self.activation = kind.activation(width)
+        projects = dilation == 1 or kind.projects_every_shortcut
+        self.shortcut = nn.Conv1d(inputs, width, 1) if projects else nn.Identity()
+        self.activation = ACTIVATIONS[kind.activation](width)
 
     def forward(self, steps: Tensor, real: Tensor | None) -> Tensor:
         changed = steps

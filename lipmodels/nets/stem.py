@@ -1,0 +1,31 @@
+"""The first layer, and the only one before the back end that sees several frames."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from lipmodels.nets.config import ModelConfig
+from lipmodels.nets.layers import conv_norm
+
+
+class Stem(nn.Module):
+    """The 3D convolution, computed as a 2D one whose channels are neighbouring frames.
+
+    The sums and the weights are the same, but 2D kernels are far better tuned.
+    """
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.depth, side = config.stem_kernel
+        self.layers = conv_norm(
+            self.depth, config.stem_channels, side, 2, activation=config.activation
+        )
+        if config.stem_pool:
+            self.layers.append(nn.MaxPool2d(3, 2, 1))
+
+    def forward(self, clips: Tensor) -> Tensor:
+        """(B, T, H, W) to (B * T, channels, H', W'), laid out channels-last."""
+        frames = clips.shape[1]
+        padded = functional.pad(clips, (0, 0, 0, 0, self.depth // 2, self.depth // 2))
+        neighbours = torch.stack([padded[:, lag : lag + frames] for lag in range(self.depth)], -1)
+        return self.layers(neighbours.flatten(0, 1).permute(0, 3, 1, 2))
