@@ -1,0 +1,116 @@
+"""Which word a name means: `太阳`, `Tai-Yang`, `tàiyáng`, `01_taiyang` and `sun` are one."""
+
+import difflib
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+
+from lipdata.errors import SourceError
+from lipdata.vocabulary.pinyin import HANZI, NEUTRAL, reading, spell, syllables
+from lipdata.words import Word
+
+_NUMBERING = re.compile(r"^\W*\d+|\d\d+\W*$")
+"""One digit at the end may be a tone."""
+_NEAREST = 3
+_MOST_SUGGESTED = 50
+"""Seeking near matches is slow, and so many wrong names have one cause."""
+
+
+def folded(name: str) -> str:
+    """A name without its case, spacing, punctuation and Unicode form."""
+    plain = unicodedata.normalize("NFKC", name).casefold()
+    return "".join(sign for sign in plain if unicodedata.category(sign)[0] not in "PZC") or plain
+
+
+def tones(word: Word) -> list[int]:
+    """The tone of each letter of a word's pinyin."""
+    parts = syllables(word.pinyin, len(HANZI.findall(word.label)))
+    return [part.tone for part in parts for _ in part.letters]
+
+
+class Spellings:
+    def __init__(self, words: Iterable[Word]) -> None:
+        self._words = {word.label: word for word in words}
+        self._written: defaultdict[str, list[str]] = defaultdict(list)
+        self._glossed: defaultdict[str, list[str]] = defaultdict(list)
+        self._spoken: defaultdict[str, list[str]] = defaultdict(list)
+        for label, word in self._words.items():
+            self._written[folded(label)].append(label)
+            if word.english:
+                self._glossed[folded(word.english)].append(label)
+            if word.pinyin:
+                self._spoken[spell(word.pinyin).letters.replace("v", "u")].append(label)
+
+    def matches(self, name: str) -> list[str]:
+        """The labels that `name` may mean."""
+        if name in self._words:
+            return [name]
+        unnumbered = _NUMBERING.sub("", unicodedata.normalize("NFKC", name))
+        return self._whole(name) or self._whole(unnumbered) or self._both_scripts(unnumbered)
+
+    def nearest(self, name: str) -> list[str]:
+        bare = _NUMBERING.sub("", name)
+        scored = [
+            (difflib.SequenceMatcher(None, typed, key).ratio(), label)
+            for typed, index in (
+                (folded(bare), self._written),
+                (folded(bare), self._glossed),
+                (spell(reading(bare) or bare).letters, self._spoken),
+            )
+            for key in difflib.get_close_matches(typed, index, _NEAREST, cutoff=0.3)
+            for label in index[key]
+        ]
+        return list(dict.fromkeys(label for _, label in sorted(scored, reverse=True)))[:_NEAREST]
+
+    def describe(self, labels: list[str]) -> str:
+        return ", ".join(f"{label} {self._words[label].pinyin}".strip() for label in labels)
+
+    def _whole(self, name: str) -> list[str]:
+        key = folded(name)
+        return self._written.get(key) or list(
+            dict.fromkeys([*self._said(name), *self._glossed.get(key, [])])
+        )
+
+    def _both_scripts(self, name: str) -> list[str]:
+        """`太阳_taiyang`, where the two halves agree."""
+        hanzi = self._written.get("".join(HANZI.findall(name)), [])
+        return [label for label in self._whole(HANZI.sub(" ", name).strip()) if label in hanzi]
+
+    def _said(self, name: str) -> list[str]:
+        """A tone may be left out, or put on a neutral syllable, but may not be another tone."""
+        letters, typed, _ = spell(name)
+        fits: defaultdict[tuple[bool, bool], list[str]] = defaultdict(list)
+        for label in self._spoken.get(letters.replace("v", "u"), []):
+            word = self._words[label]
+            own_letters, own = spell(word.pinyin).letters, tones(word)
+            differing = [(tone, own[at]) for at, tone in typed.items() if own and tone != own[at]]
+            invents_umlaut = re.findall("[ln]v", letters) and "v" not in own_letters
+            if all(NEUTRAL in pair for pair in differing) and not invents_umlaut:
+                fits[letters != own_letters, bool(differing)].append(label)
+        return fits[min(fits)] if fits else []
+
+
+def resolve(names: Iterable[str], words: list[Word]) -> dict[str, str]:
+    """Map each name to its word's label, or raise `SourceError` naming all that do not fit."""
+    spellings = Spellings(words)
+    found = {name: spellings.matches(name) for name in dict.fromkeys(names)}
+    problems: list[str] = []
+    for name, labels in found.items():
+        if len(labels) > 1:
+            problems.append(f"  {name!r} is ambiguous: {spellings.describe(labels)}")
+        elif not labels:
+            near = spellings.nearest(name) if len(problems) < _MOST_SUGGESTED else []
+            hint = f"; nearest: {spellings.describe(near)}" if near else ""
+            problems.append(f"  {name!r} is unknown{hint}")
+    if problems:
+        raise SourceError(
+            "\n".join(
+                [
+                    "These names do not each fit one word of the vocabulary:",
+                    *problems,
+                    "Correct them, or add new words with `lipdata vocab add`.",
+                ]
+            )
+        )
+    return {name: labels[0] for name, labels in found.items()}
