@@ -31,7 +31,8 @@ def conv_norm(
 
 class SpatialMean(nn.Module):
     def forward(self, maps: Tensor) -> Tensor:
-        return maps.mean(dim=(2, 3))
+        # In this order the gradient is channels-last too. Mixed layouts run unvectorised.
+        return maps.permute(0, 2, 3, 1).mean(dim=(1, 2))
 
 
 class Block(nn.Module):

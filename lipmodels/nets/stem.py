@@ -21,7 +21,8 @@ class Stem(nn.Module):
             self.depth, config.stem_channels, side, 2, activation=config.activation
         )
         if config.stem_pool:
-            self.layers.append(nn.MaxPool2d(3, 2, 1))
+            # ReLU keeps the order of values, so it can follow the pool, on a quarter of them.
+            self.layers.insert(2 if config.activation == "relu" else 3, nn.MaxPool2d(3, 2, 1))
 
     def forward(self, clips: Tensor) -> Tensor:
         """(B, T, H, W) to (B * T, channels, H', W'), laid out channels-last."""
