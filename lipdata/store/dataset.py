@@ -10,18 +10,17 @@ import logging
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
 from io import FileIO
 from pathlib import Path
 from typing import Any, overload
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from lipdata.arrays import Pixels
 from lipdata.clip import Clip, Rejection
 from lipdata.errors import DatasetError
+from lipdata.store.columns import Columns, Numbers
 from lipdata.store.description import SHARDS_FOLDER, Description, read_description
 from lipdata.store.index import (
     FINGERPRINTED,
@@ -34,10 +33,9 @@ from lipdata.store.index import (
 )
 from lipdata.store.samples import PARTS, DamagedSampleError, Record, Sample, footprint, unpack
 from lipdata.store.shards import Extent
+from lipdata.store.split_files import DECLARED, SplitChoice, openable_names
 
 logger = logging.getLogger(__name__)
-
-_Numbers = NDArray[np.integer[Any]]
 
 
 def read_snapshot(folder: Path) -> tuple[Description, Index]:
@@ -53,46 +51,11 @@ def read_snapshot(folder: Path) -> tuple[Description, Index]:
             description = newer
 
 
-class _Columns:
-    """The index columns that reading clips needs, each decoded at first use."""
-
-    def __init__(self, index: Index) -> None:
-        self._index = index
-        self._numbers: dict[str, _Numbers] = {}
-        self._texts: dict[str, tuple[_Numbers, list[str | None]]] = {}
-
-    def numbers(self, name: str) -> _Numbers:
-        if name not in self._numbers:
-            self._numbers[name] = self._index.read([name])[0].fill_null(0).to_numpy()
-        return self._numbers[name]
-
-    def texts(self, name: str) -> tuple[_Numbers, list[str | None]]:
-        """Each row's position in a list of the distinct values, whose last entry is None."""
-        if name not in self._texts:
-            column = self._index.read([name], compact=True)[0].dictionary_encode().combine_chunks()
-            values = [*column.dictionary.to_pylist(), None]
-            self._texts[name] = column.indices.fill_null(len(values) - 1).to_numpy(), values
-        return self._texts[name]
-
-    def text(self, name: str, row: int) -> str | None:
-        codes, values = self.texts(name)
-        return values[codes[row]]
-
-    def extent(self, part: str, row: int) -> Extent:
-        return Extent(
-            self.numbers(f"{part}_offset").item(row), self.numbers(f"{part}_bytes").item(row)
-        )
-
-    @cached_property
-    def ids(self) -> pa.ChunkedArray:
-        return self._index.read(["id"])[0]
-
-
 class Dataset(Sequence[Clip]):
     """The clips as they were when it was opened. It holds no file open, so it can be pickled
     and shared between threads and processes."""
 
-    def __init__(self, folder: str | Path) -> None:
+    def __init__(self, folder: str | Path, split_name: str | None = None) -> None:
         self.path = Path(folder).absolute()
         self.description, self._index = read_snapshot(self.path)
         self.crop = self.description.crop
@@ -100,7 +63,7 @@ class Dataset(Sequence[Clip]):
         """By class number."""
         self.fingerprint = self.description.fingerprint
         self._class_numbers = self.description.class_numbers()
-        self._columns = _Columns(self._index)
+        self._columns = Columns(self._index, SplitChoice(self.path, split_name))
         codes, shards = self._columns.texts("shard")
         if not {*shards[:-1]} <= {shard.name for shard in self.description.shards}:
             raise DatasetError(
@@ -128,14 +91,36 @@ class Dataset(Sequence[Clip]):
     def __repr__(self) -> str:
         return f"<Dataset {self.path}: {len(self)} clips, {self.crop}>"
 
-    def take(self, positions: Sequence[int] | _Numbers) -> "Dataset":
+    def take(self, positions: Sequence[int] | Numbers) -> "Dataset":
         """The clips at these positions, in this order."""
         part = copy.copy(self)
         part._rows = self._rows[np.asarray(positions, np.intp)]
         return part
 
+    def using(self, split_name: str | None) -> "Dataset":
+        """The same clips under another of `split_names`. None is the dataset's current split."""
+        other = copy.copy(self)
+        other._columns = Columns(self._index, SplitChoice(self.path, split_name))
+        return other
+
+    @property
+    def split_choice(self) -> SplitChoice:
+        return self._columns.choice
+
+    @property
+    def split_name(self) -> str | None:
+        """The split in use; None if none was made and the source declared none."""
+        name = self.split_choice.name
+        return None if name == DECLARED and self._columns.texts("split")[1] == [None] else name
+
+    @property
+    def split_names(self) -> list[str]:
+        declared = [DECLARED] if self.using(DECLARED).split_name else []
+        return declared + openable_names(self.path)
+
     @property
     def splits(self) -> list[str]:
+        """The sides that hold clips, of `train`, `val` and `test`."""
         codes, names = self._columns.texts("split")
         return sorted(filter(None, (names[code] for code in np.unique(codes[self._rows]))))
 
@@ -148,7 +133,10 @@ class Dataset(Sequence[Clip]):
 
     def table(self, *columns: str) -> pa.Table:
         """Columns of the index, with a row for each clip. No shard is read."""
-        return self._index.read(columns).take(self._rows)
+        table = self._index.read(columns)
+        if "split" in columns:
+            table = table.set_column(columns.index("split"), "split", self._columns.sides)
+        return table.take(self._rows)
 
     def column(self, name: str) -> list[Any]:
         return self.table(name)[0].to_pylist()
@@ -181,17 +169,15 @@ class Dataset(Sequence[Clip]):
             return unpack("frames", stored, shape, checksum, self.description.compressed)
 
     def sample(self, position: int) -> Sample:
-        """A clip in its stored form, checked, and with its label and speaker as corrected."""
+        """A clip in its stored form, checked, with its label, speaker and side as they now are."""
         row = self._rows.item(position)
         with self._reading(row) as file:
             parts = {part: _read(file, self._columns.extent(part, row)) for part in PARTS}
             sample = Sample.from_parts(parts, self.description.compressed)
             if sample.record["id"] != self._columns.ids[row].as_py():
                 raise DamagedSampleError("another clip is in its place")
-        label, speaker = self._columns.text("label", row), self._columns.text("speaker", row)
-        return sample.with_fields(
-            label=label, speaker=speaker, class_number=self._class_numbers[label or ""]
-        )
+        names = {name: self._columns.text(name, row) for name in ("label", "speaker", "split")}
+        return sample.with_fields(**names, class_number=self._class_numbers[names["label"] or ""])
 
     @property
     def _repair(self) -> str:
@@ -226,6 +212,6 @@ def _read(file: FileIO, extent: Extent) -> Pixels:
     return stored
 
 
-def open(dataset: str | Path) -> Dataset:
-    """Open a dataset folder for reading."""
-    return Dataset(dataset)
+def open(dataset: str | Path, split_name: str | None = None) -> Dataset:
+    """Open a dataset folder for reading, under its current split or the one named."""
+    return Dataset(dataset, split_name)

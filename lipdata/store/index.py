@@ -52,6 +52,7 @@ SCHEMA = pa.schema(
         "flags": pa.list_(pa.string()),
         "quality": pa.struct({check.measure: pa.float32() for check in CHECKS}),
         "camera": _CAMERA,
+        "motion": pa.binary(),
     }
 )
 SLOT = ("folder", "source", "start", "end")
@@ -71,9 +72,12 @@ def shuffle_key(text: str) -> int:
 
 
 def table_of(rows: Iterable[Record]) -> pa.Table:
-    return pa.Table.from_pylist(
-        [row | {"order": shuffle_key(row["source"])} for row in rows], SCHEMA
-    )
+    return pa.Table.from_pylist([row | _derived(row) for row in rows], SCHEMA)
+
+
+def _derived(row: Record) -> Record:
+    motion = row.get("motion")
+    return {"order": shuffle_key(row["source"]), "motion": motion and bytes.fromhex(motion)}
 
 
 def tuples(table: pa.Table, columns: Sequence[str]) -> Iterable[tuple[Any, ...]]:
@@ -92,10 +96,11 @@ def is_in(column: str, values: Iterable[object]) -> pc.Expression:
 
 def matching(table: pa.Table, other: pa.Table) -> pa.ChunkedArray:
     """Which rows of `table` equal some row of `other`, in `other`'s columns. Nulls are equal."""
-    return pc.is_in(_lines(table.select(other.column_names)), _lines(other))
+    return pc.is_in(lines(table.select(other.column_names)), lines(other))
 
 
-def _lines(table: pa.Table) -> pa.ChunkedArray:
+def lines(table: pa.Table) -> pa.ChunkedArray:
+    """Each row as one text."""
     texts = [column.cast(pa.large_string()).fill_null("") for column in table.columns]
     return pc.binary_join_element_wise(*texts, pa.scalar("\0", pa.large_string()))
 
@@ -123,10 +128,10 @@ def updated(table: pa.Table, column: str, by_id: Mapping[str, object]) -> pa.Tab
 def fingerprint(table: pa.Table, crop: CropSettings) -> str:
     """Of the pixels, labels, speakers and splits, whatever their format, order or file names."""
     clips = table.select(FINGERPRINTED).filter(IS_STORED)
-    lines = _lines(clips.drop_columns("shard")).sort()
+    texts = lines(clips.drop_columns("shard")).sort()
     digest = hashlib.sha256(json.dumps(asdict(crop), sort_keys=True).encode())
-    for start in range(0, len(lines), 2**16):
-        digest.update("".join(f"{line}\n" for line in lines[start:][: 2**16].to_pylist()).encode())
+    for start in range(0, len(texts), 2**16):
+        digest.update("".join(f"{line}\n" for line in texts[start:][: 2**16].to_pylist()).encode())
     return digest.hexdigest()[:16]
 
 
@@ -166,4 +171,7 @@ class Index:
             pa.BufferReader(self._data), read_dictionary=_REPEATING if compact else None
         )
         table = file.read(list(columns), use_threads=False)
+        for name in set(columns) - set(table.column_names):  # added to the format since
+            table = table.append_column(name, pa.nulls(len(table), SCHEMA.field(name).type))
+        table = table.select(list(columns))
         return table if compact else table.cast(pa.schema(map(SCHEMA.field, columns)))

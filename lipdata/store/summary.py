@@ -26,6 +26,9 @@ class Summary:
     """Clips for each label, in order of class number."""
     speakers: dict[str, int]
     splits: dict[str, int]
+    """Clips on each side of the split in use."""
+    split_name: str | None
+    split_names: list[str]
     flagged: int
     flags: dict[str, int]
     rejected: int
@@ -51,6 +54,8 @@ def summarise(data: Dataset) -> Summary:
         labels={label: labels.get(label, 0) for label in data.labels},
         speakers=tally(table["speaker"]),
         splits=tally(table["split"]),
+        split_name=data.split_name,
+        split_names=data.split_names,
         flagged=count_flagged(table),
         flags=tally(pc.list_flatten(table["flags"])),
         rejected=sum(reasons.values()),

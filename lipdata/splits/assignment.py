@@ -1,0 +1,97 @@
+"""A split as numbers: the part that each clip of a dataset is in."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lipdata.arrays import Mask
+from lipdata.splits.clips import NONE, Clips
+from lipdata.store.columns import Numbers
+from lipdata.store.split_files import DECLARED, SCHEMA, SIDES, Provenance, SplitFile
+
+
+@dataclass
+class Assignment:
+    provenance: Provenance
+    parts: Numbers
+    """Positions in `part_names`, or `NONE`."""
+    groups: Numbers
+    """Speaker groups that the user gave, or `NONE`."""
+    listed: Mask
+    """The clips that the split's file knows of, with a part or without."""
+    absent: pa.Table
+    """The file's rows for clips that the dataset does not hold."""
+    name: str = DECLARED
+
+    @classmethod
+    def blank(cls, provenance: Provenance, count: int) -> "Assignment":
+        parts, groups = np.full((2, count), NONE)
+        return cls(provenance, parts, groups, np.zeros(count, bool), SCHEMA.empty_table())
+
+    @classmethod
+    def read(cls, file: SplitFile, clips: Clips) -> "Assignment":
+        ids = clips.column("id")
+        rows = file.rows_for(ids)
+        return cls(
+            file.provenance,
+            _positions(rows["part"], part_names(file.provenance)),
+            rows["group"].fill_null(NONE).to_numpy().astype(np.int64),
+            rows["id"].is_valid().to_numpy(),
+            file.table.filter(pc.invert(pc.is_in(file.table["id"], ids))),
+            file.name,
+        )
+
+    @classmethod
+    def in_use(cls, clips: Clips) -> "Assignment":
+        """The split that the dataset is open under; for a fold, the set of all its folds."""
+        choice = clips.datasets[0].split_choice
+        if choice.file and choice.stem != DECLARED:
+            return cls.read(choice.file, clips)
+        declared = cls.blank(Provenance(DECLARED), len(clips))
+        declared.parts = _positions(clips.read("split"), list(SIDES))
+        return declared
+
+    @property
+    def names(self) -> list[str]:
+        """Of the parts, for a reader."""
+        names = part_names(self.provenance)
+        return [f"fold {name}" for name in names] if self.provenance.folds else names
+
+    @property
+    def is_fixed(self) -> bool:
+        """lipdata does not move its clips, nor find sides for new speakers."""
+        return self.provenance.frozen or self.provenance.scheme in ("imported", DECLARED)
+
+    @property
+    def remedy(self) -> str:
+        """For a leak."""
+        if self.is_fixed:
+            return "Make a split that does not leak with `lipdata split DATASET --name NEW`."
+        return f"Run `lipdata split DATASET --name {self.name}`, which moves them to one side."
+
+    def table(self, clips: Clips) -> pa.Table:
+        """For the file. Absent clips stay, so that one which is prepared again keeps its side."""
+        parts = pa.array(part_names(self.provenance)).take(_nullable(self.parts))
+        present = pa.table([clips.column("id"), parts, _nullable(self.groups)], SCHEMA.names)
+        return pa.concat_tables([present.cast(SCHEMA), self.absent])
+
+
+def part_names(provenance: Provenance) -> list[str]:
+    return [str(fold + 1) for fold in range(provenance.folds)] or list(SIDES)
+
+
+def expected_parts(provenance: Provenance) -> list[int]:
+    """Those that the split is meant to fill. Two ratios are for `train` and `test`."""
+    if provenance.folds:
+        return list(range(provenance.folds))
+    return {2: [0, 2], 3: [0, 1, 2]}.get(len(provenance.ratios), [0])
+
+
+def _positions(column: pa.ChunkedArray, names: list[str]) -> Numbers:
+    return pc.index_in(column, pa.array(names)).fill_null(NONE).to_numpy().astype(np.int64)
+
+
+def _nullable(codes: Numbers) -> pa.Array:
+    return pa.array(codes, mask=codes == NONE)

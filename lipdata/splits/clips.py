@@ -1,0 +1,100 @@
+"""What splitting and validating need to know of each clip, as arrays of small numbers."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from lipdata.store.columns import Numbers
+from lipdata.store.dataset import Dataset
+
+NONE = -1
+"""The code of a missing value."""
+_SPEAKER_WORD = re.compile(r"^(speaker|spkr?|sp)(?=<)")
+
+
+class Coded(NamedTuple):
+    """A column of text. A clip's value is `names[code]`."""
+
+    codes: Numbers
+    names: list[str]
+
+    @classmethod
+    def of(cls, column: pa.ChunkedArray | pa.Array) -> "Coded":
+        encoded = pa.chunked_array(column).combine_chunks().dictionary_encode()
+        codes = encoded.indices.fill_null(NONE).to_numpy().astype(np.int64)
+        return cls(codes, encoded.dictionary.to_pylist())
+
+    def merged(self, key: Callable[[str], str]) -> "Coded":
+        """With one code for all names that have the same key."""
+        keys = Coded.of(pa.array(map(key, self.names), pa.string()))
+        return Coded(np.append(keys.codes, NONE)[self.codes], keys.names)
+
+    def among(self, rows: Numbers) -> list[str]:
+        """The distinct values of these clips."""
+        return sorted(self.names[code] for code in np.unique(self.codes[rows]) if code != NONE)
+
+
+def speaker_key(name: str) -> str:
+    """The same for `S01`, `s1`, `s_1` and `speaker 1`, and for `Li Ming` and `liming`."""
+    text = unicodedata.normalize("NFKC", name).casefold()
+    text = re.sub(r"\d+", lambda digits: f"<{digits[0].lstrip('0')}>", text)
+    key = "".join(letter for letter in text if unicodedata.category(letter)[0] not in "PZC")
+    return _SPEAKER_WORD.sub("s", key) or name
+
+
+class Clips:
+    """The clips of one dataset, or of several end to end. A row is a position among them."""
+
+    def __init__(self, *datasets: Dataset) -> None:
+        self.datasets = datasets
+        self._columns: dict[str, pa.ChunkedArray] = {}
+
+    def __len__(self) -> int:
+        return sum(map(len, self.datasets))
+
+    def read(self, name: str) -> pa.ChunkedArray:
+        return pa.concat_tables(data.table(name) for data in self.datasets)[0]
+
+    def column(self, name: str) -> pa.ChunkedArray:
+        """As `read`, but kept for the next call."""
+        if name not in self._columns:
+            self._columns[name] = self.read(name)
+        return self._columns[name]
+
+    def values(self, name: str, rows: Iterable[int] | Numbers) -> list[str]:
+        return self.column(name).take(np.fromiter(rows, np.int64)).to_pylist()
+
+    def locate(self, row: int) -> tuple[Dataset, int]:
+        for data in self.datasets:
+            if row < len(data):
+                return data, row
+            row -= len(data)
+        raise IndexError(row)
+
+    @cached_property
+    def label(self) -> Coded:
+        return Coded.of(self.read("label"))
+
+    @cached_property
+    def speaker(self) -> Coded:
+        return Coded.of(self.read("speaker"))
+
+    @cached_property
+    def person(self) -> Numbers:
+        """The speaker, however the name is spelt."""
+        return self.speaker.merged(speaker_key).codes
+
+    @cached_property
+    def recording(self) -> Numbers:
+        """The source file, under whatever name."""
+        return Coded.of(self.read("content")).codes
+
+    @cached_property
+    def span(self) -> tuple[np.ndarray, np.ndarray]:
+        """Seconds of the recording that were asked for; NaN where it was the whole."""
+        return self.read("start").to_numpy(), self.read("end").to_numpy()

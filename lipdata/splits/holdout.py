@@ -1,0 +1,63 @@
+"""Which clips train a model and which watch its progress. A test side is never touched."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lipdata.errors import DatasetError
+from lipdata.splits.assignment import Assignment
+from lipdata.splits.balancing import deal
+from lipdata.splits.clips import NONE, Clips
+from lipdata.splits.duplicates import find_duplicates
+from lipdata.splits.grouping import connected, inseparable, people, sharing
+from lipdata.splits.leaks import is_speaker_dependent
+from lipdata.store.columns import Numbers
+from lipdata.store.dataset import Dataset
+
+_SHARES = (9, 1)
+
+
+class Parts(NamedTuple):
+    train: Dataset
+    validation: Dataset
+    method: str
+    """In words, for the user and for the run's record."""
+    speaker_dependent: bool
+
+
+def hold_out(data: Dataset, seed: int) -> Parts:
+    """The split's `val` side if it has one, or else a tenth of the training clips."""
+    pool = data.split("train") if data.splits else data
+    unassigned = data.table("split")[0].null_count if data.splits else 0
+    left_out = f"; {unassigned} clips that have no split are left out" if unassigned else ""
+    if "val" in data.splits:
+        clips = Clips(data)
+        dependent = is_speaker_dependent(clips, Assignment.in_use(clips))
+        return Parts(pool, data.split("val"), f"the dataset's val split{left_out}", dependent)
+    clips = Clips(pool)
+    duplicates = find_duplicates(clips).pairs
+    recordings = inseparable(clips, "clip", duplicates)
+    speakers = people(clips, Assignment.in_use(clips).groups)
+    reason = "speakers are not all known" if NONE in speakers else "there are too few speakers"
+    caveat = f"since {reason}, so scores on it are speaker-dependent"
+    ways = {
+        "by speaker": connected(len(clips), sharing(recordings), sharing(speakers)),
+        f"by recording {caveat}": recordings,
+        f"by clip {caveat}": inseparable(clips, "span", duplicates),
+    }
+    for method, groups in list(ways.items())[NONE in speakers :]:
+        held = _held(groups, clips.label.codes, seed)
+        if held is not None:
+            train, validation = (pool.take(np.flatnonzero(mask)) for mask in (~held, held))
+            return Parts(train, validation, f"held out {method}{left_out}", method != "by speaker")
+    raise DatasetError(
+        f"{data.path} has too few different clips to hold any out: {len(pool)}. "
+        "Training needs at least two of some word."
+    )
+
+
+def _held(groups: Numbers, labels: Numbers, seed: int) -> np.ndarray | None:
+    """None unless whole groups can be spared, leaving every word something to train on."""
+    held = deal(groups, labels, np.full(len(groups), NONE), _SHARES, seed, first_trains=True) == 1
+    usable = 0 < 2 * held.sum() <= len(held) and np.isin(labels[held], labels[~held]).all()
+    return held if usable else None

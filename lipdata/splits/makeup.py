@@ -1,0 +1,115 @@
+"""The checks on what the sides and classes are made of. None of them finds a leak."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow.compute as pc
+
+from lipdata.splits.assignment import Assignment, expected_parts
+from lipdata.splits.clips import NONE, Clips, Coded
+from lipdata.splits.findings import Finding, Sides, listing
+
+_IMBALANCE = 3
+"""The commonest class may have this many times the clips of the rarest."""
+_SKEW, _SIGMAS = 2, 3
+"""A class is skewed on a side if it is this many times off its share, and beyond chance."""
+_TELLING_SHARE = 0.2
+_COINCIDENCE = 0.15
+_SPLIT_AGAIN = "make another split with `lipdata split --name NAME`"
+
+
+def coverage(sides: Sides, split: Assignment) -> Iterator[Finding]:
+    """Empty sides, and clips that the split lacks or has lost."""
+    sizes = np.bincount(split.parts[split.parts != NONE], minlength=len(split.names))
+    empty = [split.names[part] for part in expected_parts(split.provenance) if not sizes[part]]
+    if not (empty or sizes[1:].any()):
+        empty = split.names[1:]
+    if empty:
+        remedy = f"Record more speakers, or {_SPLIT_AGAIN}."
+        yield Finding("empty_side", False, f"No clip is in {listing(empty)}.", remedy, sides=empty)
+    if len(rows := np.flatnonzero(split.parts == NONE)):
+        message = f"{len(rows)} clips are on no side, so they are neither trained on nor scored."
+        yield sides.finding("unassigned", False, message, _unassigned_remedy(split), rows)
+    lost = split.absent.filter(pc.field("part").is_valid())["id"].to_pylist()
+    if lost and split.is_fixed:
+        yield Finding(
+            "lost_clips",
+            False,
+            f"{len(lost)} of the split's clips are no longer in the dataset, "
+            "so new scores are not comparable with published ones.",
+            f"Say so wherever you report scores, or {_SPLIT_AGAIN}.",
+            clips=lost,
+        )
+
+
+def _unassigned_remedy(split: Assignment) -> str:
+    if split.is_fixed:
+        return f"To use them, {_SPLIT_AGAIN}."
+    return (
+        "Name any unknown speakers with `lipdata relabel`, then run `lipdata split` again. "
+        "A clip that is tied to two sides, as a copy or by its speaker, stays out."
+    )
+
+
+def classes_by_side(sides: Sides) -> Iterator[Finding]:
+    label, side = sides.clips.label, sides.side
+    assigned = side.codes != NONE
+    counts = np.zeros((len(side.names), len(label.names)), int)
+    np.add.at(counts, (side.codes[assigned], label.codes[assigned]), 1)
+    totals = counts.sum(axis=0)
+    remedy = f"Have every speaker record every word, or {_SPLIT_AGAIN} and another --seed."
+    for name, held in zip(side.names, counts, strict=True):
+        fair = totals * held.sum() / max(1, totals.sum())
+        lopsided = (held > _SKEW * fair) | (_SKEW * held < fair)
+        skewed = (held > 0) & lopsided & (abs(held - fair) > _SIGMAS * np.sqrt(fair))
+        for kind, classes, message in (
+            ("missing_class", (held == 0) & (fair > 0), "has no clip of"),
+            ("imbalance", skewed, "has far more or less than its share of"),
+        ):
+            if words := sorted(label.names[code] for code in np.flatnonzero(classes)):
+                message = f"{name} {message} {listing(words)}."
+                yield Finding(kind, False, message, remedy, labels=words, sides=[name])
+
+
+def class_sizes(clips: Clips) -> Iterator[Finding]:
+    counts, names = np.bincount(clips.label.codes), clips.label.names
+    if rare := sorted(np.flatnonzero(_IMBALANCE * counts < counts.max()), key=counts.__getitem__):
+        sizes = listing([f"{names[code]} has {counts[code]}" for code in rare])
+        message = f"{names[counts.argmax()]} has {counts.max()} clips, but {sizes}."
+        remedy = "Record more of the rare words, and look at accuracy by word as well as overall."
+        yield Finding("imbalance", False, message, remedy, labels=[names[code] for code in rare])
+
+
+def camera_formats(clips: Clips) -> Coded:
+    """Frame rates are rounded, since phones vary theirs from take to take."""
+    width, height, fps, codec = clips.read("camera").flatten()
+    rate = pc.multiply(pc.round(pc.divide(fps, 5)), 5)
+    width, height, rate = (column.cast("string") for column in (width, height, rate))
+    pieces = width, "x", height, " ", codec, " at about ", rate, " fps"
+    return Coded.of(pc.binary_join_element_wise(*pieces, ""))
+
+
+def confounds(sides: Sides, trait: Coded, kind: str, noun: str) -> Iterator[Finding]:
+    """Values of `trait` that give a label away: the word is all theirs, or they all the word's."""
+    label, known = sides.clips.label, trait.codes != NONE
+    words, values = label.codes[known], trait.codes[known]
+    cells, counts = np.unique(values * len(label.names) + words, return_counts=True)
+    value, word = np.divmod(cells, len(label.names))
+    of_word, of_value = np.bincount(label.codes)[word], np.bincount(values)[value]
+    other_words = len(values) - np.bincount(words)[word]
+    elsewhere = (of_value - counts) / np.maximum(1, other_words)
+    sole_word = (counts == of_value) & (counts >= _TELLING_SHARE * of_word)
+    sole_value = (counts == of_word) & (elsewhere <= 0.5) & (elsewhere**counts < _COINCIDENCE)
+    suspects = defaultdict(list)
+    for cell in np.flatnonzero((sole_word | sole_value) & (counts > 1) & (other_words > 0)):
+        suspects[value[cell], bool(sole_word[cell])].append(word[cell])
+    for (code, is_sole_word), theirs in suspects.items():
+        rows = np.flatnonzero(trait.codes == code)
+        rows = rows[np.isin(label.codes[rows], theirs)]
+        who, what = f"{noun} {trait.names[code]}", listing(label.among(rows))
+        fact = f"Only {what} has clips from {who}"
+        if not is_sole_word:
+            fact = f"Every clip of {what} is from {who}"
+        message = f"{fact}, so a model can learn the {noun} in place of the word."
+        yield sides.finding(kind, False, message, f"Record every word with every {noun}.", rows)

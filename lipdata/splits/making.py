@@ -1,0 +1,192 @@
+"""`split`: making a named split, bringing it up to date, freezing it and choosing it."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from lipdata.errors import DatasetError, LipdataError
+from lipdata.splits.assignment import Assignment, expected_parts
+from lipdata.splits.clips import NONE, Clips
+from lipdata.splits.exchange import read_groups, read_split
+from lipdata.splits.grouping import people
+from lipdata.splits.options import DEFAULT_RATIOS, SplitOptions
+from lipdata.splits.overview import Overview, describe_split
+from lipdata.splits.placing import Placer
+from lipdata.store import split_files
+from lipdata.store.dataset import Dataset
+from lipdata.store.split_files import DECLARED, MAX_FOLDS, Provenance, SplitFile
+from lipdata.store.writer import Writer
+
+_DEFAULT_NAMES = {"ratios": "default", "folds": "folds", "leave_one_out": "loso"}
+
+
+def make_split(
+    dataset: str | Path,
+    options: SplitOptions | None = None,
+    *,
+    name: str | None = None,
+    groups: str | Path | None = None,
+    freeze: bool = False,
+    redo: bool = False,
+) -> Overview:
+    """Make a split, or bring an existing one up to date, and make it the current one.
+
+    `groups` is a table of clips that count as one speaker's. `redo` starts an existing split anew.
+    """
+    folder, options = Path(dataset), options or SplitOptions()
+    with Writer(folder):
+        clips = _clips(folder)
+        name = name or _default_name(folder, options, freeze)
+        file = _existing(folder, name, redo)
+        if file:
+            split = Assignment.read(file, clips)
+            if options.applied_to(split.provenance) != split.provenance:
+                raise _taken(folder, file)
+        else:
+            provenance = options.applied_to(Provenance("ratios", ratios=DEFAULT_RATIOS))
+            split = Assignment.blank(provenance, len(clips))
+        if file and file.provenance.frozen:
+            if groups:
+                raise _taken(folder, file)
+            return _chosen(folder, name)
+        if groups:
+            split.groups = read_groups(Path(groups), clips)
+        notes = _update(clips, split) if file else _make(clips, split)
+        return _saved(clips, split, name, freeze, notes)
+
+
+def import_split(
+    dataset: str | Path,
+    table: str | Path,
+    *,
+    name: str | None = None,
+    by: str | None = None,
+    freeze: bool = False,
+    redo: bool = False,
+) -> Overview:
+    """Take a split from a table of clips and sides. `by="clip"` accepts shared speakers."""
+    folder, name = Path(dataset), name or "imported"
+    provenance = SplitOptions(by=by).applied_to(Provenance("imported"))
+    with Writer(folder):
+        clips = _clips(folder)
+        split = read_split(Path(table), clips, provenance)
+        if file := _existing(folder, name, redo):
+            stored = Assignment.read(file, clips)
+            is_alike = replace(stored.provenance, frozen=False) == split.provenance
+            if not (is_alike and np.array_equal(stored.parts, split.parts)):
+                raise _taken(folder, file)
+            split = stored
+        return _saved(clips, split, name, freeze, [f"Check it with `lipdata validate {folder}`."])
+
+
+def use_split(dataset: str | Path, name: str) -> Overview:
+    """Make a split, or one fold, the one that is used when none is named."""
+    with Writer(Path(dataset)):
+        overview = describe_split(Dataset(dataset, name))
+        split_files.make_current(Path(dataset), name)
+        return replace(overview, is_current=True)
+
+
+def _clips(folder: Path) -> Clips:
+    data = Dataset(folder, DECLARED)
+    if not len(data):
+        raise DatasetError(f"{folder} has no clips to split. Add some with `lipdata prepare`.")
+    return Clips(data)
+
+
+def _default_name(folder: Path, options: SplitOptions, freeze: bool) -> str:
+    """Without options, the command is about the current split."""
+    current = split_files.current_name(folder).partition(".")[0]
+    if current != DECLARED and options == SplitOptions():
+        is_imported = SplitFile(folder, current).provenance.scheme == "imported"
+        if freeze or not is_imported:
+            return current
+    return _DEFAULT_NAMES[options.scheme or "ratios"]
+
+
+def _existing(folder: Path, name: str, redo: bool) -> SplitFile | None:
+    if not split_files.NAME.fullmatch(name) or name.casefold() == DECLARED:
+        raise LipdataError(
+            f"A split cannot be called {name!r}. Use up to 64 letters, digits, - and _, "
+            f"and not `{DECLARED}`, which is the source's own."
+        )
+    for stored in split_files.stored_names(folder):
+        if stored.casefold() == name.casefold():
+            file = SplitFile(folder, stored)
+            if stored != name or (redo and file.provenance.frozen):
+                raise _taken(folder, file)
+            return None if redo else file
+    return None
+
+
+def _taken(folder: Path, file: SplitFile) -> DatasetError:
+    redo = "" if file.provenance.frozen else ", or add --redo to replace it"
+    return DatasetError(
+        f"{folder} has a split named {file.name!r} already ({file.provenance}). "
+        f"Give the new one a name with --name{redo}."
+    )
+
+
+def _make(clips: Clips, split: Assignment) -> list[str]:
+    provenance = split.provenance
+    speakers = people(clips, split.groups)
+    unknown = np.count_nonzero(speakers == NONE)
+    if provenance.by == "speaker" and 2 * unknown > len(clips):
+        raise DatasetError(
+            f"The speakers of {unknown} of the {len(clips)} clips are unknown, so they cannot be "
+            "kept apart. Name them with `lipdata relabel`, or group the faces with `lipdata "
+            "validate --faces --groups FILE`, or add --by clip for a speaker-dependent split."
+        )
+    Placer(clips, split).place()
+    filled, needed = len({*split.parts} - {NONE}), max(2, len(expected_parts(split.provenance)))
+    if filled < needed:
+        raise _too_few(provenance.by, len({*speakers} - {NONE}), filled, needed)
+    if split.provenance.folds > MAX_FOLDS:
+        raise DatasetError(f"That would make over {MAX_FOLDS} folds. Use --folds.")
+    return []
+
+
+def _too_few(by: str, speakers: int, groups: int, needed: int) -> DatasetError:
+    fewer = "Ask for fewer parts with --ratios 8:2 or --folds, or " if groups > 1 else ""
+    if by == "speaker":
+        cause = f"There are too few speakers ({speakers})"
+        if speakers > groups:
+            cause = f"Shared clips tie the {speakers} speakers into too few groups ({groups})"
+        remedy = "add --by clip for a speaker-dependent split"
+    elif by == "clip":
+        cause = f"There are too few different recordings ({groups})"
+        remedy = "add --by span, which may divide one recording's clips"
+    else:
+        cause, remedy = f"There are too few clips that share no frames ({groups})", "record more"
+    advice = fewer + remedy
+    return DatasetError(f"{cause} to fill {needed} parts. {advice[0].upper()}{advice[1:]}.")
+
+
+def _update(clips: Clips, split: Assignment) -> list[str]:
+    placer = Placer(clips, split)
+    moved = 0 if split.provenance.scheme == "imported" else placer.mend()
+    placed = placer.place()
+    notes = [f"{placed} clips that had no side now have one."] if placed else []
+    if moved:
+        notes.append(
+            f"{moved} clips changed sides to mend a leak. Earlier scores on this split are void."
+        )
+    return notes or ["It was up to date."]
+
+
+def _saved(clips: Clips, split: Assignment, name: str, freeze: bool, notes: list[str]) -> Overview:
+    folder = clips.datasets[0].path
+    if freeze and not split.provenance.frozen:
+        split.provenance = replace(split.provenance, frozen=True)
+        split.absent = split.absent[:0]  # what was gone before is no loss to the published split
+    split_files.write_split(folder, name, split.provenance, split.table(clips))
+    overview = _chosen(folder, name)
+    return replace(overview, notes=notes + overview.notes)
+
+
+def _chosen(folder: Path, name: str) -> Overview:
+    current = split_files.current_name(folder)
+    if current not in SplitFile(folder, name).names:
+        split_files.make_current(folder, name)
+    return describe_split(Dataset(folder))

@@ -1,0 +1,90 @@
+"""Giving parts to the clips that have none. Making a split is doing so for all of them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from lipdata.splits.assignment import Assignment, expected_parts
+from lipdata.splits.balancing import deal
+from lipdata.splits.clips import NONE, Clips
+from lipdata.splits.duplicates import find_duplicates
+from lipdata.splits.grouping import connected, inseparable, part_range, people, sharing, straddling
+from lipdata.store.columns import Numbers
+
+
+class Placer:
+    """Changes `split` in place."""
+
+    def __init__(self, clips: Clips, split: Assignment) -> None:
+        self._clips, self._split = clips, split
+        by = split.provenance.by
+        self._duplicates = find_duplicates(clips).pairs
+        self._units = inseparable(clips, by, self._duplicates)
+        ignored = np.full(len(clips), NONE)
+        self._speakers = people(clips, split.groups) if by == "speaker" else ignored
+
+    def mend(self) -> int:
+        """Gather what has come to lie in several parts into the first of them. Returns how many.
+
+        So clips move towards `train`: a model may have seen that speaker already.
+        """
+        parts = self._split.parts
+        assigned = parts != NONE
+        pairs = self._duplicates[assigned[self._duplicates].all(axis=1)]
+        groups = self._groups(inseparable(self._clips, self._split.provenance.by, pairs), assigned)
+        rows = straddling(groups, parts)
+        self._split.parts = parts.copy()
+        self._split.parts[rows] = part_range(groups, parts, parts)[0][rows]
+        return int(np.count_nonzero(self._split.parts != parts))
+
+    def place(self) -> int:
+        """Returns how many clips got a part. One that would leak wherever it went gets none."""
+        split = self._split
+        waiting = split.parts == NONE
+        if split.provenance.scheme == "imported":
+            waiting &= ~split.listed
+        low, high = self._ties(waiting)
+        waiting &= low == high
+        if split.provenance.by == "speaker":
+            waiting &= (self._speakers != NONE) | (high != NONE)
+        groups = self._groups(self._units, waiting)
+        group_low, group_high = part_range(groups, low, high)
+        torn = group_low != group_high
+        parts = np.where(waiting & ~torn, group_high, split.parts)
+        free = waiting & np.where(torn, high == NONE, group_high == NONE)
+        before, split.parts = split.parts, self._dealt(np.where(free, groups, NONE), parts)
+        return int(np.count_nonzero(split.parts != before))
+
+    def _ties(self, waiting: np.ndarray) -> tuple[Numbers, Numbers]:
+        """The range of parts that assigned clips hold each waiting one to."""
+        parts = self._split.parts
+        low, high = part_range(self._speakers, parts, parts)
+        low, high = np.where(waiting, low, parts), np.where(waiting, high, parts)
+        return part_range(self._units, low, high)
+
+    def _groups(self, units: Numbers, among: np.ndarray) -> Numbers:
+        links = (sharing(np.where(among, codes, NONE)) for codes in (units, self._speakers))
+        return np.where(among, connected(len(units), *links), NONE)
+
+    def _dealt(self, groups: Numbers, parts: Numbers) -> Numbers:
+        provenance = self._split.provenance
+        if provenance.scheme == "imported":  # it has no rule for newcomers
+            return parts
+        if provenance.scheme == "leave_one_out":
+            return self._with_new_folds(groups, parts)
+        expected = np.array([*expected_parts(provenance), NONE])
+        shares = provenance.ratios or [1] * provenance.folds
+        positions = np.where(parts == NONE, NONE, np.searchsorted(expected[:-1], parts))
+        labels, seed = self._clips.label.codes, provenance.seed
+        return expected[deal(groups, labels, positions, shares, seed, not provenance.folds)]
+
+    def _with_new_folds(self, groups: Numbers, parts: Numbers) -> Numbers:
+        """One for each group, in the order of the speakers' names."""
+        free, names = groups != NONE, self._clips.speaker
+        roots, which = np.unique(groups[free], return_inverse=True)
+        spoken = [[*names.names, ""][code] for code in names.codes[roots]]
+        order = sorted(range(len(roots)), key=lambda group: (len(spoken[group]), spoken[group]))
+        provenance, parts = self._split.provenance, parts.copy()
+        parts[free] = provenance.folds + np.argsort(order)[which]
+        self._split.provenance = replace(provenance, folds=provenance.folds + len(roots))
+        return parts

@@ -1,0 +1,132 @@
+"""`validate`: every check that can be made on a split, and an account of those that cannot."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from lipdata.errors import DatasetError
+from lipdata.splits import leaks, makeup
+from lipdata.splits.assignment import Assignment
+from lipdata.splits.clips import NONE, Clips, Coded
+from lipdata.splits.duplicates import find_duplicates
+from lipdata.splits.findings import Finding, NotChecked, Sides, Validation
+from lipdata.splits.grouping import people
+from lipdata.store.columns import Numbers
+from lipdata.store.dataset import Dataset
+from lipdata.store.split_files import DECLARED
+
+QUICK_CLIPS = 50_000
+"""In a larger dataset, the quick checks do not search for altered copies."""
+_NO_SPLIT = "the dataset has no split. Make one with `lipdata split`"
+
+
+def validate(
+    data: Dataset | str | Path,
+    *,
+    split_name: str | None = None,
+    quick: bool = False,
+    against: Dataset | str | Path | None = None,
+    faces: bool = False,
+    groups: str | Path | None = None,
+    overwrite: bool = False,
+) -> Validation:
+    """Check a split for leaks and flaws. It writes nothing.
+
+    `quick` looks for copies only where they would leak. `against` is another dataset, with which
+    this one should share nothing. `faces` also compares the people in the source videos.
+    """
+    data = _opened(data)
+    data = data.using(split_name) if split_name else data
+    other = None if against is None else _opened(against)
+    clips = Clips(data)
+    split = Assignment.in_use(clips)
+    checks = _Checks(quick)
+    sides = Sides(clips, Coded(split.parts, split.names), split.remedy)
+    checks.within(sides, split)
+    if other is not None:
+        checks.between(data, other)
+    checks.note("faces", "add --faces to compare them")
+    return Validation(
+        split_name=data.split_name,
+        leaks=any(finding.is_leak for finding in checks.findings),
+        speaker_dependent=leaks.is_speaker_dependent(clips, split),
+        official=_is_official(clips, split),
+        findings=sorted(checks.findings, key=lambda finding: not finding.is_leak),
+        checked=checks.checked,
+        not_checked=checks.not_checked,
+    )
+
+
+class _Checks:
+    def __init__(self, quick: bool) -> None:
+        self._quick = quick
+        self.findings: list[Finding] = []
+        self.checked: list[str] = []
+        self.not_checked: list[NotChecked] = []
+
+    def note(self, check: str, obstacle: str | None = None) -> None:
+        if obstacle:
+            self.not_checked.append(NotChecked(check, obstacle))
+        else:
+            self.checked.append(check)
+
+    def within(self, sides: Sides, split: Assignment) -> None:
+        clips, has_split = sides.clips, (split.parts != NONE).any() or split.listed.any()
+        speakers = people(clips, split.groups)
+        if split.provenance.by == "speaker":
+            self.findings += leaks.shared_speakers(sides, speakers)
+        else:
+            self.findings.append(leaks.accepted_speakers(sides, speakers))
+        self.note("speakers", _unknown(speakers[split.parts != NONE]) if has_split else _NO_SPLIT)
+        self._material(sides, "", across_only=self._quick)
+        if has_split:
+            self.findings += [*makeup.coverage(sides, split), *makeup.classes_by_side(sides)]
+        for check in ("overlaps", "sides"):
+            self.note(check, None if has_split else _NO_SPLIT)
+        self.findings += makeup.class_sizes(clips)
+        self.findings += makeup.confounds(sides, clips.speaker, "confounded_speaker", "speaker")
+        cameras = makeup.camera_formats(clips)
+        self.findings += makeup.confounds(sides, cameras, "confounded_camera", "camera format")
+        self.note("class sizes")
+        self.note("confounded speakers", _unknown(clips.person))
+        self.note("confounded cameras")
+
+    def between(self, data: Dataset, other: Dataset) -> None:
+        clips = Clips(data, other)
+        side = Coded(np.repeat([0, 1], [len(data), len(other)]), ["this dataset", str(other.path)])
+        remedy = "Take them out of one of the two datasets with `lipdata remove`."
+        sides = Sides(clips, side, remedy)
+        renaming = f"{remedy} If they only share a name, rename one with `lipdata relabel`."
+        self.findings += leaks.shared_speakers(replace(sides, remedy=renaming), clips.person)
+        self.note("speakers in both datasets", _unknown(clips.person))
+        self._material(sides, " in both datasets", across_only=True)
+        self.note("overlaps in both datasets")
+
+    def _material(self, sides: Sides, scope: str, across_only: bool) -> None:
+        search = not self._quick or len(sides.clips) <= QUICK_CLIPS
+        duplicates = find_duplicates(sides.clips, sides.side.codes if across_only else None, search)
+        self.findings += [*leaks.copies(sides, duplicates), *leaks.overlaps(sides, duplicates)]
+        self.note(f"identical copies{scope}")
+        self.note(f"altered copies{scope}", duplicates.obstacle)
+
+
+def _opened(data: Dataset | str | Path) -> Dataset:
+    data = data if isinstance(data, Dataset) else Dataset(data)
+    if not len(data):
+        raise DatasetError(f"{data.path} has no clips to check. Add some with `lipdata prepare`.")
+    return data
+
+
+def _unknown(speakers: Numbers) -> str | None:
+    count = np.count_nonzero(speakers == NONE)
+    which = "any clip" if count == len(speakers) else f"{count} of the {len(speakers)} clips"
+    return f"no speaker is named for {which}" if count else None
+
+
+def _is_official(clips: Clips, split: Assignment) -> bool:
+    if split.provenance.scheme != DECLARED:
+        return False
+    used = np.unique(clips.read("folder").to_numpy()[split.parts != NONE])
+    folders = clips.datasets[0].description.folders
+    return len(used) > 0 and all(folders[number].corpus for number in used)
