@@ -1,3 +1,104 @@
+"""`models`, `predict` and `export`."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
 import click
 
-COMMANDS: tuple[click.Command, ...] = ()
+from lipdata.settings import MAX_FRAMES, SIZES
+
+from .shared import PATH, device_option, json_option, overwrite_option, show
+
+
+def _settings(_ctx: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> Any:
+    changes = {}
+    for setting in given:
+        name, equals, value = map(str.strip, setting.partition("="))
+        if not equals:
+            raise click.BadParameter(f"Write {setting!r} as NAME=VALUE.")
+        try:
+            changes[name] = tomllib.loads(f"value = {value}")["value"]
+        except tomllib.TOMLDecodeError:
+            changes[name] = value
+    return changes
+
+
+@click.command()
+@click.argument("names", nargs=-1)
+@click.option(
+    "--set",
+    "changes",
+    multiple=True,
+    callback=_settings,
+    metavar="NAME=VALUE",
+    help="A variant, such as stem_pool=true.",
+)
+@click.option("--classes", type=click.IntRange(1, 10**6), help="[default: the paper's]")
+@click.option("--size", type=click.Choice(SIZES), help="Of the crop.  [default: the paper's]")
+@click.option("--frames", type=click.IntRange(1, MAX_FRAMES), default=29, show_default=True)
+@click.option("--latency", "timed", is_flag=True, help="Also time one clip on one core.")
+@json_option
+def models(names: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """List the models, or NAMES, with parameters and multiply-accumulates for one clip."""
+    from lipmodels.nets.overview import list_models
+
+    found = list_models(names, **options)
+    heading = f"{'Model':20} Classes  Frames  Size  Parameters    GMACs"
+    show(
+        found,
+        as_json,
+        heading + "  Latency, ms" * options["timed"],
+        *(
+            f"{model.name:20} {model.classes:7} {model.frames:7} {model.size:5} "
+            f"{model.parameters:11,} {model.macs / 1e9:8.4f}"
+            + ("" if model.latency is None else f" {model.latency * 1e3:12.1f}")
+            for model in found
+        ),
+    )
+
+
+@click.command()
+@click.argument("run", type=PATH)
+@click.argument("videos", nargs=-1, required=True, type=click.Path())
+@click.option(
+    "--top-k", type=click.IntRange(1), default=3, show_default=True, help="Words for each video."
+)
+@device_option
+@json_option
+def predict(
+    run: Path, videos: tuple[str, ...], top_k: int, device: str | None, as_json: bool
+) -> None:
+    """Read the word in raw VIDEOS, or in each video of a folder. Exits 1 if any is unusable.
+
+    RUN is a run's folder, or an exported .onnx file, which needs no torch.
+    """
+    from lipmodels.prediction import Predictor
+
+    predictions = Predictor(run, device, top_k=top_k).each(videos)
+    show(predictions, as_json, *map(str, predictions))
+    if failed := [prediction for prediction in predictions if prediction.error]:
+        raise click.ClickException(
+            f"{len(failed)} of {len(predictions)} videos gave no word; the first is {failed[0]}"
+        )
+
+
+@click.command()
+@click.argument("run", type=PATH)
+@click.argument("file", metavar="FILE.onnx", type=PATH)
+@overwrite_option
+@json_option
+def export(run: Path, file: Path, overwrite: bool, as_json: bool) -> None:
+    """Write RUN's model, labels and crop settings as one ONNX file, checked against torch."""
+    from lipmodels.export import export_onnx
+
+    result = export_onnx(run, file, overwrite=overwrite)
+    show(
+        result,
+        as_json,
+        f"Wrote {file}: {result.model}, {len(result.labels)} words, {result.bytes / 1e6:.1f} MB. "
+        f"Its logits are within {result.largest_difference:.1g} of torch's.",
+    )
+
+
+COMMANDS = (models, predict, export)

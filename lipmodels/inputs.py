@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from lipdata.settings import CropSettings
 from lipdata.store.dataset import Dataset
@@ -50,6 +50,17 @@ class Normalisation:
 def centre(frames: Tensor, crop: CropSettings) -> Tensor:
     inner = slice(crop.margin, crop.margin + crop.size)
     return frames[..., inner, inner]
+
+
+def logits_for(
+    model: nn.Module,
+    normalisation: Normalisation,
+    crop: CropSettings,
+    frames: Tensor,
+    lengths: Tensor | None = None,
+) -> Tensor:
+    """For stored uint8 crops (B, T, H, W), as evaluation, prediction and export all see them."""
+    return model(normalisation(centre(frames, crop), lengths), lengths)
 
 
 def augment(frames: Tensor, crop: CropSettings, shift: int) -> Tensor:
