@@ -8,9 +8,11 @@ from pathlib import Path
 from lipdata.errors import SourceError
 from lipdata.prepare.outcome import Outcome
 from lipdata.prepare.run import prepare_dataset
+from lipdata.report.overview import write_report
 from lipdata.store.dataset import Dataset
-from lipmodels.evaluation import Evaluation, evaluate
+from lipmodels.evaluation import evaluate
 from lipmodels.prediction import Prediction, Predictor
+from lipmodels.results import Evaluation
 from lipmodels.runs import RunClips
 from lipmodels.training import train
 
@@ -28,6 +30,7 @@ class Demo:
     videos: str
     synthetic: bool
     dataset: str
+    report: str
     run: str
     epochs: int
     prepared: Outcome
@@ -51,6 +54,7 @@ def run_demo(folder: Path, videos: Path | None = None) -> Demo:
     prepared = prepare_dataset(videos, dataset)
     if prepared.is_barren:
         raise SourceError(f"No clip was stored. The first rejection: {prepared.rejections[0]}")
+    report = write_report(dataset).path
     data = Dataset(dataset)
     run = folder / f"run-{data.fingerprint[:6]}"
     epochs = min(_MOST_EPOCHS, max(1, _CLIPS_SEEN // len(data)))
@@ -63,5 +67,13 @@ def run_demo(folder: Path, videos: Path | None = None) -> Demo:
     root = videos if videos.is_dir() else videos.parent
     predictions = Predictor(run).each(root / source for source in list(sources)[:_PREDICTIONS])
     return Demo(
-        str(videos), synthetic, str(dataset), str(run), epochs, prepared, evaluation, predictions
+        str(videos),
+        synthetic,
+        str(dataset),
+        str(report),
+        str(run),
+        epochs,
+        prepared,
+        evaluation,
+        predictions,
     )

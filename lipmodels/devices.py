@@ -1,24 +1,59 @@
 """Which device computes, and in what precision."""
 
+import os
+
 import torch
 
 from lipdata.errors import LipdataError
 
+PRECISIONS = {"bfloat16": torch.bfloat16, "float16": torch.float16, "float32": torch.float32}
+_NO_GPU = ("", "-1", "NoDevFiles")
+_ALLOCATIONS = {
+    "CUDA_VISIBLE_DEVICES": _NO_GPU,
+    "SLURM_JOB_GPUS": _NO_GPU,
+    "SLURM_STEP_GPUS": _NO_GPU,
+    "SLURM_GPUS": (*_NO_GPU, "0"),
+    "SLURM_GPUS_ON_NODE": (*_NO_GPU, "0"),
+}
+"""Variables that give a job GPUs, and their values that give it none."""
 
-def choose_device(name: str | None = None) -> torch.device:
-    """The one named, or else a GPU where there is one."""
+
+def choose_device(name: str | None = None, local_rank: int = 0) -> torch.device:
+    """The one named, or else a GPU where there is one. Each rank of a node takes its own."""
+    if name is None and not torch.cuda.is_available():
+        _refuse_idle_gpus()
+        return torch.device("cpu")
     try:
-        device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
-        torch.zeros(1, device=device)
-    except (RuntimeError, AssertionError, ImportError) as error:
-        cause = str(error).partition("\n")[0]
+        device = torch.device(name or "cuda")
+        if device.type == "cuda":
+            if device.index is None:  # SLURM may show each task just its own GPU
+                device = torch.device("cuda", local_rank % max(1, torch.cuda.device_count()))
+            torch.cuda.set_device(device)
+        torch.ones(1, device=device).item()
+    except (RuntimeError, AssertionError, AttributeError, ImportError) as error:
+        cause = str(error).partition("\n")[0] if torch.version.cuda else "this torch has no CUDA"
         raise LipdataError(
             f"The device {name or 'cuda'!r} cannot be used: {cause}. Try --device cpu."
         ) from error
     return device
 
 
-def mixed_precision(device: torch.device) -> torch.autocast:
-    """bfloat16 on GPUs that have it. It needs no loss scaling."""
-    native = device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= 8
-    return torch.autocast("cuda" if native else "cpu", torch.bfloat16, enabled=native)
+def _refuse_idle_gpus() -> None:
+    for variable, none in _ALLOCATIONS.items():
+        if (value := os.environ.get(variable, "").strip()) not in none:
+            cause = "finds none that works" if torch.version.cuda else "was built without CUDA"
+            raise LipdataError(
+                f"This job was given GPUs ({variable}={value}), but torch {torch.__version__} "
+                f"{cause}. `lipdata doctor` says what to install; --device cpu goes on without."
+            )
+
+
+def training_precision(device: torch.device, name: str | None) -> torch.dtype:
+    """The one named, or else bfloat16 on GPUs that have it and float16 on older ones."""
+    if name is not None:
+        if name not in PRECISIONS:
+            raise LipdataError(f"The precision is one of {', '.join(PRECISIONS)}, not {name!r}.")
+        return PRECISIONS[name]
+    if device.type != "cuda":
+        return torch.float32
+    return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= 8 else torch.float16

@@ -6,6 +6,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
@@ -13,8 +15,8 @@ from torch import Tensor
 from lipdata.store.dataset import Dataset
 
 Positions = NDArray[np.integer[Any]]
-_READERS = 2
-_BATCHES_AHEAD = 4
+_READERS = 4
+_BATCHES_AHEAD = 6
 
 
 class Batch(NamedTuple):
@@ -23,37 +25,29 @@ class Batch(NamedTuple):
     lengths: Tensor | None
     """None when every clip fills T."""
     classes: Tensor
-
-    def to(self, device: torch.device) -> "Batch":
-        frames, classes = (
-            part.to(device, non_blocking=True) for part in (self.frames, self.classes)
-        )
-        return Batch(frames, None if self.lengths is None else self.lengths.to(device), classes)
+    words: Tensor
+    """(B, 2): the word's first frame, and the one after its last."""
 
 
 class Loader:
-    """Reads ahead on threads: a clip is one read and one checksum, and both release the GIL."""
+    """Reads ahead on threads: a clip is one read and one checksum, and both release the GIL.
+
+    It holds four numbers for each clip and no Python object, and starts no process.
+    """
 
     def __init__(self, data: Dataset, labels: Sequence[str], device: torch.device) -> None:
         self._data = data
         self._device = device
-        numbers = {label: number for number, label in enumerate(labels)}
-        self._classes = torch.tensor([numbers[label] for label in data.column("label")])
-        self._lengths = np.array(data.column("length"))
+        table = data.table("label", "length", "word")
+        self.classes = pc.index_in(table["label"], pa.array(labels)).to_numpy().astype(np.int64)
+        self._lengths = table["length"].to_numpy().astype(np.int64)
+        # Where the word's place is unknown, the middle half of the clip stands for it.
+        self._words = np.stack([self._lengths // 4, self._lengths - self._lengths // 4], axis=1)
+        placed = table["word"].is_valid().to_numpy()
+        self._words[placed] = pc.list_flatten(table["word"]).to_numpy().reshape(-1, 2)
 
     def __len__(self) -> int:
         return len(self._data)
-
-    def in_order(self, batch_size: int) -> list[Positions]:
-        return [
-            np.arange(start, min(start + batch_size, len(self)))
-            for start in range(0, len(self), batch_size)
-        ]
-
-    def shuffled(self, batch_size: int, seed: int, epoch: int) -> list[Positions]:
-        """Every clip once, in batches of near-equal size: a last batch of one breaks batch norm."""
-        order = np.random.default_rng([seed, epoch]).permutation(len(self))
-        return np.array_split(order, max(1, min(-(-len(self) // batch_size), len(self) // 2)))
 
     def load(self, batches: Iterable[Positions]) -> Iterator[Batch]:
         with ThreadPoolExecutor(_READERS) as pool:
@@ -61,18 +55,50 @@ class Loader:
             for positions in batches:
                 pending.append(pool.submit(self._read, positions))
                 if len(pending) > _BATCHES_AHEAD:
-                    yield pending.popleft().result().to(self._device)
+                    yield self._sent(pending.popleft().result())
             while pending:
-                yield pending.popleft().result().to(self._device)
+                yield self._sent(pending.popleft().result())
 
     def _read(self, positions: Positions) -> Batch:
         lengths, side = self._lengths[positions], self._data.crop.side
-        shape = len(positions), int(lengths.max()), side, side
-        frames = torch.empty(shape, dtype=torch.uint8, pin_memory=self._device.type == "cuda")
+        frames = self._empty((len(positions), int(lengths.max()), side, side), torch.uint8)
         for clip, position, length in zip(frames.numpy(), positions, lengths, strict=True):
             clip[:length] = self._data.frames(position)[:length]
             clip[length:] = 0
-        ragged = lengths.min() < lengths.max()
         return Batch(
-            frames, torch.from_numpy(lengths) if ragged else None, self._classes[positions]
+            frames,
+            self._tensor(lengths) if lengths.min() < lengths.max() else None,
+            self._tensor(self.classes[positions]),
+            self._tensor(self._words[positions]),
         )
+
+    def _empty(self, shape: Sequence[int], dtype: torch.dtype) -> Tensor:
+        """Pinned for a GPU, so that the copy to it does not hold up the training loop."""
+        return torch.empty(shape, dtype=dtype, pin_memory=self._device.type == "cuda")
+
+    def _tensor(self, numbers: Positions) -> Tensor:
+        return self._empty(numbers.shape, torch.int64).copy_(torch.from_numpy(numbers))
+
+    def _sent(self, batch: Batch) -> Batch:
+        return Batch._make(
+            None if part is None else part.to(self._device, non_blocking=True) for part in batch
+        )
+
+
+def frame_counts(frames: Tensor, lengths: Tensor | None) -> Tensor:
+    if lengths is None:
+        return torch.full(frames.shape[:1], frames.shape[1], device=frames.device)
+    return lengths
+
+
+def without_frames(
+    frames: Tensor, candidates: Tensor, count: Tensor | int, lots: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Of each clip's `candidates` (B, T), delete the `count` with the lowest `lots`, but never
+    the last one left. The rest close up. Returns the clips and their lengths."""
+    places = torch.where(candidates, lots, torch.inf).argsort(dim=1).argsort(dim=1)
+    spare = (candidates.sum(dim=1) - 1).clamp(max=count)
+    kept = candidates & (places >= spare[:, None])
+    order = (~kept).to(torch.uint8).argsort(dim=1, stable=True)
+    clips = torch.arange(len(frames), device=frames.device)
+    return frames[clips[:, None], order], kept.sum(dim=1)

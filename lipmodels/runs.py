@@ -1,9 +1,8 @@
 """A run folder: what was trained on what, and its weights. JSON and safetensors only."""
 
+import hashlib
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,25 +11,25 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from lipdata.errors import LipdataError
 from lipdata.files import replacing, write_json
 from lipdata.settings import CropSettings
+from lipdata.store.dataset import Dataset
 from lipmodels.inputs import Normalisation
 from lipmodels.nets.config import ModelConfig
 from lipmodels.nets.reader import LipReader
 from lipmodels.nets.registry import build
-from lipmodels.recipe import Recipe
+from lipmodels.recipes import Recipe
+from lipmodels.results import (
+    FORMAT_VERSION,
+    RunError,
+    read_versioned,
+    reading,
+    record,
+    weights_file,
+)
 
-FORMAT_VERSION = 1
 RUN_FILE = "run.json"
 CLIPS_FILE = "clips.json"
-WEIGHTS_FILE = "model.safetensors"
-CHECKPOINT_FILE = "checkpoint.safetensors"
-METRICS_FILE = "metrics.jsonl"
-
-
-class RunError(LipdataError):
-    """A run folder is missing, damaged, or belongs to another experiment."""
 
 
 @dataclass(frozen=True)
@@ -46,39 +45,51 @@ class Run:
     dataset_fingerprint: str
     validation: str
     """How the validation clips were chosen."""
+    title: str = ""
+    """Its row's name in a comparison."""
+    captions: dict[str, str] = field(default_factory=dict)
+    """How to show each label: hanzi with pinyin, where the dataset has a vocabulary."""
+    split_name: str | None = None
+    speaker_dependent: bool = False
+    """Its validation or test clips may be by people it trained on."""
+    leaks: list[str] = field(default_factory=list)
+    """The kinds of leak that its split was known to have."""
+    init: str | None = None
+    init_weights: str | None = None
+    """The run that it was fine-tuned from, and the SHA-256 of those weights."""
+
+    @property
+    def arm(self) -> str:
+        """Equal for runs that differ only in their seed."""
+        parts = asdict(self.config), asdict(replace(self.recipe, seed=0)), asdict(self.crop)
+        return json.dumps([self.title, self.model, *parts, self.init_weights], sort_keys=True)
 
     def save(self, folder: Path) -> None:
         write_json(folder / RUN_FILE, {"lipdata_run": FORMAT_VERSION, **asdict(self)})
 
     @classmethod
     def read(cls, folder: Path) -> "Run":
-        if not (folder / RUN_FILE).is_file():
+        if not is_run(folder):
             raise RunError(
                 f"{folder} is not a run: it has no {RUN_FILE}. Make one with `lipdata train`."
             )
         with reading(folder / RUN_FILE):
-            fields = json.loads((folder / RUN_FILE).read_bytes())
-            if (version := fields.pop("lipdata_run")) > FORMAT_VERSION:
-                raise RunError(
-                    f"{folder} has format version {version}, which is newer than this lipdata "
-                    "reads. Upgrade lipdata."
-                )
-            fields["config"]["stem_kernel"] = tuple(fields["config"]["stem_kernel"])
+            values = read_versioned(folder / RUN_FILE, "lipdata_run")
             parts = {
                 "config": ModelConfig,
                 "crop": CropSettings,
                 "normalisation": Normalisation,
                 "recipe": Recipe,
             }
-            return cls(**fields | {name: kind(**fields[name]) for name, kind in parts.items()})
+            return record(
+                cls, values | {name: kind(**values[name]) for name, kind in parts.items()}
+            )
 
     def trained_model(self, folder: Path, device: torch.device) -> LipReader:
         """The weights that did best on validation."""
-        if not (folder / WEIGHTS_FILE).is_file():
-            raise RunError(f"{folder} has no weights yet. Let `lipdata train` finish an epoch.")
-        with reading(folder / WEIGHTS_FILE):
+        with reading(path := weights_file(folder)):
             model = build(self.config, len(self.labels))
-            model.load_state_dict(load_tensors(folder / WEIGHTS_FILE)[0])
+            model.load_state_dict(load_tensors(path)[0])
         return model.to(device).eval()
 
 
@@ -90,7 +101,13 @@ class RunClips:
     validation: dict[str, str]
     """Each clip's footprint by its id. Footprints recognise a clip in another dataset."""
     fingerprint: str
-    """Of these clips alone."""
+    """Of these clips' pixels and labels."""
+    pretrained: list[str] = field(default_factory=list)
+    """The footprints of what the run that it started from had learnt."""
+
+    @property
+    def learnt(self) -> set[str]:
+        return {*self.train.values(), *self.pretrained}
 
     def save(self, folder: Path) -> None:
         write_json(folder / CLIPS_FILE, vars(self), indent=None)
@@ -98,7 +115,17 @@ class RunClips:
     @classmethod
     def read(cls, folder: Path) -> "RunClips":
         with reading(folder / CLIPS_FILE):
-            return cls(**json.loads((folder / CLIPS_FILE).read_bytes()))
+            return record(cls, json.loads((folder / CLIPS_FILE).read_bytes()))
+
+
+def clips_digest(data: Dataset) -> str:
+    """Of the clips' pixels and labels, which a new split or a corrected speaker does not change."""
+    checksums = zip(*map(data.column, ("crc32", "length", "label")), strict=True)
+    return hashlib.sha256(json.dumps(sorted(checksums)).encode()).hexdigest()[:16]
+
+
+def is_run(folder: Path) -> bool:
+    return (folder / RUN_FILE).is_file()
 
 
 def save_tensors(path: Path, tensors: dict[str, Tensor], notes: Any = None) -> None:
@@ -113,21 +140,3 @@ def load_tensors(path: Path) -> tuple[dict[str, Tensor], Any]:
         # Copies, so that the file is not left mapped when it is next replaced.
         tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118 (not a dict)
         return tensors, json.loads(file.metadata()["notes"])
-
-
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (
-        ValueError,
-        KeyError,
-        TypeError,
-        AttributeError,
-        RuntimeError,
-        FileNotFoundError,
-        safetensors.SafetensorError,
-    ) as error:
-        raise RunError(
-            f"{path} is missing or damaged. Restore it, or train into a new folder."
-        ) from error

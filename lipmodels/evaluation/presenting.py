@@ -1,0 +1,87 @@
+"""An evaluation as text for a terminal, and as tables for a spreadsheet."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from lipdata.spreadsheets import check_output, write_table
+from lipmodels.results import Evaluation, Group
+
+_TABLES = ("words", "speakers", "confusion", "dropped")
+_MOST_ROWS = 25
+_MOST_CONFUSIONS = 5
+
+
+def describe(result: Evaluation, captions: Mapping[str, str]) -> str:
+    def caption(word: str) -> str:
+        return captions.get(word, word)
+
+    lines = summary(result)
+    sections = {
+        "Frames dropped": [f"{drop.accuracy:7.1%}  {drop.frames}" for drop in result.dropped],
+        "Words": _rows(result.words, captions),
+        "Speakers": _rows(result.speakers, {}),
+        "Most confused": [
+            f"{mistake.clips:7}  {caption(mistake.word)} taken for {caption(mistake.taken_for)}"
+            for mistake in result.confused[:_MOST_CONFUSIONS]
+        ],
+    }
+    for heading, rows in sections.items():
+        lines += ["", f"{heading}:", *rows] if rows else []
+    return "\n".join(lines)
+
+
+def summary(result: Evaluation) -> list[str]:
+    dependent = ", speaker-dependent" if result.speaker_dependent else ""
+    accuracy, top5 = (
+        f"95% interval {low:.1%} to {high:.1%}"
+        for low, high in (result.interval, result.top5_interval)
+    )
+    return [
+        f"Accuracy {result.accuracy:.1%} on {result.clips} clips ({result.chosen}{dependent}); "
+        f"{accuracy}.",
+        f"Top-5 {result.top5:.1%}; {top5}. Scored {result.clips} of {result.inputs} inputs.",
+        *_caveats(result),
+    ]
+
+
+def _caveats(result: Evaluation) -> list[str]:
+    counts = {
+        "were trained on, so this is no measure of unseen clips": result.trained_on,
+        "also chose the best epoch, which flatters the score a little": result.validated_on,
+        "more have words that the run does not know, and were not scored": result.unknown_words,
+        "more were rejected by `prepare`, and were not scored": result.rejected,
+    }
+    leaks = [f"  The run's split leaks: {', '.join(result.leaks)}."] if result.leaks else []
+    return [f"  {count} {caveat}." for caveat, count in counts.items() if count] + leaks
+
+
+def _rows(groups: list[Group], captions: Mapping[str, str]) -> list[str]:
+    """The worst first. Names come last, where their width does not matter."""
+    rows = [
+        f"{group.accuracy:7.1%} of {group.clips:<5} {captions.get(group.name, group.name)}"
+        for group in sorted(groups, key=lambda group: group.accuracy)
+    ]
+    more = [f"  and {len(rows) - _MOST_ROWS} more; --tables has all"] * (len(rows) > _MOST_ROWS)
+    return rows[:_MOST_ROWS] + more
+
+
+def table_paths(folder: Path, overwrite: bool = False) -> list[Path]:
+    """Raises if `write_tables` would replace a file unasked."""
+    paths = [folder / f"{name}.csv" for name in _TABLES]
+    for path in paths:
+        check_output(path, overwrite)
+    return paths
+
+
+def write_tables(result: Evaluation, folder: Path, overwrite: bool = False) -> None:
+    words, speakers, confusion, dropped = table_paths(folder, overwrite)
+    for path, kind, groups in (
+        (words, "word", result.words),
+        (speakers, "speaker", result.speakers),
+    ):
+        rows = [(group.name, group.clips, group.accuracy) for group in groups]
+        write_table(path, (kind, "clips", "accuracy"), rows, overwrite)
+    matrix = [(word, *row) for word, row in zip(result.labels, result.confusion, strict=True)]
+    write_table(confusion, ("word \\ taken for", *result.labels), matrix, overwrite)
+    drops = [(drop.frames, drop.accuracy) for drop in result.dropped]
+    write_table(dropped, ("frames dropped", "accuracy"), drops, overwrite)

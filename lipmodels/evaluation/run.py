@@ -1,0 +1,124 @@
+"""`evaluate`: choose the clips, score them, and keep the result with the run."""
+
+import logging
+from collections.abc import Iterable
+from pathlib import Path
+
+from lipdata.errors import DatasetError, LipdataError
+from lipdata.settings import MAX_FRAMES
+from lipdata.store.dataset import Dataset
+from lipmodels.evaluation import statistics
+from lipmodels.evaluation.choosing import (
+    among,
+    choose,
+    rejected_inputs,
+    shares_speakers,
+    under_split,
+)
+from lipmodels.evaluation.presenting import table_paths, write_tables
+from lipmodels.evaluation.scoring import score
+from lipmodels.loading import Loader
+from lipmodels.ranks import joined
+from lipmodels.results import Dropped, Evaluation, save_evaluation, weights_digest
+from lipmodels.runs import Run, RunClips, clips_digest
+
+logger = logging.getLogger(__name__)
+
+
+def evaluate(
+    run: str | Path,
+    dataset: str | Path,
+    split: str = "test",
+    *,
+    split_name: str | None = None,
+    drop_frames: Iterable[int] = (),
+    tables: str | Path | None = None,
+    overwrite: bool = False,
+    device: str | None = None,
+) -> Evaluation:
+    """Score a split, or `all`. Where there are no splits, the clips not trained on.
+
+    The clips are scored once more for each of `drop_frames`, with so many frames deleted.
+    `tables` is a folder for the per-word, per-speaker and confusion tables as CSV.
+    """
+    folder = Path(run)
+    trained, own = Run.read(folder), RunClips.read(folder)
+    drops = checked_drops(drop_frames, trained.crop.frames)
+    if tables:
+        table_paths(Path(tables), overwrite)
+    with joined(device) as ranks:
+        data = under_split(Dataset(dataset), trained, split_name)
+        _require_same_crop(data, trained, folder)
+        part, chosen = choose(data, split, own)
+        known = _with_known_words(part, trained, f"{chosen} of {data.path}")
+        weights, model = weights_digest(folder), trained.trained_model(folder, ranks.device)
+        loader = Loader(known, trained.labels, ranks.device)
+        scores = {
+            count: score(model, trained, loader, ranks, count) for count in sorted({0, *drops})
+        }
+    whole = scores[0]
+    right, top5 = whole.predicted == whole.classes, float(whole.in_top5.mean())
+    confusion = statistics.confusion_matrix(whole, len(trained.labels))
+    rejected = rejected_inputs(data, part, split)
+    evaluation = Evaluation(
+        accuracy=whole.accuracy,
+        interval=statistics.wilson_interval(whole.accuracy, len(known)),
+        top5=top5,
+        top5_interval=statistics.wilson_interval(top5, len(known)),
+        loss=whole.loss,
+        clips=len(known),
+        inputs=len(part) + rejected,
+        rejected=rejected,
+        unknown_words=len(part) - len(known),
+        trained_on=len(among(known, own.learnt)),
+        validated_on=len(among(known, set(own.validation.values()))),
+        speaker_dependent=shares_speakers(data, known, trained, own),
+        leaks=trained.leaks,
+        dataset=str(data.path),
+        split_name=data.split_name,
+        split=split,
+        chosen=chosen,
+        fingerprint=clips_digest(known),
+        weights=weights,
+        dropped=[Dropped(count, scores[count].accuracy) for count in drops],
+        words=statistics.by_group(known.column("label"), right),
+        speakers=statistics.by_group(known.column("speaker"), right),
+        confused=statistics.most_confused(confusion, trained.labels),
+        labels=trained.labels,
+        confusion=confusion.tolist(),
+    )
+    if ranks.leads:
+        _keep(folder, evaluation)
+        if tables:
+            write_tables(evaluation, Path(tables), overwrite)
+    return evaluation
+
+
+def checked_drops(drop_frames: Iterable[int], frames: int | None) -> list[int]:
+    drops, limit = sorted(set(drop_frames)), frames or MAX_FRAMES
+    if wrong := [count for count in drops if not 0 <= count < limit]:
+        raise LipdataError(f"From 0 to {limit - 1} frames can be dropped, not {wrong[0]}.")
+    return drops
+
+
+def _require_same_crop(data: Dataset, run: Run, folder: Path) -> None:
+    if changed := data.crop.differences(run.crop):
+        raise DatasetError(
+            f"{data.path} is not cropped as {folder} expects: its {changed}. "
+            "Prepare it with the run's settings."
+        )
+
+
+def _with_known_words(part: Dataset, run: Run, name: str) -> Dataset:
+    words = set(run.labels)
+    known = part.take([place for place, label in enumerate(part.column("label")) if label in words])
+    if not known:
+        raise DatasetError(f"There is nothing to score: no word that the run knows is in {name}.")
+    return known
+
+
+def _keep(folder: Path, evaluation: Evaluation) -> None:
+    try:
+        save_evaluation(folder, evaluation)
+    except OSError as error:  # a colleague's run may be read-only
+        logger.warning("The result is not kept in %s, so `compare` lacks it: %s", folder, error)

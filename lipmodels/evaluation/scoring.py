@@ -1,0 +1,68 @@
+"""Running a model over clips, on any number of ranks."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from lipdata.arrays import Floats
+from lipdata.progress import progress_bar
+from lipmodels.inputs import logits_for
+from lipmodels.loading import Batch, Loader, Positions, frame_counts, without_frames
+from lipmodels.nets.reader import real_frames
+from lipmodels.ranks import Ranks
+from lipmodels.runs import Run
+
+_MOST_CLIPS_AT_ONCE = 32
+
+
+class Scores(NamedTuple):
+    """An entry for each clip."""
+
+    losses: Floats
+    predicted: Positions
+    in_top5: Floats
+    classes: Positions
+
+    @property
+    def loss(self) -> float:
+        return float(self.losses.mean())
+
+    @property
+    def accuracy(self) -> float:
+        return float((self.predicted == self.classes).mean())
+
+
+@torch.inference_mode()
+def score(model: nn.Module, run: Run, loader: Loader, ranks: Ranks, dropped: int = 0) -> Scores:
+    """Each clip once, in full precision. Ranks take turns at batches that do not depend on
+    their number, so neither does the score. `dropped` frames are deleted from each clip."""
+    model.eval()
+    size = min(run.recipe.batch_size, _MOST_CLIPS_AT_ONCE)
+    batches = np.split(np.arange(len(loader)), range(size, len(loader), size))
+    own = batches[ranks.rank :: ranks.size]
+    results = torch.zeros(len(loader), 3, device=ranks.device)
+    with progress_bar(sum(map(len, own)), "Scoring", "clip", transient=True) as bar:
+        for positions, batch in zip(own, loader.load(own), strict=True):
+            frames, lengths = _shortened(batch, positions, dropped) if dropped else batch[:2]
+            logits = logits_for(model, run.normalisation, run.crop, frames, lengths)
+            results[positions[0] : positions[-1] + 1] = _marks(logits, batch.classes)
+            bar.update(len(positions))
+    losses, predicted, in_top5 = ranks.sum(results).double().numpy().T
+    return Scores(losses, predicted.astype(np.int64), in_top5, loader.classes)
+
+
+def _marks(logits: Tensor, classes: Tensor) -> Tensor:
+    best = logits.topk(min(5, logits.shape[1])).indices
+    losses = functional.cross_entropy(logits, classes, reduction="none")
+    return torch.stack([losses, best[:, 0], (best == classes[:, None]).any(dim=1)], dim=1)
+
+
+def _shortened(batch: Batch, positions: Positions, count: int) -> tuple[Tensor, Tensor]:
+    """Every run loses the same frames of a clip, and a larger count loses those and more."""
+    length = batch.frames.shape[1]
+    lots = np.stack([np.random.default_rng(clip).random(length, np.float32) for clip in positions])
+    real = real_frames(frame_counts(batch.frames, batch.lengths), length)
+    return without_frames(batch.frames, real, count, torch.from_numpy(lots).to(real.device))

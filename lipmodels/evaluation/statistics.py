@@ -1,0 +1,47 @@
+"""From each clip's result to intervals and tables."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from statistics import NormalDist, fmean
+
+import numpy as np
+
+from lipdata.arrays import Floats, Mask
+from lipmodels.evaluation.scoring import Scores
+from lipmodels.results import Confusion, Group
+
+_Z = NormalDist().inv_cdf(0.975)
+_MOST_CONFUSIONS = 20
+
+
+def wilson_interval(share: float, count: int) -> tuple[float, float]:
+    """The 95% interval of a proportion. Unlike the usual one, it holds near 0 and 1."""
+    centre = share + _Z**2 / (2 * count)
+    reach = _Z * math.sqrt(share * (1 - share) / count + (_Z / (2 * count)) ** 2)
+    low, high = (edge / (1 + _Z**2 / count) for edge in (centre - reach, centre + reach))
+    return min(share, max(0.0, low)), max(share, min(1.0, high))
+
+
+def by_group(names: Sequence[str | None], right: Mask) -> list[Group]:
+    """Clips without a name are left out."""
+    results = defaultdict(list)
+    for name, is_right in zip(names, right.tolist(), strict=True):
+        if name is not None:
+            results[name].append(is_right)
+    return [Group(name, len(own), fmean(own)) for name, own in sorted(results.items())]
+
+
+def confusion_matrix(scores: Scores, classes: int) -> Floats:
+    matrix = np.zeros((classes, classes), np.int64)
+    np.add.at(matrix, (scores.classes, scores.predicted), 1)
+    return matrix
+
+
+def most_confused(matrix: Floats, labels: Sequence[str]) -> list[Confusion]:
+    mistakes = [
+        Confusion(labels[word], labels[taken_for], int(matrix[word, taken_for]))
+        for word, taken_for in np.argwhere(matrix)
+        if word != taken_for
+    ]
+    return sorted(mistakes, key=lambda mistake: -mistake.clips)[:_MOST_CONFUSIONS]

@@ -1,0 +1,105 @@
+"""Training and scoring every row of an experiment, here or shared among a job array."""
+
+import logging
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from lipdata.prepare.options import Execution, array_task
+from lipdata.store.dataset import Dataset
+from lipmodels.evaluation.run import checked_drops, evaluate
+from lipmodels.experiments.files import Arm, read_experiment
+from lipmodels.ranks import joined
+from lipmodels.recipes import RECIPES
+from lipmodels.results import RunError
+from lipmodels.runs import is_run
+from lipmodels.training import Job, train
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One run of an experiment."""
+
+    index: int
+    row: str
+    seed: int
+    run: str
+    accuracy: float | None = None
+    chosen: str | None = None
+    """Once it is scored: the result, and on which clips."""
+
+    def __str__(self) -> str:
+        score = "" if self.accuracy is None else f": {self.accuracy:.1%} on {self.chosen}"
+        return f"{self.index:3} {self.run}{score}"
+
+
+def run_experiment(
+    experiment: str | Path,
+    dataset: str | Path,
+    folder: str | Path,
+    *,
+    init: str | Path | None = None,
+    split_name: str | None = None,
+    allow_leaks: bool = False,
+    task_index: int | None = None,
+    num_tasks: int | None = None,
+    only_list: bool = False,
+    device: str | None = None,
+    job: Job | None = None,
+    **settings: Any,
+) -> list[Trial]:
+    """Train and score this task's runs, into `folder/ROW-seedN`. The same call resumes.
+
+    `init` is a run, or the folder of an experiment with a row named for each model.
+    `settings` go over the file's, as in `recipe="default", seeds=[0, 1], epochs=12`.
+    """
+    task_index, num_tasks = array_task(task_index, num_tasks)
+    task = Execution(task_index=task_index, num_tasks=num_tasks)
+    own = _trials(experiment, Path(folder), settings)[task.task_index :: task.num_tasks]
+    if only_list:
+        return [trial for _, trial in own]
+    starts = [_start(Path(init), arm.model) if init else None for arm, _ in own]
+    frames = Dataset(dataset, split_name).crop.frames
+    drops = [checked_drops(arm.drop_frames, frames) for arm, _ in own]
+    finished = []
+    with joined(device):
+        for (arm, trial), start, drop_frames in zip(own, starts, drops, strict=True):
+            logger.info("Run %d of %d: %s", len(finished) + 1, len(own), trial.run)
+            train(
+                dataset,
+                trial.run,
+                arm.model,
+                recipe=arm.recipe,
+                init=start,
+                split_name=split_name,
+                allow_leaks=allow_leaks,
+                title=arm.name,
+                device=device,
+                job=job,
+                seed=trial.seed,
+                **arm.settings,
+            )
+            scored = evaluate(trial.run, dataset, drop_frames=drop_frames, device=device)
+            finished.append(replace(trial, accuracy=scored.accuracy, chosen=scored.chosen))
+    return finished
+
+
+def _trials(name: str | Path, folder: Path, settings: dict[str, Any]) -> list[tuple[Arm, Trial]]:
+    if "recipe" in settings:  # a path from here, not from the experiment's file
+        settings = settings | {"recipe": RECIPES.find(settings["recipe"]).absolute()}
+    pairs = [(arm, seed) for arm in read_experiment(name, settings) for seed in arm.seeds]
+    return [
+        (arm, Trial(index, arm.name, seed, str(folder / f"{arm.name}-seed{seed}")))
+        for index, (arm, seed) in enumerate(pairs)
+    ]
+
+
+def _start(init: Path, model: str) -> Path:
+    for run in (init, init / f"{model}-seed0"):
+        if is_run(run):
+            return run
+    raise RunError(
+        f"Neither {init} nor {run} is a run. Make those with `lipdata experiment pretraining`."
+    )

@@ -1,0 +1,193 @@
+"""What a run has measured: the scores of its epochs, and its evaluations. It needs no torch."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, fields, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from safetensors import SafetensorError
+
+from lipdata.errors import LipdataError
+from lipdata.files import replacing, sha256, write_json
+
+FORMAT_VERSION = 1
+WEIGHTS_FILE = "model.safetensors"
+METRICS_FILE = "metrics.jsonl"
+EVALUATIONS_FOLDER = "evaluations"
+
+_Record = TypeVar("_Record")
+
+
+class RunError(LipdataError):
+    """A run folder is missing, damaged, or belongs to another experiment."""
+
+
+@dataclass(frozen=True)
+class Epoch:
+    epoch: int
+    train_loss: float
+    train_accuracy: float
+    """On augmented clips, while the weights were changing."""
+    validation_loss: float
+    validation_accuracy: float
+    learning_rate: float
+    """At the epoch's last step."""
+
+
+@dataclass(frozen=True)
+class Group:
+    """The clips of one word or one speaker."""
+
+    name: str
+    clips: int
+    accuracy: float
+
+
+@dataclass(frozen=True)
+class Confusion:
+    word: str
+    taken_for: str
+    clips: int
+
+
+@dataclass(frozen=True)
+class Dropped:
+    """The accuracy with this many random frames deleted from each clip."""
+
+    frames: int
+    accuracy: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation:
+    accuracy: float
+    """From 0 to 1, on whole clips."""
+    interval: tuple[float, float]
+    """Wilson's 95% interval. It treats the clips as independent."""
+    top5: float
+    top5_interval: tuple[float, float]
+    loss: float
+    clips: int
+    inputs: int
+    """The `clips` that were scored, plus `rejected` and `unknown_words`."""
+    rejected: int
+    """Inputs of this split that `prepare` made no clip of."""
+    unknown_words: int
+    """Clips whose word the run does not know."""
+    trained_on: int
+    validated_on: int
+    """Of the scored clips, how many the run trained on, and how many chose its best epoch."""
+    speaker_dependent: bool | None
+    """Whether the run trained on these speakers. None where that cannot be told."""
+    leaks: list[str]
+    """The kinds of leak that the run's split was known to have."""
+    dataset: str
+    split_name: str | None
+    split: str
+    chosen: str
+    """Which clips were scored, in words."""
+    fingerprint: str
+    """Of the scored clips. Scores are comparable where it is equal."""
+    weights: str
+    """SHA-256 of the weights that were scored."""
+    dropped: list[Dropped]
+    words: list[Group]
+    speakers: list[Group]
+    confused: list[Confusion]
+    """The most frequent mistakes first."""
+    labels: list[str]
+    confusion: list[list[int]]
+    """Clips by true word (rows) and predicted word (columns), in the order of `labels`."""
+
+
+def best_epoch(history: Sequence[Epoch]) -> Epoch:
+    return max(history, key=lambda epoch: (epoch.validation_accuracy, -epoch.validation_loss))
+
+
+def save_history(folder: Path, history: Sequence[Epoch]) -> None:
+    with replacing(folder / METRICS_FILE) as scratch:
+        lines = (json.dumps(asdict(epoch)) + "\n" for epoch in history)
+        scratch.write_text("".join(lines), encoding="utf-8")
+
+
+def read_history(folder: Path) -> list[Epoch]:
+    """The run has finished when there are as many as its recipe has epochs."""
+    if not (path := folder / METRICS_FILE).exists():
+        return []
+    with reading(path):
+        return [record(Epoch, json.loads(line)) for line in path.read_bytes().splitlines()]
+
+
+def save_evaluation(folder: Path, evaluation: Evaluation) -> None:
+    """Replace the one for the same clips, but keep what it knew of other dropped frames."""
+    path = folder / EVALUATIONS_FOLDER / f"{evaluation.fingerprint}.json"
+    with suppress(RunError):
+        if (earlier := _read_evaluation(path)).weights == evaluation.weights:
+            merged = {drop.frames: drop for drop in earlier.dropped + evaluation.dropped}
+            evaluation = replace(evaluation, dropped=[merged[count] for count in sorted(merged)])
+    path.parent.mkdir(exist_ok=True)
+    write_json(path, {"lipdata_evaluation": FORMAT_VERSION, **asdict(evaluation)}, indent=None)
+
+
+def read_evaluations(folder: Path) -> list[Evaluation]:
+    """Those of the run's present weights, newest first."""
+    paths = sorted((folder / EVALUATIONS_FOLDER).glob("*.json"), key=lambda p: -p.stat().st_mtime)
+    weights = weights_digest(folder) if paths else None
+    return [found for found in map(_read_evaluation, paths) if found.weights == weights]
+
+
+def _read_evaluation(path: Path) -> Evaluation:
+    with reading(path):
+        values = read_versioned(path, "lipdata_evaluation")
+        lists = {"dropped": Dropped, "words": Group, "speakers": Group, "confused": Confusion}
+        values |= {
+            name: [record(kind, row) for row in values[name]] for name, kind in lists.items()
+        }
+        values |= {name: tuple(values[name]) for name in ("interval", "top5_interval")}
+        return record(Evaluation, values)
+
+
+def weights_file(folder: Path) -> Path:
+    if not (folder / WEIGHTS_FILE).is_file():
+        raise RunError(f"{folder} has no weights yet. Let `lipdata train` finish an epoch.")
+    return folder / WEIGHTS_FILE
+
+
+def weights_digest(folder: Path) -> str:
+    return sha256(weights_file(folder))
+
+
+def read_versioned(path: Path, key: str) -> dict[str, Any]:
+    values = json.loads(path.read_bytes())
+    if (version := values.pop(key)) > FORMAT_VERSION:
+        raise RunError(
+            f"{path} has format version {version}, which is newer than this lipdata reads. "
+            "Upgrade lipdata."
+        )
+    return values
+
+
+def record(kind: type[_Record], values: dict[str, Any]) -> _Record:
+    """Fields that a later release has added are passed over."""
+    known = {own.name for own in fields(kind)}  # type: ignore[arg-type]
+    return kind(**{name: value for name, value in values.items() if name in known})
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (
+        ValueError,
+        KeyError,
+        TypeError,
+        AttributeError,
+        RuntimeError,
+        FileNotFoundError,
+        SafetensorError,
+    ) as error:
+        raise RunError(
+            f"{path} is missing or damaged. Restore it, or train into a new folder."
+        ) from error

@@ -1,0 +1,53 @@
+"""Everything that training needs in order to carry on, in one atomic file."""
+
+from collections import defaultdict
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from torch import Tensor
+
+from lipmodels.results import Epoch, reading, record
+from lipmodels.runs import load_tensors, save_tensors
+from lipmodels.training.learner import Learner
+
+CHECKPOINT_FILE = "checkpoint.safetensors"
+
+
+@dataclass
+class Position:
+    """How far a run has come. Shuffles and random draws follow from the seed and `step`."""
+
+    step: int = 0
+    totals: list[float] = field(default_factory=lambda: [0.0, 0.0])
+    """Loss and right answers, summed over the current epoch's clips so far."""
+    history: list[Epoch] = field(default_factory=list)
+
+
+def save_checkpoint(folder: Path, learner: Learner, position: Position) -> None:
+    owners = {"model": learner.model.state_dict(), **learner.optimiser.state_dict()["state"]}
+    if learner.average:
+        owners["average"] = learner.average.model.state_dict()
+    tensors = {
+        f"{owner}/{name}": tensor for owner, own in owners.items() for name, tensor in own.items()
+    }
+    save_tensors(folder / CHECKPOINT_FILE, tensors, asdict(position))
+
+
+def restore_checkpoint(folder: Path, learner: Learner) -> Position:
+    """Load the folder's checkpoint into `learner`, if it has one."""
+    path = folder / CHECKPOINT_FILE
+    if not path.exists():
+        return Position()
+    with reading(path):
+        tensors, notes = load_tensors(path)
+        owners: defaultdict[str, dict[str, Tensor]] = defaultdict(dict)
+        for key, tensor in tensors.items():
+            owner, _, name = key.partition("/")
+            owners[owner][name] = tensor
+        learner.model.load_state_dict(owners.pop("model"))
+        if learner.average:
+            learner.average.model.load_state_dict(owners.pop("average"))
+        states = {int(number): state for number, state in owners.items()}
+        learner.optimiser.load_state_dict(learner.optimiser.state_dict() | {"state": states})
+        history = [record(Epoch, epoch) for epoch in notes["history"]]
+        return record(Position, notes | {"history": history})

@@ -1,0 +1,49 @@
+"""How a run is computed this time, and how it is asked to stop."""
+
+import signal
+import threading
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Self
+
+from lipdata.errors import LipdataError
+
+_STOPPING = ("SIGINT", "SIGTERM", "SIGUSR1")
+
+
+@dataclass(frozen=True)
+class Job:
+    """Unlike the recipe, these may change when a run resumes."""
+
+    accumulate: int = 1
+    """Passes into which each rank divides its share of a batch, to save memory."""
+    precision: str | None = None
+    compile: bool = False
+    tensorboard: bool = False
+    checkpoint_seconds: float = 300
+
+    def __post_init__(self) -> None:
+        if self.accumulate < 1:
+            raise LipdataError(f"A step takes 1 pass or more, not {self.accumulate}.")
+
+
+class Interrupted(LipdataError):  # noqa: N818 (not a fault)
+    """A signal stopped the run, after a checkpoint. The same call resumes it."""
+
+
+class StopSignals(ExitStack):
+    """Notes a signal, so that the step in hand can finish. A second Ctrl-C does not wait."""
+
+    received = 0
+
+    def __enter__(self) -> Self:
+        if threading.current_thread() is threading.main_thread():
+            for known in signal.Signals:  # Windows has no SIGUSR1
+                if known.name in _STOPPING:
+                    self.callback(signal.signal, known, signal.signal(known, self._note))
+        return self
+
+    def _note(self, number: int, _frame: object) -> None:
+        if number == self.received == signal.SIGINT:
+            raise KeyboardInterrupt
+        self.received = number

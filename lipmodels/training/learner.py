@@ -1,0 +1,109 @@
+"""A model with its optimiser: one step of learning."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
+from functools import partial
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional
+from torch.nn.parallel import DistributedDataParallel
+from torch.optim.swa_utils import update_bn
+
+from lipmodels.devices import training_precision
+from lipmodels.loading import Batch
+from lipmodels.nets.reader import LipReader
+from lipmodels.ranks import Ranks
+from lipmodels.runs import Run
+from lipmodels.training.augmentation import Augmentation
+from lipmodels.training.graphs import Replayed
+from lipmodels.training.job import Job
+from lipmodels.training.optimisers import WeightAverage, optimiser_for
+from lipmodels.training.sampling import Pass
+
+
+class Learner:
+    def __init__(self, model: LipReader, run: Run, job: Job, ranks: Ranks) -> None:
+        device, recipe = ranks.device, run.recipe
+        self.model = model.to(device)
+        self.optimiser = optimiser_for(self.model, recipe)
+        self.average = WeightAverage(self.model, recipe.ema) if recipe.ema else None
+        self.totals = torch.zeros(2, device=device)
+        """This rank's summed loss and right answers. Reading them makes a GPU wait."""
+        self._run = run
+        self._ranks = ranks
+        self._augmentation = Augmentation(recipe, run.crop, run.normalisation)
+        self._precision = training_precision(device, job.precision)
+        self._scaler = torch.amp.GradScaler(device.type, enabled=self._precision == torch.float16)
+        self._parallel = ranks.parallel(self.model)
+        self._forward = torch.compile(self._parallel) if job.compile else self._parallel
+        self._counted, self._weight = torch.zeros(2, device=device)
+        self._backward: Callable[[Batch], None] = self._add_gradients
+        if device.type == "cuda" and ranks.size == 1:
+            self._backward = Replayed(self._add_gradients)
+
+    @property
+    def scored_model(self) -> nn.Module:
+        """The weights that validation scores and the run keeps."""
+        return self.average.model if self.average else self.model
+
+    def step(
+        self, number: int, passes: Sequence[Pass], batches: Iterator[Batch], rate: float
+    ) -> None:
+        recipe = self._run.recipe
+        # Seeding each step makes a resumed run draw what an unbroken one would.
+        seeds = np.random.SeedSequence([recipe.seed, number, self._ranks.rank])
+        torch.manual_seed(seeds.generate_state(1).item())
+        self.optimiser.zero_grad(set_to_none=False)  # a replayed graph adds to these very tensors
+        for share, batch in zip(passes, batches, strict=False):
+            if number == 0 and share is passes[0] and self._run.init is None:
+                self._start_norms(batch)
+            self._counted.fill_(share.counted)
+            self._weight.fill_(share.weight)
+            defers = share is not passes[-1] and isinstance(self._parallel, DistributedDataParallel)
+            with self._parallel.no_sync() if defers else nullcontext():  # type: ignore[operator]
+                self._backward(batch)
+        self._scaler.unscale_(self.optimiser)
+        if recipe.gradient_clip:
+            weights = (
+                weight for group in self.optimiser.param_groups for weight in group["params"]
+            )
+            nn.utils.clip_grad_norm_(weights, recipe.gradient_clip)
+        for group in self.optimiser.param_groups:
+            group["lr"] = rate * group["rate_share"]
+        self._scaler.step(self.optimiser)
+        self._scaler.update()
+        if self.average:
+            self.average.update(number)
+
+    def _autocast(self) -> torch.autocast:
+        mixed = self._precision != torch.float32
+        return torch.autocast(
+            self._ranks.device.type, self._precision if mixed else None, mixed, cache_enabled=False
+        )
+
+    def _start_norms(self, batch: Batch) -> None:
+        """Forget batch norm's initial variance of 1, or early validation sees only chance."""
+        clips = self._augmentation(batch).clips
+        with self._autocast():
+            update_bn([clips], self.model)
+
+    def _add_gradients(self, batch: Batch) -> None:
+        clips, lengths, own_share = self._augmentation(batch)
+        with self._autocast():
+            logits = self._forward(clips, lengths)
+        loss_for = partial(
+            functional.cross_entropy,
+            logits.float(),
+            reduction="none",
+            label_smoothing=self._run.recipe.label_smoothing,
+        )
+        losses = loss_for(batch.classes)
+        if own_share is not None:
+            losses = loss_for(batch.classes.roll(1)).lerp(losses, own_share)
+        counts = torch.arange(len(losses), device=losses.device) < self._counted
+        loss = (losses * counts).sum()
+        self._scaler.scale(loss * self._weight).backward()
+        right = ((logits.argmax(dim=1) == batch.classes) & counts).sum()
+        self.totals += torch.stack([loss.detach(), right])

@@ -1,0 +1,82 @@
+"""Optimisers, and the moving average of the weights."""
+
+import copy
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.optim.swa_utils import get_ema_multi_avg_fn
+
+from lipmodels.nets.reader import LipReader
+from lipmodels.recipes import Recipe
+
+_RMS_DECAY, _RMS_MOMENTUM, _RMS_EPS = 0.9, 0.9, 1e-3
+
+
+class TensorFlowRMSProp(torch.optim.Optimizer):
+    """Unlike torch's, its mean square starts at one, its eps is inside the root, and the learning
+    rate is inside the momentum. The EfficientNet paper's rate of 0.18 relies on all three."""
+
+    def __init__(self, groups: list[dict[str, Any]], lr: float) -> None:
+        super().__init__(groups, {"lr": lr, "weight_decay": 0})
+
+    @torch.no_grad()
+    def step(self) -> None:  # type: ignore[override]
+        for group in self.param_groups:
+            weights = group["params"]
+            for weight in weights:
+                if not self.state[weight]:
+                    self.state[weight] = {
+                        "square": torch.ones_like(weight),
+                        "momentum": torch.zeros_like(weight),
+                    }
+            squares = [self.state[weight]["square"] for weight in weights]
+            momenta = [self.state[weight]["momentum"] for weight in weights]
+            gradients = torch._foreach_add(
+                [weight.grad for weight in weights], weights, alpha=group["weight_decay"]
+            )
+            torch._foreach_lerp_(squares, torch._foreach_mul(gradients, gradients), 1 - _RMS_DECAY)
+            roots = torch._foreach_sqrt(torch._foreach_add(squares, _RMS_EPS))
+            torch._foreach_mul_(momenta, _RMS_MOMENTUM)
+            torch._foreach_addcdiv_(momenta, gradients, roots, group["lr"])
+            torch._foreach_sub_(weights, momenta)
+
+
+def optimiser_for(model: LipReader, recipe: Recipe) -> torch.optim.Optimizer:
+    """Norms, gains and biases do not decay, and the back end has its own share of the rate."""
+    front_end = {*model.stem.parameters(), *model.trunk.parameters()}
+    groups: list[dict[str, Any]] = [
+        {
+            "params": [
+                parameter
+                for parameter in model.parameters()
+                if (parameter.squeeze().ndim > 1, parameter in front_end) == (decays, in_front)
+            ],
+            "weight_decay": recipe.weight_decay if decays else 0,
+            "rate_share": 1.0 if in_front else recipe.back_end_rate,
+        }
+        for decays in (True, False)
+        for in_front in (True, False)
+    ]
+    if recipe.optimiser == "rmsprop":
+        return TensorFlowRMSProp(groups, recipe.learning_rate)
+    adam = torch.optim.AdamW if recipe.optimiser == "adamw" else torch.optim.Adam
+    return adam(groups, recipe.learning_rate, fused=True)
+
+
+class WeightAverage:
+    """An exponential moving average of a model's weights and batch norm statistics."""
+
+    def __init__(self, model: nn.Module, decay: float) -> None:
+        self.model = copy.deepcopy(model).requires_grad_(False)
+        self._decay = decay
+        self._averages, self._sources = _floats(self.model), _floats(model)
+
+    def update(self, step: int) -> None:
+        """The decay ramps up, or a short run's average would stay at the random start."""
+        decay = min(self._decay, (1 + step) / (10 + step))
+        get_ema_multi_avg_fn(decay)(self._averages, self._sources, step)
+
+
+def _floats(model: nn.Module) -> list[Tensor]:
+    return [tensor for tensor in model.state_dict().values() if tensor.is_floating_point()]

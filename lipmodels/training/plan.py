@@ -1,0 +1,146 @@
+"""Starting a run, or recognising the one that a folder already holds."""
+
+import logging
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lipdata.errors import DatasetError
+from lipdata.store.dataset import Dataset
+from lipdata.vocabulary import captions
+from lipmodels.inputs import Normalisation
+from lipmodels.nets.registry import model_config
+from lipmodels.recipes import Recipe, RecipeError
+from lipmodels.results import RunError
+from lipmodels.runs import Run, RunClips, clips_digest
+from lipmodels.training.parts import choose_parts
+from lipmodels.training.pretrained import Pretrained
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user asked to be trained."""
+
+    model: str
+    recipe: Recipe
+    init: Pretrained | None
+    split_name: str | None
+    allow_leaks: bool
+    title: str | None
+
+
+class Plan(NamedTuple):
+    run: Run
+    train: Dataset
+    validation: Dataset
+
+
+def plan_run(data: Dataset, request: Request) -> Plan:
+    recipe, init = request.recipe, request.init
+    data = data.using(request.split_name)
+    _require_fit(data, request)
+    parts = choose_parts(data, recipe, request.allow_leaks)
+    _report_misfits(parts.train, request)
+    used = {*parts.train.column("label"), *parts.validation.column("label")}
+    labels = [label for label in data.labels if label in used]
+    inherits = init and init.run.normalisation.kind == recipe.normalisation
+    run = Run(
+        model=request.model,
+        config=(init.run.config if init else model_config(request.model)).changed(
+            **recipe.model_changes
+        ),
+        labels=labels,
+        crop=data.crop,
+        normalisation=init.run.normalisation
+        if init and inherits
+        else Normalisation.of(recipe.normalisation, parts.train),
+        recipe=recipe,
+        dataset_fingerprint=data.fingerprint,
+        validation=parts.method,
+        title=request.title or request.model,
+        captions=captions(labels, data.description.vocabulary),
+        split_name=data.split_name,
+        speaker_dependent=parts.speaker_dependent,
+        leaks=parts.leaks,
+        init=str(init.folder) if init else None,
+        init_weights=init.digest if init else None,
+    )
+    return Plan(run, parts.train, parts.validation)
+
+
+def _require_fit(data: Dataset, request: Request) -> None:
+    if len(set(data.column("label"))) < 2:
+        raise DatasetError(f"{data.path} has clips of fewer than two words. Prepare more words.")
+    if (size := request.recipe.crop_size) not in (0, data.crop.size):
+        raise RecipeError(
+            f"The recipe is for crops of {size} pixels, and {data.path} has {data.crop.size}. "
+            f"Prepare it with --size {size}, or add --set crop_size={data.crop.size}."
+        )
+
+
+def _report_misfits(train: Dataset, request: Request) -> None:
+    recipe = request.recipe
+    if len(train) < recipe.least_clips:
+        logger.warning(
+            "The recipe is meant for %d training clips or more, and may not learn from %d. "
+            "The default recipe is made for small datasets.",
+            *(recipe.least_clips, len(train)),
+        )
+    if len(train) < recipe.batch_size:
+        logger.warning("A batch has %d clips, not the recipe's %d.", len(train), recipe.batch_size)
+    if recipe.expects_init and not request.init:
+        logger.warning("The recipe is meant for --init. From scratch it may not learn at all.")
+
+
+def clips_of(plan: Plan, init: Pretrained | None = None) -> RunClips:
+    train, validation = (
+        dict(zip(part.column("id"), part.footprints(), strict=True)) for part in plan[1:]
+    )
+    fingerprint = clips_digest(plan.train) + clips_digest(plan.validation)
+    return RunClips(train, validation, fingerprint, sorted(init.learnt()) if init else [])
+
+
+def recall_run(folder: Path, data: Dataset, request: Request) -> Plan:
+    """The folder's run with its original clips. Raises unless it is the same experiment."""
+    run, clips = Run.read(folder), RunClips.read(folder)
+    stored = _identity(run.model, run.recipe, run.init_weights, run.split_name)
+    asked = _identity(
+        request.model,
+        request.recipe,
+        request.init.digest if request.init else None,
+        request.split_name or run.split_name,
+    )
+    for name in stored | asked:
+        if asked.get(name) != stored.get(name):
+            raise RunError(
+                f"{folder} holds another experiment: its {name} is {stored.get(name, 'unset')}, "
+                f"not {asked.get(name, 'unset')}. Repeat its command to resume it, or name a new "
+                "folder."
+            )
+    positions = {clip_id: position for position, clip_id in enumerate(data.column("id"))}
+    train, validation = (
+        data.take([positions[clip] for clip in ids if clip in positions])
+        for ids in (clips.train, clips.validation)
+    )
+    plan = Plan(run, train, validation)
+    if clips_of(plan) != replace(clips, pretrained=[]):
+        raise RunError(
+            f"{folder} was trained on clips that {data.path} lacks, or has since relabelled. "
+            "Name a new folder."
+        )
+    if request.split_name is None and data.split_name != run.split_name:
+        logger.warning(
+            "The dataset's current split is %s, but this run keeps the clips that it started "
+            "with. To train under that split, name a new folder.",
+            data.split_name,
+        )
+    return plan
+
+
+def _identity(model: str, recipe: Recipe, init: str | None, split: str | None) -> dict[str, Any]:
+    settings = asdict(recipe)
+    changes = settings.pop("model_changes")
+    start = f"the weights {init[:12]}" if init else "random weights"
+    return {"model": model, "start": start, "split": split, **settings, **changes}
