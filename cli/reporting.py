@@ -1,3 +1,88 @@
+"""`report` and `compare`."""
+
+from pathlib import Path
+from typing import Any
+
 import click
 
-COMMANDS: tuple[click.Command, ...] = ()
+import lipdata
+
+from . import shared
+from .curating import _selection_options
+from .shared import PATH, show
+
+
+@click.command()
+@click.argument("dataset", type=PATH)
+@click.option("-o", "--output", type=PATH, help="The page.  [default: DATASET/report.html]")
+@shared.split_name_option
+@_selection_options
+@click.option(
+    "--source",
+    "sources",
+    type=PATH,
+    multiple=True,
+    help="The folder of the videos, if it has moved; may be repeated.",
+)
+@click.option(
+    "--landmark-frames",
+    type=click.IntRange(0, 100),
+    default=24,
+    show_default=True,
+    help="Source frames to draw landmarks on. They show whole faces.",
+)
+@shared.json_option
+def report(dataset: Path, output: Path | None, as_json: bool, **options: Any) -> None:
+    """Write one HTML page about DATASET that works offline.
+
+    --speaker, --label and --clip narrow the clips that it lists and plays.
+    """
+    from lipdata.report.overview import write_report
+
+    names = {kind: options.pop(kind) for kind in ("speakers", "labels", "clips")}
+    selection = lipdata.Selection(**names) if any(names.values()) else None
+    written = write_report(dataset, output, selection=selection, **options)
+    show(written, as_json, str(written))
+
+
+@click.command()
+@click.argument("runs", metavar="RUN...", type=PATH, nargs=-1, required=True)
+@click.option(
+    "-o",
+    "--output",
+    "outputs",
+    type=PATH,
+    multiple=True,
+    default=["comparison.html"],
+    show_default=True,
+    help="An .html, .csv, .xlsx or .tex file; may be repeated.",
+)
+@click.option(
+    "--table",
+    type=click.Choice(["models", "words", "dropped-frames"]),
+    default="models",
+    show_default=True,
+    help="Which to print, and to write as CSV, XLSX or LaTeX. The page has them all.",
+)
+@click.option(
+    "--split",
+    metavar="SIDE",
+    help="Whose stored evaluations to compare.  [default: test, or validation if there are none]",
+)
+@click.option("--latency/--no-latency", default=True, help="Time each model on one core, here.")
+@shared.overwrite_option
+@shared.json_option
+def compare(
+    runs: tuple[Path, ...], outputs: tuple[Path, ...], as_json: bool, **options: Any
+) -> None:
+    """Set runs side by side: accuracy, cost and curves, with the spread over seeds.
+
+    A RUN may also be a folder of runs.
+    """
+    import lipmodels
+
+    comparison = lipmodels.compare(runs, outputs, **options)
+    show(comparison, as_json, comparison.text(options["table"]))
+
+
+COMMANDS = (report, compare)

@@ -5,16 +5,31 @@
 A template extends `base.html`, and can include the files beside it and those in `shell/`.
 """
 
+import re
 from pathlib import Path
 from typing import Any
 
 import jinja2
+from markupsafe import Markup, escape
 
 from lipdata.errors import LipdataError
 from lipdata.files import replacing
 
 _SHELL = Path(__file__).with_name("shell")
 _SIGNATURE = b'<!doctype html>\n<html lang="en" data-generator="lipdata">'
+
+
+def _prose(message: str) -> Markup:
+    """A message as the command line prints it, with its `commands` set as code."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(message)))
+
+
+_FILTERS: dict[str, Any] = {
+    "prose": _prose,
+    "thousands": "{:,}".format,
+    "percent": "{:.1%}".format,
+    "counted": lambda count, noun: f"{count:,} {noun}{'' if count == 1 else 's'}",
+}
 
 
 def check_page(path: Path) -> None:
@@ -38,7 +53,7 @@ def write_page(path: Path, template: Path, *, title: str, **values: Any) -> None
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    environment.filters |= {"thousands": "{:,}".format, "percent": "{:.1%}".format}
+    environment.filters |= _FILTERS
     page = environment.get_template(template.name).render(title=title, **values)
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as scratch:

@@ -1,0 +1,93 @@
+"""A histogram of each quality number, with the limit that raises its flag."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lipdata.arrays import Floats, Mask
+from lipdata.flags import CHECKS, Check
+from lipdata.report.ranking import measure
+
+_BINS = 32
+MEANINGS = {
+    "fixed_box": "1 if LRW's fixed box was used",
+    "filled_frames": "frames with interpolated landmarks",
+    "faces": "faces in view",
+    "jitter": "landmark tremor, % of eye distance",
+    "head_turn": "degrees from facing the camera",
+    "mouth_width": "mouth width in source pixels",
+    "outside": "part of the crop beyond the frame",
+    "sharpness": "strength of fine edges",
+    "highlights": "brightest grey around the face",
+    "contrast": "deviation of grey across the face",
+    "clipped": "part of the crop that is white",
+    "frozen_frames": "repeated frames in a row",
+    "damaged_frames": "frames with errors or glitches",
+    "truncated": "1 if the file ends early",
+    "lip_motion": "peak change in the lips",
+    "window_share": "unpadded part of the window",
+    "speech_outside": "frames of speech beyond the window",
+    "other_utterances": "other utterances in the take",
+    "unseen_nearby": "faceless frames near the window",
+}
+"""By measure, for people who have not read the manual."""
+
+
+class Bar(NamedTuple):
+    start: float
+    clips: int
+    flagged: int
+
+
+@dataclass(frozen=True)
+class Distribution:
+    check: Check
+    bars: list[Bar]
+    """Empty if every clip has the same, sound value."""
+    low: float
+    high: float
+    median: float
+    limit: float
+    limit_at: float
+    """Where the limit is drawn, from 0 to 1."""
+    flagged: int
+
+
+def distributions(table: pa.Table) -> list[Distribution]:
+    """Of the measures that were taken, those that flag the most clips first."""
+    flags = table["flags"].combine_chunks()
+    names, owners = pc.list_flatten(flags), pc.list_parent_indices(flags)
+    found = []
+    for check in CHECKS:
+        values = measure(table, check)
+        flagged = np.zeros(len(table), bool)
+        flagged[owners.filter(pc.equal(names, check.flag)).to_numpy()] = True
+        if (taken := np.isfinite(values)).any():
+            found.append(_distribution(check, values[taken], flagged[taken]))
+    return sorted(found, key=lambda distribution: -distribution.flagged)
+
+
+def _distribution(check: Check, values: Floats, flagged: Mask) -> Distribution:
+    limit = check.least if np.isfinite(check.least) else check.most
+    low, high = min(values.min(), limit), max(values.max(), limit)
+    if high - low < _BINS and (values % 1 == 0).all() and limit % 1 == 0:
+        edges = np.arange(low - 0.5, high + 1)
+        starts, line = edges + 0.5, limit + (0.5 if limit == check.most else -0.5)
+    else:
+        starts = edges = np.linspace(low, high, _BINS + 1)
+        line = limit
+    clips, doubtful = (np.histogram(part, edges)[0].tolist() for part in (values, values[flagged]))
+    bars = list(map(Bar, starts.tolist(), clips, doubtful))
+    return Distribution(
+        check,
+        bars if np.ptp(values) or flagged.any() else [],
+        low,
+        high,
+        float(np.median(values)),
+        limit,
+        (line - edges[0]) / (edges[-1] - edges[0]),
+        int(flagged.sum()),
+    )

@@ -1,0 +1,71 @@
+"""The clips of a report: many are listed, and as many of those play as the page has room for."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from lipdata.errors import DatasetError
+from lipdata.report.ranking import Ranking
+from lipdata.report.sprites import Sprite, sprite
+from lipdata.store.dataset import Dataset
+from lipdata.store.index import tuples
+
+MAX_LISTED = 20_000
+MAX_PLAYING = 2_000
+"""Unless there are more examples than this."""
+COLUMNS = ("id", "source", "start", "label", "speaker", "split", "flags")
+
+
+@dataclass
+class Gallery:
+    """Clips are named by their position in the dataset."""
+
+    data: Dataset
+    rows: dict[int, tuple[Any, ...]]
+    """The `COLUMNS` of each listed clip, worst first."""
+    sprites: dict[int, Sprite] = field(default_factory=dict)
+    unreadable: list[str] = field(default_factory=list)
+    """Why clips that were to play do not."""
+
+    @classmethod
+    def of(cls, data: Dataset, ranking: Ranking, cited: Sequence[int], room: int) -> "Gallery":
+        """`cited` clips are sure to play. `room` is the bytes that the page can spare."""
+        essential = list(dict.fromkeys([*cited, *ranking.examples]))[:MAX_LISTED]
+        wanted = list(dict.fromkeys([*essential, *ranking.others[:MAX_LISTED]]))[:MAX_LISTED]
+        chosen = set(wanted)
+        listed = [position for position in ranking.worst_first if position in chosen]
+        rows = list(tuples(data.take(listed).table(*COLUMNS), COLUMNS))
+        gallery = cls(data, dict(zip(listed, rows, strict=True)))
+        room -= len(repr(rows).encode())
+        room = gallery._add_all(essential, room)
+        gallery._add_while_room(wanted[len(essential) : MAX_PLAYING], room)
+        return gallery
+
+    def _add_all(self, positions: Sequence[int], room: int) -> int:
+        """Where whole clips will not fit, each gets fewer frames. Returns the room left."""
+        for done, position in enumerate(positions):
+            share = room // (len(positions) - done)
+            if whole := self._sprite(position):
+                fitting = max(1, whole.frames * share // len(whole.uri))
+                small = whole if fitting >= whole.frames else self._sprite(position, fitting)
+                room = self._add(position, small, room)
+        return room
+
+    def _add_while_room(self, positions: Iterable[int], room: int) -> None:
+        for position in positions:
+            if room <= 0:
+                return
+            room = self._add(position, self._sprite(position), room)
+
+    def _add(self, position: int, picture: Sprite | None, room: int) -> int:
+        if picture and room > 0:
+            self.sprites[position] = picture
+            return room - len(picture.uri)
+        return room
+
+    def _sprite(self, position: int, *most_frames: int) -> Sprite | None:
+        try:
+            return sprite(self.data.frames(position), *most_frames)
+        except DatasetError as error:
+            self.unreadable.append(str(error))
+            return None

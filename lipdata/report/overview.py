@@ -1,0 +1,163 @@
+"""The dataset's report: one page that shows what is in it and what is doubtful."""
+
+import logging
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from lipdata.curate.selection import Selection
+from lipdata.errors import LipdataError
+from lipdata.flags import CHECKS
+from lipdata.report.distributions import MEANINGS, distributions
+from lipdata.report.gallery import COLUMNS, Gallery
+from lipdata.report.pages import check_page, write_page
+from lipdata.report.ranking import rank
+from lipdata.report.source_frames import SourceFrame, source_frames
+from lipdata.report.split_review import review_splits
+from lipdata.report.takes import count_takes
+from lipdata.store.dataset import Dataset
+from lipdata.store.summary import Summary, summarise
+from lipdata.vocabulary import captions
+
+logger = logging.getLogger(__name__)
+
+REPORT_FILE = "report.html"
+MAX_REJECTIONS = 20_000
+_ROOM = 21_000_000
+"""Bytes for clips and rejections. With the other sections, a page stays under 25 MB."""
+_TEMPLATE = Path(__file__).with_name("page") / "report.html"
+
+
+@dataclass(frozen=True)
+class Report:
+    path: str
+    bytes: int
+    clips: int
+    listed: int
+    playing: int
+    source_frames: int
+    flagged: int
+    rejected: int
+    leaks: int
+
+    def __str__(self) -> str:
+        return (
+            f"Wrote {self.path} ({self.bytes / 1e6:.1f} MB). Open it in a browser.\n"
+            f"{self.playing} of {self.clips} clips play. "
+            f"Flagged: {self.flagged}. Rejected: {self.rejected}. Leaks found: {self.leaks}."
+        )
+
+
+def write_report(
+    dataset: str | Path,
+    output: str | Path | None = None,
+    *,
+    split_name: str | None = None,
+    selection: Selection | None = None,
+    sources: Sequence[str | Path] = (),
+    landmark_frames: int = 24,
+) -> Report:
+    """Write `report.html` in the dataset's folder, or `output`.
+
+    `selection` narrows the clips that are listed; the totals and checks stay the whole dataset's.
+    `sources` are folders to look in for the videos, if those have moved.
+    """
+    data = Dataset(dataset, split_name)
+    path = Path(output or Path(dataset) / REPORT_FILE)
+    check_page(path)
+    folders = _existing(sources)
+    summary = summarise(data)
+    table = data.table("id", "source", "label", "speaker", "split", "flags", "quality")
+    chosen = _chosen(table, selection)
+    ranking = rank(table, chosen)
+    splits = review_splits(data)
+    rejections = sorted(data.rejected[:MAX_REJECTIONS], key=lambda rejection: rejection.reason)
+    gallery = Gallery.of(data, ranking, splits.cited, _ROOM - len(repr(rejections).encode()))
+    candidates = [p for p in (*ranking.examples, *ranking.others) if p in gallery.sprites]
+    frames = source_frames(data, candidates, landmark_frames, folders)
+    if gallery.unreadable:
+        logger.warning("Some clips do not play. %s", gallery.unreadable[0])
+    words = captions(_words(data, summary), data.description.vocabulary)
+    speakers = sorted(set(table["speaker"].to_pylist()), key=_in_natural_order)
+    write_page(
+        path,
+        _TEMPLATE,
+        title=data.path.resolve().name,
+        summary=summary,
+        crop=data.crop,
+        words=words,
+        takes=count_takes(table, list(words), speakers),
+        splits=splits,
+        distributions=distributions(table),
+        meanings=MEANINGS,
+        gallery=gallery,
+        chosen=len(chosen),
+        frames=frames,
+        wants_frames=landmark_frames > 0,
+        rejections=rejections,
+        script_data=_script_data(gallery, table, frames)
+        | {"words": list(words.items()), "speakers": speakers, "key": data.fingerprint},
+    )
+    return Report(
+        str(path),
+        path.stat().st_size,
+        summary.clips,
+        len(gallery.rows),
+        len(gallery.sprites),
+        len(frames),
+        summary.flagged,
+        summary.rejected,
+        splits.leaks,
+    )
+
+
+def _existing(folders: Iterable[str | Path]) -> list[Path]:
+    for folder in folders:
+        if not Path(folder).is_dir():
+            raise LipdataError(f"{folder} is not a folder. Name the one that was prepared.")
+    return list(map(Path, folders))
+
+
+def _chosen(table: pa.Table, selection: Selection | None) -> list[int]:
+    numbered = table.append_column("position", pa.array(range(len(table)), pa.int64()))
+    return (selection.rows(numbered) if selection else numbered)["position"].to_pylist()
+
+
+def _words(data: Dataset, summary: Summary) -> list[str]:
+    """Those with clips, and those that the vocabulary still asks for."""
+    recorded = (label for label, clips in summary.labels.items() if clips)
+    asked = (word.label for word in data.description.vocabulary if not word.optional)
+    return list(dict.fromkeys([*asked, *recorded]))
+
+
+def _in_natural_order(name: str | None) -> tuple[bool, str]:
+    """s2 before s10, and the unknown speaker last."""
+    return name is None, re.sub(r"\d+", lambda digits: digits[0].zfill(20), (name or "").casefold())
+
+
+def _script_data(
+    gallery: Gallery, table: pa.Table, frames: dict[int, SourceFrame]
+) -> dict[str, Any]:
+    qualities = table["quality"].take(pa.array(gallery.sprites, pa.int64())).to_pylist()
+    shown = {
+        position: {
+            "sprite": vars(picture),
+            "quality": [_rounded(quality[check.measure]) for check in CHECKS],
+            "frame": vars(frames[position]) if position in frames else None,
+        }
+        for (position, picture), quality in zip(gallery.sprites.items(), qualities, strict=True)
+    }
+    return {
+        "columns": COLUMNS,
+        "rows": [(position, *row) for position, row in gallery.rows.items()],
+        "shown": shown,
+        "checks": [(check.flag, MEANINGS[check.measure]) for check in CHECKS],
+    }
+
+
+def _rounded(value: float | None) -> str | None:
+    return None if value is None else f"{value:.4g}"

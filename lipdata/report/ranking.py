@@ -1,0 +1,66 @@
+"""Which clips a person should see first, when a page cannot show them all."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lipdata.arrays import Floats
+from lipdata.flags import CHECKS, Check
+from lipdata.store.index import tuples
+
+_MOST_STRAIN = 3
+"""One wild number should not outweigh all the others."""
+
+
+class Ranking(NamedTuple):
+    """Positions in the dataset."""
+
+    worst_first: list[int]
+    """Every clip, also those that were not asked for."""
+    examples: list[int]
+    """The worst clip of each word, speaker, split and flag, so that no filter comes up empty."""
+    others: list[int]
+    """The rest: flagged clips, worst first, and then each speaker's words in turn."""
+
+
+def rank(table: pa.Table, among: Sequence[int]) -> Ranking:
+    """`table` has the columns label, speaker, split, flags and quality."""
+    strain = sum(_strain(check, measure(table, check)) ** 2 for check in CHECKS)
+    flag_counts = pc.list_value_length(table["flags"]).to_numpy()
+    order = np.lexsort((-strain, -flag_counts))
+    worst_first = order.tolist()
+    columns = ("label", "speaker", "split", "flags")
+    rows = tuples(table.select(columns).take(order), columns)
+    seen: set[Hashable] = set()
+    takes: Counter[Hashable] = Counter()
+    examples, turns = [], {}
+    wanted = set(among)
+    for position, (label, speaker, split, flags) in zip(worst_first, rows, strict=True):
+        if position not in wanted:
+            continue
+        takes[label, speaker] += 1
+        groups = [*enumerate((label, speaker, split)), *(flags or [None])]
+        if seen.issuperset(groups):
+            turns[position] = 0 if flags else takes[label, speaker]
+        else:
+            seen.update(groups)
+            examples.append(position)
+    return Ranking(worst_first, examples, sorted(turns, key=turns.__getitem__))
+
+
+def measure(table: pa.Table, check: Check) -> Floats:
+    """One quality number for every clip; NaN where it was not taken."""
+    return pc.struct_field(table["quality"], check.measure).cast(pa.float64()).to_numpy()
+
+
+def _strain(check: Check, values: Floats) -> Floats:
+    """0 is ideal, and 1 is at the limit or, where the limit is none at all, one too many."""
+    if np.isfinite(check.least):
+        strain = check.least / np.maximum(values, check.least / _MOST_STRAIN)
+    else:
+        strain = np.minimum(values / (check.most or 1), _MOST_STRAIN)
+    return np.nan_to_num(strain)

@@ -1,0 +1,53 @@
+"""What a reader of the table must know before quoting it."""
+
+from collections.abc import Iterator, Sequence
+
+from lipmodels.comparison.entries import Entry
+
+
+def caveats(groups: Sequence[list[Entry]]) -> list[list[str]]:
+    """For each row."""
+    clips = [{e.evaluation.fingerprint for e in group if e.evaluation} for group in groups]
+    usual = max(filter(None, clips), key=clips.count, default=set())
+    return [
+        [*dict.fromkeys(note for entry in group for note in _of_run(entry)), *_of_clips(own, usual)]
+        for group, own in zip(groups, clips, strict=True)
+    ]
+
+
+def _of_clips(own: set[str], usual: set[str]) -> Iterator[str]:
+    if not own:
+        yield "Not evaluated, so there is only the validation score, which chose the best epoch"
+    elif own != usual:
+        yield "Scored on other clips than the other rows, so not comparable with them"
+    if len(own) > 1:
+        yield "The runs were scored on different clips, which adds to the spread"
+
+
+def _of_run(entry: Entry) -> Iterator[str]:
+    run, scored = entry.run, entry.evaluation
+    if not entry.is_finished:
+        yield "Training has not finished"
+    if run.leaks:
+        yield f"Trained on a split that leaks ({', '.join(run.leaks)})"
+    if (scored or run).speaker_dependent:
+        yield "Speaker-dependent"
+    if scored:
+        unnamed = scored.speaker_dependent is None
+        facts = {
+            "Speakers are unknown, so they may have been trained on": unnamed,
+            "Scored on clips that were trained on": scored.trained_on,
+            "Scored on clips that also chose the best epoch": scored.validated_on,
+            "Rejected inputs and unknown words were not scored": scored.clips < scored.inputs,
+        }
+        yield from (fact for fact, holds in facts.items() if holds)
+
+
+def summarised(by_row: Sequence[Sequence[str]]) -> list[str]:
+    """Each caveat once, with the rows that it is about, numbered from 1."""
+    notes = []
+    for caveat in dict.fromkeys(caveat for row in by_row for caveat in row):
+        numbers = [str(number) for number, row in enumerate(by_row, 1) if caveat in row]
+        which = f"row{'s' * (len(numbers) > 1)} {', '.join(numbers)}"
+        notes.append(f"{caveat}." if len(numbers) == len(by_row) else f"{caveat}: {which}.")
+    return notes

@@ -1,0 +1,81 @@
+"""Reading runs, choosing the evaluation of each, and telling which are repeats of one another."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from lipmodels.results import Epoch, Evaluation, RunError, read_evaluations, read_history
+from lipmodels.runs import Run, is_run
+
+DEFAULT_SPLIT = "test"
+
+
+@dataclass(frozen=True)
+class Entry:
+    folder: Path
+    run: Run
+    history: list[Epoch]
+    evaluation: Evaluation | None
+
+    @property
+    def is_finished(self) -> bool:
+        return len(self.history) >= self.run.recipe.epochs
+
+    @property
+    def split_family(self) -> str | None:
+        """The folds of one set share it."""
+        return self.run.split_name and self.run.split_name.partition(".")[0]
+
+    @property
+    def experiment(self) -> Hashable:
+        """Equal for runs whose scores may be averaged: they differ only in seed or fold."""
+        run, scored = self.run, self.evaluation
+        # Folds, and a run's own hold-out, are meant to score other clips each time.
+        clips_vary = run.split_name is None or run.split_name != self.split_family
+        clips = scored and (scored.dataset if clips_vary else scored.fingerprint)
+        return run.arm, run.dataset_fingerprint, self.split_family, self.is_finished, clips
+
+
+def read_entries(paths: Iterable[str | Path], split: str | None) -> list[Entry]:
+    """Of a run's evaluations of `split`, the one on the clips that most runs were scored on."""
+    folders = list({folder.resolve(): folder for folder in _run_folders(paths)}.values())
+    if not folders:
+        raise RunError("None of those is a run. Name folders that `lipdata train` made.")
+    side = split or DEFAULT_SPLIT
+    stored = [[one for one in read_evaluations(f) if one.split == side] for f in folders]
+    if split and not any(stored):
+        raise RunError(
+            f"No run has an evaluation of {split!r}. "
+            f"Make them with `lipdata evaluate RUN DATASET --split {split}`."
+        )
+    uses = Counter(one.fingerprint for evaluations in stored for one in evaluations)
+    preference = {clips: place for place, (clips, _) in enumerate(uses.most_common())}
+    return [
+        Entry(
+            folder,
+            Run.read(folder),
+            read_history(folder),
+            min(evaluations, key=lambda one: preference[one.fingerprint], default=None),
+        )
+        for folder, evaluations in zip(folders, stored, strict=True)
+    ]
+
+
+def _run_folders(paths: Iterable[str | Path]) -> Iterator[Path]:
+    """Files are passed over, since `FOLDER/*` also names logs and earlier comparisons."""
+    for path in map(Path, paths):
+        if not path.is_file():
+            inner = [] if is_run(path) else sorted(filter(is_run, path.glob("*")))
+            yield from inner or [path]
+
+
+def group(entries: Iterable[Entry]) -> tuple[list[list[Entry]], list[Entry]]:
+    """The entries of each row; and those that repeat a seed, which would shrink the spread."""
+    rows: defaultdict[Hashable, dict[Hashable, Entry]] = defaultdict(dict)
+    repeats = []
+    for entry in entries:
+        trial = entry.run.recipe.seed, entry.run.split_name
+        if rows[entry.experiment].setdefault(trial, entry) is not entry:
+            repeats.append(entry)
+    return [list(row.values()) for row in rows.values()], repeats

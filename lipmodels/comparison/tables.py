@@ -1,0 +1,75 @@
+"""The comparison's tables, before they take a format."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from lipmodels.comparison.rows import Row, Spread
+
+Value = Spread | float | str | None
+MISSING = "-"
+
+
+class Column(NamedTuple):
+    name: str
+    values: Sequence[Value]
+    """A `Spread` is an accuracy from 0 to 1, and is shown in per cent."""
+    decimals: int = 2
+
+    @property
+    def is_text(self) -> bool:
+        return any(isinstance(value, str) for value in self.values)
+
+    def texts(self) -> list[str]:
+        return [self._text(value) for value in self.values]
+
+    def _text(self, value: Value) -> str:
+        if isinstance(value, Spread):
+            numbers = (value.mean, value.deviation)
+            return " ± ".join(self._text(100 * number) for number in numbers if number is not None)
+        if value is None or isinstance(value, str):
+            return MISSING if value is None else value
+        return f"{value:.{self.decimals}f}"
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: list[Column]
+    is_by_model: bool = True
+    """It has a line for each row of the comparison."""
+
+    def lines(self) -> list[tuple[str, ...]]:
+        return list(zip(*(column.texts() for column in self.columns), strict=True))
+
+
+def tables(rows: Sequence[Row]) -> dict[str, Table]:
+    """Those that the runs have figures for."""
+    found = {"models": _models(rows)}
+    if words := list(dict.fromkeys(word for row in rows for word in row.words)):
+        scores = [Column(row.title, [row.words.get(word) for word in words], 1) for row in rows]
+        found["words"] = Table("Accuracy by word (%)", [Column("Word", words), *scores], False)
+    if counts := sorted({count for row in rows for count in row.dropped}):
+        scores = [Column(f"{n} dropped", [row.dropped.get(n) for row in rows], 1) for n in counts]
+        found["dropped-frames"] = Table("Accuracy with frames dropped (%)", _names(rows) + scores)
+    return found
+
+
+def _names(rows: Sequence[Row]) -> list[Column]:
+    return [Column("#", range(1, len(rows) + 1), 0), Column("Model", [row.title for row in rows])]
+
+
+def _models(rows: Sequence[Row]) -> Table:
+    columns = [
+        *_names(rows),
+        Column("Runs", [len(row.runs) for row in rows], 0),
+        Column("Clips", [row.clips for row in rows], 0),
+        Column("Accuracy (%)", [row.accuracy for row in rows]),
+        Column("Top-5 (%)", [row.top5 for row in rows]),
+        Column("Validation (%)", [row.validation_accuracy for row in rows]),
+        Column("Parameters (M)", [row.parameters / 1e6 for row in rows]),
+        Column("GMACs", [row.macs / 1e9 for row in rows]),
+        Column("Latency (ms)", [row.latency and row.latency * 1e3 for row in rows], 1),
+    ]
+    filled = [column for column in columns if any(value is not None for value in column.values)]
+    return Table("Accuracy and cost", filled)
