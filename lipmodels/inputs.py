@@ -61,17 +61,3 @@ def logits_for(
 ) -> Tensor:
     """For stored uint8 crops (B, T, H, W), as evaluation, prediction and export all see them."""
     return model(normalisation(centre(frames, crop), lengths), lengths)
-
-
-def augment(frames: Tensor, crop: CropSettings, shift: int) -> Tensor:
-    """Shift and mirror, once for each clip. Past the stored margin, the edge repeats."""
-    batch, length = frames.shape[:2]
-    device = frames.device
-    moves = torch.randint(-shift, shift + 1, (2, batch, 1), device=device)
-    rows, columns = (torch.arange(crop.size, device=device) + crop.margin + moves).clamp(
-        0, crop.side - 1
-    )
-    columns = torch.where(torch.rand(batch, 1, device=device) < 0.5, columns, columns.flip(1))
-    pixels = (rows[:, :, None] * crop.side + columns[:, None, :]).flatten(1)
-    moved = frames.flatten(2).gather(2, pixels[:, None].expand(-1, length, -1))
-    return moved.unflatten(2, (crop.size, crop.size))

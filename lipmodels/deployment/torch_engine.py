@@ -20,9 +20,7 @@ class CropReader(nn.Module):
     def __init__(self, folder: Path, device: torch.device) -> None:
         super().__init__()
         self._run = run = Run.read(folder)
-        self.card = Card(
-            run.model, run.labels, getattr(run, "captions", {}), run.crop, asdict(run.normalisation)
-        )
+        self.card = Card(run.model, run.labels, run.captions, run.crop, asdict(run.normalisation))
         self.network = run.trained_model(folder, device)
         self.eval()
 

@@ -36,7 +36,10 @@ class Cbam(nn.Module):
         self.spatial_gate = nn.Conv2d(2, 1, 7, padding=3, bias=False)
 
     def forward(self, maps: Tensor) -> Tensor:
-        score = self.channel_gate(maps.mean(dim=(2, 3))) + self.channel_gate(maps.amax(dim=(2, 3)))
-        maps = maps * (0.2 * score + 0.5).clamp(0, 1)[:, :, None, None]
-        summary = torch.stack([maps.mean(dim=1), maps.amax(dim=1)], dim=1)
-        return maps * self.spatial_gate(summary).sigmoid()
+        cells = maps.permute(0, 2, 3, 1)  # as they lie in memory, and so will their gradients
+        score = self.channel_gate(cells.mean(dim=(1, 2))) + self.channel_gate(
+            cells.amax(dim=(1, 2))
+        )
+        cells = cells * (0.2 * score + 0.5).clamp(0, 1)[:, None, None]
+        summary = torch.stack([cells.mean(dim=3), cells.amax(dim=3)], dim=1)
+        return cells.permute(0, 3, 1, 2) * self.spatial_gate(summary).sigmoid()

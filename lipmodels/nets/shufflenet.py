@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from lipmodels.nets.config import TRUNK_FEATURES, ModelConfig
 from lipmodels.nets.layers import Block, conv_norm
@@ -35,9 +36,7 @@ class Unit(Block):
 
     def forward(self, maps: Tensor) -> Tensor:
         kept, branched = maps.chunk(2, dim=1) if self.side is None else (self.side(maps), maps)
-        # Interleaving is the concatenation and the shuffle in one copy, and stays channels-last.
-        halves = [half.permute(0, 2, 3, 1) for half in (kept, self.branch(branched))]
-        return torch.stack(halves, dim=-1).flatten(3).permute(0, 3, 1, 2)
+        return functional.channel_shuffle(torch.cat([kept, self.branch(branched)], dim=1), 2)
 
 
 def shufflenet_v2(config: ModelConfig, widths: Sequence[int]) -> nn.Sequential:
