@@ -1,44 +1,57 @@
 """Reading a vocabulary: a built-in one, a table, a plain list of words, or a dataset's."""
 
-import re
 import unicodedata
 from importlib import resources
 from pathlib import Path
 
 from lipdata.errors import SourceError
 from lipdata.store.description import read_description
-from lipdata.tables import Columns, Row, read_table, read_text
+from lipdata.tables import Columns, Row
+from lipdata.vocabulary.columns import read_column
 from lipdata.vocabulary.pinyin import HANZI, reading, syllables
 from lipdata.vocabulary.spellings import folded
 from lipdata.words import Word
 
 BUILT_IN = ("databox20",)
-MAX_BYTES = 2**24
-MAX_WORDS = 20_000
-WORD_HEADINGS = ("label", "words", "hanzi", "chinese", "汉字", "中文", "词", "词语", "词汇", "标签")
+_WORD_HEADINGS = (
+    "label",
+    "words",
+    "prompt",
+    "hanzi",
+    "chinese",
+    "汉字",
+    "中文",
+    "词",
+    "词语",
+    "词汇",
+    "标签",
+)
 _COLUMNS = Columns(
     {
-        "word": WORD_HEADINGS,
+        "word": _WORD_HEADINGS,
         "pinyin": ("toned pinyin", "reading", "拼音"),
         "english": ("meaning", "gloss", "translation", "英文", "英语"),
         "optional": ("可选",),
+        "speaker": ("说话人", "志愿者"),  # of a prompt list
     },
     required=("word",),
 )
 _YES = ("yes", "y", "true", "1", "x", "optional", "是")
 _NO = ("", "no", "n", "false", "0", "否")
-_SEPARATOR = re.compile("[,\t;|，]")
-_TITLE_LINES = 4
 
 
 def read_vocabulary(name_or_path: str | Path) -> list[Word]:
     """The words in order. Hanzi without pinyin get pypinyin's reading."""
     path = Path(name_or_path)
-    if str(name_or_path) in BUILT_IN and not path.is_file():
+    if str(name_or_path) in BUILT_IN:
         with resources.as_file(resources.files("lipdata.manifests") / f"{path}.csv") as shipped:
             return read_vocabulary(shipped)
     if path.is_dir():
         return dataset_words(path)
+    if not path.exists():
+        raise SourceError(
+            f"There is no vocabulary {path}. Name a file, a dataset or {', '.join(BUILT_IN)}."
+        )
     words: dict[str, Word] = {}
     for row in word_rows(path):
         try:
@@ -51,6 +64,14 @@ def read_vocabulary(name_or_path: str | Path) -> list[Word]:
     return list(words.values())
 
 
+def class_numbers(name_or_path: str | Path) -> dict[str, int]:
+    """A dataset's class numbers, or those that a new dataset gets from this vocabulary."""
+    if str(name_or_path) not in BUILT_IN and Path(name_or_path).is_dir():
+        return read_description(Path(name_or_path)).class_numbers()
+    asked_for = [word.label for word in read_vocabulary(name_or_path) if not word.optional]
+    return {label: number for number, label in enumerate(asked_for)}
+
+
 def dataset_words(folder: Path) -> list[Word]:
     """A dataset's classes in order, then the words of its vocabulary that have no class yet."""
     description = read_description(folder)
@@ -60,49 +81,14 @@ def dataset_words(folder: Path) -> list[Word]:
 
 
 def word_rows(path: Path) -> list[Row]:
-    """The rows of a table with a `word` column, or of a list with a word on each line."""
-    if not path.is_file():
-        raise SourceError(
-            f"There is no file {path}. Name a list of words; "
-            f"the built-in vocabulary is {', '.join(BUILT_IN)}."
-        )
-    if path.stat().st_size > MAX_BYTES:
-        raise SourceError(f"{path} holds over {MAX_BYTES // 2**20} MiB. Is it a list of words?")
-    is_text = path.suffix.lower() not in (".xlsx", ".jsonl", ".ndjson")
-    if is_text and not _SEPARATOR.search(text := read_text(path)):
-        rows = _plain_rows(path, text)
-    else:
-        rows = read_table(path, _COLUMNS)
-    if not 0 < len(rows) <= MAX_WORDS:
-        raise SourceError(f"{path} lists {len(rows)} words. It must list 1 to {MAX_WORDS}.")
-    for row in rows:
-        if row.problem or "word" not in row.cells:
-            problem = row.problem or "its word is empty"
-            raise SourceError(f"{path}, row {row.number}: {problem}. Correct or delete it.")
-    return rows
-
-
-def _plain_rows(path: Path, text: str) -> list[Row]:
-    """With one column, `word` is a heading on the first line and a word far below it."""
-    lines = (line.strip().strip('"') for line in text.splitlines())
-    rows = [Row(number, {"word": line}) for number, line in enumerate(lines, 1) if line]
-    for position, row in enumerate(rows[:_TITLE_LINES]):
-        if _COLUMNS.header([row.cells["word"]]) == ["word"]:
-            if position:
-                raise SourceError(
-                    f"{path}, row {row.number} may be a header or a word. "
-                    "Make the first line the header `word`, with no title above it."
-                )
-            return rows[1:]
-    return rows
+    return read_column(path, _COLUMNS)
 
 
 def _word(row: Row) -> Word:
     optional = row.cells.get("optional", "").casefold()
     if optional not in _YES + _NO:
         raise ValueError(f"optional is {optional!r}, not yes or no")
-    cells = (row.cells.get(name, "") for name in ("word", "pinyin", "english"))
-    label, pinyin, english = cells
+    label, pinyin, english = (row.cells.get(name, "") for name in ("word", "pinyin", "english"))
     return make_word(label, pinyin, english, optional in _YES)
 
 

@@ -119,6 +119,11 @@ def syllables(text: str, count: int | None = None) -> tuple[Syllable, ...]:
     return min(found.values(), key=lambda cut: (cut[0], len(cut[1])), default=(0, ()))[1]
 
 
+def syllables_of(word: Word) -> tuple[Syllable, ...]:
+    """Of its pinyin, or of a label that is pinyin itself."""
+    return syllables(word.pinyin or word.label, len(HANZI.findall(word.label)))
+
+
 def is_hanzi(label: str) -> bool:
     return HANZI.search(label) is not None
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from lipdata.errors import SourceError
-from lipdata.vocabulary.pinyin import HANZI, NEUTRAL, reading, spell, syllables
+from lipdata.vocabulary.pinyin import HANZI, NEUTRAL, reading, spell, syllables_of
 from lipdata.words import Word
 
 _NUMBERING = re.compile(r"^\W*\d+|\d\d+\W*$")
@@ -23,24 +23,22 @@ def folded(name: str) -> str:
     return "".join(sign for sign in plain if unicodedata.category(sign)[0] not in "PZC") or plain
 
 
-def tones(word: Word) -> list[int]:
-    """The tone of each letter of a word's pinyin."""
-    parts = syllables(word.pinyin, len(HANZI.findall(word.label)))
-    return [part.tone for part in parts for _ in part.letters]
-
-
 class Spellings:
     def __init__(self, words: Iterable[Word]) -> None:
-        self._words = {word.label: word for word in words}
+        self._words: dict[str, Word] = {}
         self._written: defaultdict[str, list[str]] = defaultdict(list)
         self._glossed: defaultdict[str, list[str]] = defaultdict(list)
         self._spoken: defaultdict[str, list[str]] = defaultdict(list)
-        for label, word in self._words.items():
-            self._written[folded(label)].append(label)
-            if word.english:
-                self._glossed[folded(word.english)].append(label)
-            if word.pinyin:
-                self._spoken[spell(word.pinyin).letters.replace("v", "u")].append(label)
+        for word in words:
+            self.add(word)
+
+    def add(self, word: Word) -> None:
+        self._words[word.label] = word
+        self._written[folded(word.label)].append(word.label)
+        if word.english:
+            self._glossed[folded(word.english)].append(word.label)
+        if word.pinyin:
+            self._spoken[spell(word.pinyin).letters.replace("v", "u")].append(word.label)
 
     def matches(self, name: str) -> list[str]:
         """The labels that `name` may mean."""
@@ -83,7 +81,8 @@ class Spellings:
         fits: defaultdict[tuple[bool, bool], list[str]] = defaultdict(list)
         for label in self._spoken.get(letters.replace("v", "u"), []):
             word = self._words[label]
-            own_letters, own = spell(word.pinyin).letters, tones(word)
+            own_letters = spell(word.pinyin).letters
+            own = [part.tone for part in syllables_of(word) for _ in part.letters]
             differing = [(tone, own[at]) for at, tone in typed.items() if own and tone != own[at]]
             invents_umlaut = re.findall("[ln]v", letters) and "v" not in own_letters
             if all(NEUTRAL in pair for pair in differing) and not invents_umlaut:
