@@ -9,9 +9,9 @@ from lipdata.errors import DatasetError
 from lipdata.splits import leaks, makeup
 from lipdata.splits.assignment import Assignment
 from lipdata.splits.clips import NONE, Clips, Coded
-from lipdata.splits.duplicates import find_duplicates
+from lipdata.splits.duplicates import Duplicates, find_duplicates, identical
 from lipdata.splits.findings import Finding, NotChecked, Sides, Validation
-from lipdata.splits.grouping import people
+from lipdata.splits.grouping import NO_PAIRS, people
 from lipdata.store.columns import Numbers
 from lipdata.store.dataset import Dataset
 from lipdata.store.split_files import DECLARED
@@ -79,7 +79,7 @@ class _Checks:
         else:
             self.findings.append(leaks.accepted_speakers(sides, speakers))
         self.note("speakers", _unknown(speakers[split.parts != NONE]) if has_split else _NO_SPLIT)
-        self._material(sides, "", across_only=self._quick)
+        self._material(sides, " on two sides" if self._quick else "", across_only=self._quick)
         if has_split:
             self.findings += [*makeup.coverage(sides, split), *makeup.classes_by_side(sides)]
         for check in ("overlaps", "sides"):
@@ -104,9 +104,13 @@ class _Checks:
         self.note("overlaps in both datasets")
 
     def _material(self, sides: Sides, scope: str, across_only: bool) -> None:
-        search = not self._quick or len(sides.clips) <= QUICK_CLIPS
-        duplicates = find_duplicates(sides.clips, sides.side.codes if across_only else None, search)
-        self.findings += [*leaks.copies(sides, duplicates), *leaks.overlaps(sides, duplicates)]
+        if self._quick and len(sides.clips) > QUICK_CLIPS:
+            obstacle = f"the quick checks seek them among at most {QUICK_CLIPS:,} clips"
+            duplicates = Duplicates(identical(sides.clips), NO_PAIRS, obstacle)
+        else:
+            duplicates = find_duplicates(sides.clips, sides.side.codes if across_only else None)
+        found = [*leaks.copies(sides, duplicates), *leaks.overlaps(sides, duplicates)]
+        self.findings += [finding for finding in found if finding.sides[1:] or not across_only]
         self.note(f"identical copies{scope}")
         self.note(f"altered copies{scope}", duplicates.obstacle)
 

@@ -53,4 +53,4 @@ class Columns:
     @cached_property
     def sides(self) -> pa.ChunkedArray:
         """The `split` column, as the chosen split has it."""
-        return self.choice.sides(*self._index.read(["id", "split"]).columns)
+        return self.choice.sides(lambda: self.ids, self._index.read(["split"])[0])

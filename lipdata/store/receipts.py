@@ -73,6 +73,7 @@ class ShardBuilder:
         self.receipt = Receipt()
         self._stem = stem
         self._suffix, self._compressed = SUFFIXES[description.format], description.compressed
+        self._margin = description.crop.margin
         self._scratch = dataset / WORK_FOLDER / f"{uuid.uuid4().hex}{PARTIAL_SUFFIX}"
         self._writer: ShardWriter | None = None
         self._clips: list[Record] = []
@@ -89,6 +90,7 @@ class ShardBuilder:
     def add(self, sample: Sample, source_state: Record) -> None:
         """`source_state` holds the columns that only the index keeps, such as the file's date."""
         self._writer = self._writer or shard_format(self._suffix).create(self._scratch)
+        sample = sample.fingerprinted(self._margin)
         parts = sample.parts(self._compressed)
         location = self._writer.add(sample.record["id"], sample.record["class_number"], parts)
         self._bytes += sum(part.nbytes for part in parts.values())

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from lipdata.clip import Camera, Clip
 from lipdata.store.compression import compress, decompress
+from lipdata.store.motion import fingerprint_of
 
 Record = dict[str, Any]
 Parts = dict[str, NDArray[Any]]
@@ -73,6 +74,14 @@ class Sample:
 
     def with_fields(self, **changed: Any) -> "Sample":
         return replace(self, record=self.record | changed)
+
+    def fingerprinted(self, margin: int) -> "Sample":
+        """With the motion fingerprint in its record, where a rebuilt index finds it."""
+        if "motion" in self.record:
+            return self
+        frames, landmarks = self.arrays["frames"], self.arrays["landmarks"]
+        motion = fingerprint_of(frames, landmarks, self.record["length"], margin)
+        return self.with_fields(motion=motion.hex())
 
     def clip(self) -> Clip:
         values = {name: self.record[name] for name in _RECORD_FIELDS}

@@ -5,6 +5,7 @@ These files hold clip ids and no names or paths, so erasing a speaker need not t
 
 import json
 import re
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from pathlib import Path
@@ -117,16 +118,24 @@ class SplitChoice:
         has_folds = self.file and self.file.provenance.folds
         return f"{self.stem}.{self._fold}" if has_folds else self.stem
 
-    def sides(self, ids: pa.ChunkedArray, in_shards: pa.ChunkedArray) -> pa.ChunkedArray:
+    def sides(
+        self, ids: Callable[[], pa.ChunkedArray], in_shards: pa.ChunkedArray
+    ) -> pa.ChunkedArray:
         """The side of each clip, given the one that its shard records."""
         if self.file is None:
-            return in_shards
-        rows = self.file.rows_for(ids)
+            return _completed(in_shards)
+        rows = self.file.rows_for(ids())
         if self.stem == DECLARED:  # a copy whose shards are cut by another split
-            return pc.if_else(rows["id"].is_valid(), rows["part"], in_shards)
+            return _completed(pc.if_else(rows["id"].is_valid(), rows["part"], in_shards))
         if self.file.provenance.folds:
             return pc.if_else(pc.equal(rows["part"], self._fold), "test", "train")
         return rows["part"]
+
+
+def _completed(declared: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A source that marks only the clips it holds out means the rest for training."""
+    marked = declared.unique().drop_null().to_pylist()
+    return declared.fill_null("train") if marked and "train" not in marked else declared
 
 
 def stored_names(dataset: Path) -> list[str]:
