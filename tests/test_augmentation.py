@@ -1,0 +1,124 @@
+"""Augmentation is drawn once for a clip, and does what its settings say."""
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+import lipdata
+from lipmodels.inputs import Normalisation
+from lipmodels.loading import Batch, without_frames
+from lipmodels.recipes import Recipe
+from lipmodels.training.augmentation import Augmentation
+from lipmodels.training.randaugment import OPERATIONS
+
+UNCHANGED = Normalisation("dataset", 0, 1)
+
+
+def augmented(frames, margin=0, lengths=None, word=(0, 1), **settings):
+    torch.manual_seed(0)
+    batch = Batch(frames, lengths, torch.arange(len(frames)), torch.tensor([word] * len(frames)))
+    inputs = Augmentation(Recipe(**settings), lipdata.CropSettings(margin=margin), UNCHANGED)(batch)
+    return inputs._replace(clips=inputs.clips[:, 0])
+
+
+def noise(side=88):
+    return torch.from_numpy(np.random.default_rng(0).integers(40, 200, (side, side), np.uint8))
+
+
+def numbered(clips, frames):
+    """Each frame's pixels are its number."""
+    return torch.arange(frames, dtype=torch.uint8)[:, None, None].expand(clips, -1, 88, 88)
+
+
+@pytest.mark.parametrize("margin", [0, 4])
+def test_shifts_and_flips_move_whole_pixels(margin):
+    picture = noise(88 + 2 * margin)
+    padded = np.pad(picture, 4 - margin, "edge")
+    views = {
+        padded[y : y + 88, x : x + 88][::down, ::across].tobytes(): (y, x, down, across)
+        for y in range(9)
+        for x in range(9)
+        for down in (1, -1)
+        for across in (1, -1)
+    }
+    clips = augmented(picture.expand(100, 1, -1, -1), margin, shift=4, mirror=0.5, upside_down=0.5)[
+        0
+    ]
+    assert (clips - clips.round()).abs().max() < 0.01
+    drawn = [views[clip.round().byte().numpy().tobytes()] for clip in clips]
+    assert [len(set(values)) for values in zip(*drawn, strict=True)] == [9, 9, 2, 2]
+    plain = augmented(picture[None, None], margin).clips[0, 0]
+    assert np.array_equal(plain.round(), padded[4:92, 4:92])
+
+
+@pytest.mark.parametrize("setting", [{"rotation": 10}, {"blur": 1.5}, {"randaugment": 2}])
+def test_a_clips_frames_change_alike_and_clips_differently(setting):
+    clips = augmented(noise().expand(40, 3, -1, -1), **setting).clips
+    assert torch.allclose(clips, clips[:, :1], atol=1e-3)
+    assert len(clips[:, 0].flatten(1).round().unique(dim=0)) > 12
+    assert 0 <= clips.min() <= clips.max() <= 255.01
+
+
+def test_rotation_stays_within_its_degrees():
+    ramp = torch.arange(88, dtype=torch.uint8).expand(200, 1, 88, 88)
+    clips = augmented(ramp, rotation=10).clips[:, 0]
+    angles = torch.asin((clips[:, 54, 44] - clips[:, 34, 44]) / 20).rad2deg()
+    assert -10.01 < angles.min() < -9
+    assert 9 < angles.max() < 10.01
+
+
+def test_randaugment_draws_each_operation():
+    picture = noise()
+    clips = augmented(picture.expand(400, 1, -1, -1), randaugment=1).clips[:, 0].round()
+    outcomes = clips.flatten(1).unique(dim=0).unflatten(1, (88, 88))
+    assert len(outcomes) == len(OPERATIONS) + 8  # the moves and three others go either way
+    grey = picture.float()
+    for expected in (
+        grey,
+        grey * 1.27,
+        (grey - 40) * 255 / 159,
+        torch.where(grey > 0.7 * 255, 255 - grey, grey),
+        grey // 2 * 2,
+    ):
+        assert ((outcomes - expected).abs().amax(dim=(1, 2)) <= 0.51).sum() == 1
+
+
+def test_variable_length_trims_around_the_word_and_deletes_up_to_four_frames():
+    clips, lengths, _ = augmented(
+        numbered(200, 20), lengths=torch.full((200,), 18), word=(5, 13), variable_length=True
+    )
+    kept = [clip[:n, 0, 0].round().int().tolist() for clip, n in zip(clips, lengths, strict=True)]
+    assert all(own == sorted(set(own)) for own in kept)
+    assert {len(set(range(5, 13)) - set(own)) for own in kept} == {0, 1, 2, 3, 4}
+    assert {own[0] for own in kept} >= set(range(6))
+    assert max(own[-1] for own in kept) == 17
+
+
+def test_time_masking_puts_the_mean_frame_in_one_stretch():
+    clips = augmented(numbered(100, 12), lengths=torch.full((100,), 10), time_mask=3).clips
+    masks = (clips[:, :, 0, 0] - torch.arange(12)).abs() > 0.01
+    assert torch.allclose(clips[masks], torch.tensor(4.5))
+    assert set(masks.sum(dim=1).tolist()) == {0, 1, 2, 3}
+    assert masks.any(dim=0).tolist() == [True] * 10 + [False] * 2
+    assert masks.diff(dim=1).sum(dim=1).max() == 2
+
+
+def test_mixup_reports_the_shares_that_it_mixed():
+    levels = torch.tensor([10, 50, 200], dtype=torch.uint8)
+    frames = levels[:, None, None, None].expand(-1, 4, 88, 88)
+    clips, lengths, own = augmented(frames, lengths=torch.tensor([4, 2, 3]), mixup=1)
+    assert torch.allclose(clips[:, 0, 0, 0], own * levels + (1 - own) * levels.roll(1))
+    assert lengths.tolist() == [4, 4, 3]
+    assert clips[1, 3, 0, 0] == pytest.approx(10 * (1 - own[1].item()))
+
+
+@given(lengths=st.lists(st.integers(1, 9), min_size=1, max_size=4), count=st.integers(0, 10))
+def test_deleting_frames_keeps_their_order_and_at_least_one(lengths, count):
+    frames = torch.arange(9).expand(len(lengths), 9)
+    lots = torch.from_numpy(np.random.default_rng(count).random(frames.shape))
+    clips, left = without_frames(frames, frames < torch.tensor(lengths)[:, None], count, lots)
+    assert left.tolist() == [max(1, length - count) for length in lengths]
+    for clip, length, kept, own in zip(clips, lengths, left, lots, strict=True):
+        assert clip[:kept].tolist() == sorted(own[:length].topk(kept).indices.tolist())

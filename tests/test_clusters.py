@@ -1,0 +1,167 @@
+"""Training and scoring on several ranks: real processes over gloo, on loopback."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from small_runs import QUICK, SHORT, small_run
+
+from lipmodels.ranks import Launch, launch_of
+from lipmodels.runs import load_tensors
+from lipmodels.training.sampling import Sampler
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
+WATCHED = Path(__file__).with_name("watched_rank.py")
+LOOPBACK = {"MASTER_ADDR": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": ""}
+
+
+@pytest.fixture(scope="module")
+def data(prepare, shared_videos, tmp_path_factory):
+    """One shard, so fewer than ranks. 8 clips train and 4 validate."""
+    folder = tmp_path_factory.mktemp("data")
+    prepare(shared_videos, folder, SHORT)
+    return folder
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return str(server.getsockname()[1])
+
+
+@pytest.fixture
+def srun(tmp_path):
+    """Starts ranks with srun's variables; only the last one gets the signal."""
+
+    def run(ranks, *arguments, signal_at=""):
+        shared = os.environ | LOOPBACK | {"MASTER_PORT": free_port(), "SLURM_STEP_ID": "0"}
+        shared |= {"SLURM_STEP_NUM_TASKS": str(ranks), "CLIP_LOG": str(tmp_path / "clips.log")}
+        processes = [
+            subprocess.Popen(
+                [sys.executable, WATCHED, *map(str, arguments)],
+                env=shared
+                | {"SLURM_PROCID": str(rank), "SIGNAL_AT": signal_at * (rank == ranks - 1)},
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                encoding="utf-8",
+            )
+            for rank in range(ranks)
+        ]
+        try:
+            outputs, errors = zip(*(p.communicate(timeout=200) for p in processes), strict=True)
+        finally:
+            for process in processes:
+                process.kill()
+        assert "Traceback" not in "".join(errors)
+        return [process.returncode for process in processes], "".join(outputs), "".join(errors)
+
+    return run
+
+
+@linux_only
+def test_a_killed_rank_costs_nothing_but_time(srun, data, tmp_path):
+    options = *QUICK, "--epochs", 2, "--batch-size", 3, "--checkpoint-seconds", 0
+    whole, broken = tmp_path / "whole", tmp_path / "broken"
+    assert srun(3, "train", data, whole, *options)[0] == [0, 0, 0]
+    statuses, _, errors = srun(3, "train", data, broken, *options, signal_at="SIGKILL:4")
+    assert statuses == [1, 1, -9]
+    assert "lost touch" in errors
+    statuses, output, errors = srun(3, "train", data, broken, *options, "--json")
+    assert (statuses, errors.count("Resuming at step 4 of 6")) == ([0, 0, 0], 1)
+    assert len(json.loads(output)["history"]) == 2
+    for name in ("checkpoint.safetensors", "model.safetensors", "metrics.jsonl"):
+        assert (whole / name).read_bytes() == (broken / name).read_bytes()
+
+
+@linux_only
+def test_a_signal_saves_and_other_ranks_go_on_with_the_remaining_clips(srun, data, tmp_path):
+    command = "train", data, tmp_path / "run", *QUICK, "--batch-size", 2
+    assert srun(2, *command, signal_at="SIGUSR1:0")[0] == [75, 75]
+    assert load_tensors(tmp_path / "run/checkpoint.safetensors")[1]["step"] == 1
+    assert srun(1, *command, signal_at="SIGTERM:1")[0] == [75]
+    assert srun(2, *command, "--accumulate", 2)[0] == [0, 0]
+    steps = [json.loads(line) for line in (tmp_path / "clips.log").read_text().splitlines()]
+    assert [number for number, _ in steps] == [0, 0, 1, 2, 2, 3, 3]
+    assert sorted(clip for _, clips in steps for clip in clips) == list(range(8))
+
+
+@linux_only
+def test_scores_do_not_depend_on_the_ranks(cli, srun, data, tmp_path):
+    small_run(data, tmp_path / "run", batch_size=7)  # two batches, so one of three ranks is idle
+    command = "evaluate", tmp_path / "run", data, "--split", "all", "--drop-frames", "2", "--json"
+    alone = cli(*command, "--device", "cpu")
+    assert alone["clips"] == np.sum(alone["confusion"]) == 12
+    assert json.loads(srun(3, *command)[1]) == alone
+    torchrun = "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"
+    launched = subprocess.run(
+        [sys.executable, *torchrun, f"--master-port={free_port()}", WATCHED, *map(str, command)],
+        env=os.environ | LOOPBACK,
+        capture_output=True,
+        timeout=200,
+    )
+    assert json.loads(launched.stdout) == alone
+
+
+@linux_only
+def test_a_refusal_stops_every_rank(srun, data):
+    statuses, _, errors = srun(2, "train", data, data, *QUICK)
+    assert (statuses, errors.count("is not a run")) == ([1, 1], 1)
+
+
+@given(
+    clips=st.integers(1, 200),
+    batch=st.integers(2, 40),
+    ranks=st.integers(1, 9),
+    accumulate=st.integers(1, 3),
+)
+def test_any_ranks_share_the_same_batches(clips, batch, ranks, accumulate):
+    alone = [own.positions[: own.counted] for (own,) in Sampler(clips, batch, 7).epoch(1)]
+    assert sorted(np.concatenate(alone)) == list(range(clips))
+    shared = [Sampler(clips, batch, 7, rank, ranks, accumulate).epoch(1) for rank in range(ranks)]
+    for expected, *shares in zip(alone, *shared, strict=True):
+        passes = [own for share in shares for own in share]
+        assert len(expected) <= batch
+        assert len(passes) == ranks * accumulate
+        assert sorted(clip for own in passes for clip in own.positions[: own.counted]) == sorted(
+            expected
+        )
+        assert sum(own.weight * own.counted for own in passes) / ranks == pytest.approx(1)
+    assert len({len(own.positions) for steps in shared for step in steps for own in step}) == 1
+
+
+def test_each_epoch_and_seed_has_its_own_shuffle():
+    orders = {tuple(Sampler(50, 50, s).epoch(e)[0][0].positions) for s in (0, 1) for e in (0, 1)}
+    assert len(orders) == 4
+
+
+def test_launchers_are_recognised():
+    batch_script = {"SLURM_NTASKS": "8", "SLURM_PROCID": "0", "SLURM_JOB_ID": "12"}
+    assert launch_of(batch_script).size == 1
+    step = batch_script | {"SLURM_STEP_ID": "0", "SLURM_PROCID": "5", "SLURM_LOCALID": "1"}
+    for nodes, first in {
+        "gpu[07-09,11],b1": "gpu07",
+        "a1,b[1-2]": "a1",
+        "r[1-2]n[3,5]": "r1n3",
+    }.items():
+        assert launch_of(step | {"SLURM_STEP_NODELIST": nodes})[:4] == (5, 8, 1, first)
+    torchrun = {"RANK": "3", "WORLD_SIZE": "4", "LOCAL_RANK": "1"}
+    meeting = {"MASTER_ADDR": "a1", "MASTER_PORT": "29500"}
+    assert launch_of(step | torchrun | meeting) == Launch(3, 4, 1, "a1", 29500)
+
+
+@pytest.mark.parametrize("variable", ["CUDA_VISIBLE_DEVICES", "SLURM_JOB_GPUS"])
+def test_allocated_gpus_that_cannot_be_used_are_an_error(
+    variable, cli, data, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setenv(variable, "0")
+    assert "was given GPUs" in cli("train", data, tmp_path / "run", *QUICK, status=1).stderr
+    assert not (tmp_path / "run").exists()
+    cli("train", data, tmp_path / "run", *QUICK, "--device", "cpu")
