@@ -1,4 +1,4 @@
-"""Finding the landmark models on disk, and fetching them the first time."""
+"""Finding the face models on disk, and fetching them the first time."""
 
 import bz2
 import logging
@@ -24,6 +24,13 @@ DLIB_BYTES = 99_693_937
 DLIB_URL = f"https://dlib.net/files/{DLIB_FILE}.bz2"
 FAN_FILE = "2DFAN4-11f355bf06.pth.tar"
 FAN_URL = f"https://www.adrianbulat.com/downloads/python-fan/{FAN_FILE}"
+RECOGNITION_FILE = "dlib_face_recognition_resnet_model_v1.dat"
+RECOGNITION_SHA256 = "55533b28a95800a551ba546ba62fe69625c7e95a7061c338adffead08719da30"
+RECOGNITION_URL = f"https://dlib.net/files/{RECOGNITION_FILE}.bz2"
+_CHECKED = {
+    DLIB_FILE: ("dlib's 68-point landmark model", DLIB_SHA256, DLIB_URL),
+    RECOGNITION_FILE: ("dlib's face-recognition model", RECOGNITION_SHA256, RECOGNITION_URL),
+}
 _DEBIAN_FOLDER = Path("/usr/share/dlib")
 _FETCH_ERRORS = (OSError, EOFError, HTTPException, subprocess.SubprocessError)
 
@@ -35,6 +42,13 @@ def cache_folder() -> Path:
 def dlib_model() -> Path:
     """dlib's 68-point model, fetched if no folder was named and it is in none of the usual ones."""
     return _find(DLIB_FILE, DLIB_URL, _DEBIAN_FOLDER)
+
+
+def recognition_model() -> Path:
+    """dlib's face-recognition model, found or fetched in the same way."""
+    path = _find(RECOGNITION_FILE, RECOGNITION_URL, _DEBIAN_FOLDER, "face-recognition")
+    check_dlib_model(path, RECOGNITION_FILE)
+    return path
 
 
 def fan_weights() -> Path:
@@ -62,15 +76,16 @@ def fetch_models(landmarker: str = "dlib") -> Path:
     return model
 
 
-def check_dlib_model(path: Path) -> None:
-    if sha256(path) != DLIB_SHA256:
+def check_dlib_model(path: Path, name: str = DLIB_FILE) -> None:
+    title, digest, url = _CHECKED[name]
+    if sha256(path) != digest:
         raise BackendError(
-            f"{path} is not dlib's 68-point landmark model: its SHA-256 should be {DLIB_SHA256}. "
-            f"Replace it with the unpacked {DLIB_URL}."
+            f"{path} is not {title}: its SHA-256 should be {digest}. "
+            f"Replace it with the unpacked {url}."
         )
 
 
-def _find(name: str, url: str, usual_folder: Path) -> Path:
+def _find(name: str, url: str, usual_folder: Path, kind: str = "landmark") -> Path:
     named = os.environ.get(MODELS_VARIABLE)
     folders = [Path(named).expanduser()] if named else [cache_folder(), usual_folder]
     for folder in folders:
@@ -80,18 +95,18 @@ def _find(name: str, url: str, usual_folder: Path) -> Path:
     unpack = ", unpack it" if url.endswith(".bz2") else ""
     remedy = f"Download {url} on any machine{unpack} and save it as {target}."
     if named:
-        raise BackendError(f"The landmark model is not in {MODELS_VARIABLE}={named}. {remedy}")
+        raise BackendError(f"The {kind} model is not in {MODELS_VARIABLE}={named}. {remedy}")
     logger.info("Fetching %s into %s (once).", name, target.parent)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with replacing(target) as scratch:
             if not (name == DLIB_FILE and _fetch_from_debian(scratch)):
                 _download(url, scratch)
-            if name == DLIB_FILE:
-                check_dlib_model(scratch)
+            if name in _CHECKED:
+                check_dlib_model(scratch, name)
     except _FETCH_ERRORS as error:
         raise BackendError(
-            f"The landmark model is missing and could not be fetched ({error}). {remedy}"
+            f"The {kind} model is missing and could not be fetched ({error}). {remedy}"
         ) from error
     return target
 

@@ -69,7 +69,7 @@ def _pseudonyms(speakers: Numbers, ids: list[str]) -> list[str | None]:
     return [names.get(speaker) for speaker in speakers.tolist()]
 
 
-def write_groups(path: Path, clips: Clips, groups: Numbers, overwrite: bool) -> None:
+def write_groups(path: Path, clips: Clips, groups: Numbers) -> None:
     rows = (
         (clip_id, source, f"face{number}")
         for number, rows in enumerate(members(groups, np.flatnonzero(groups != NONE)), 1)
@@ -77,7 +77,7 @@ def write_groups(path: Path, clips: Clips, groups: Numbers, overwrite: bool) -> 
             clips.values("id", rows), clips.values("source", rows), strict=True
         )
     )
-    write_table(path, ("id", "source", "group"), rows, overwrite)
+    write_table(path, ("id", "source", "group"), rows, overwrite=True)
 
 
 def read_split(path: Path, clips: Clips, provenance: Provenance) -> Assignment:

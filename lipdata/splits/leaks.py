@@ -28,6 +28,24 @@ def shared_speakers(sides: Sides, speakers: Numbers) -> Iterator[Finding]:
         yield sides.finding("shared_speaker", True, f"{who} is {sides.place(rows)}.", remedy, rows)
 
 
+def shared_faces(sides: Sides, who: Numbers, may_share: bool) -> Iterator[Finding]:
+    """One face under several names, or without a name on several sides."""
+    clips = sides.clips
+    for rows in members(who, np.flatnonzero(who != NONE)):
+        persons, names = set(clips.person[rows].tolist()), clips.speaker.among(rows)
+        is_leak = len(sides.side.among(rows)) > 1 and not may_share
+        if len(persons - {NONE}) > 1:
+            message = f"{listing(names)} look like one person"
+            remedy = "If they are, give them one name with `lipdata relabel`, and split again."
+        elif NONE in persons and is_leak:
+            message = f"One face, which some clips do not name, is in {len(rows)} clips"
+            remedy = "Write the people to a table with --groups, and split with the same option."
+        else:
+            continue
+        message += f", {sides.place(rows)}." if is_leak else "."
+        yield sides.finding("same_face", is_leak, message, remedy, rows)
+
+
 def accepted_speakers(sides: Sides, speakers: Numbers) -> Finding:
     """For a split that was asked to ignore speakers."""
     names = sides.clips.speaker.among(straddling(speakers, sides.side.codes))

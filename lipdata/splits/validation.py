@@ -1,5 +1,6 @@
 """`validate`: every check that can be made on a split, and an account of those that cannot."""
 
+import logging
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,11 +11,15 @@ from lipdata.splits import leaks, makeup
 from lipdata.splits.assignment import Assignment
 from lipdata.splits.clips import NONE, Clips, Coded
 from lipdata.splits.duplicates import Duplicates, find_duplicates, identical
+from lipdata.splits.exchange import write_groups
 from lipdata.splits.findings import Finding, NotChecked, Sides, Validation
-from lipdata.splits.grouping import NO_PAIRS, people
+from lipdata.splits.grouping import NO_PAIRS, people, straddling
+from lipdata.spreadsheets import check_output
 from lipdata.store.columns import Numbers
 from lipdata.store.dataset import Dataset
 from lipdata.store.split_files import DECLARED
+
+logger = logging.getLogger(__name__)
 
 QUICK_CLIPS = 50_000
 """In a larger dataset, the quick checks do not search for altered copies."""
@@ -34,23 +39,33 @@ def validate(
     """Check a split for leaks and flaws. It writes nothing.
 
     `quick` looks for copies only where they would leak. `against` is another dataset, with which
-    this one should share nothing. `faces` also compares the people in the source videos.
+    this one should share nothing. `faces` also compares the people in the source videos, and
+    `groups` is a table to write them to, for `make_split`.
     """
     data = _opened(data)
     data = data.using(split_name) if split_name else data
-    other = None if against is None else _opened(against)
+    if groups:
+        check_output(Path(groups), overwrite)
     clips = Clips(data)
     split = Assignment.in_use(clips)
+    own = Sides(clips, Coded(split.parts, split.names), split.remedy)
+    both = None if against is None else _two_datasets(data, _opened(against))
     checks = _Checks(quick)
-    sides = Sides(clips, Coded(split.parts, split.names), split.remedy)
-    checks.within(sides, split)
-    if other is not None:
-        checks.between(data, other)
-    checks.note("faces", "add --faces to compare them")
+    checks.within(own, split)
+    is_dependent = leaks.is_speaker_dependent(clips, split)
+    if both:
+        checks.between(both)
+    if faces or groups:
+        who = checks.faces(own, both, may_share=split.provenance.by != "speaker")
+        is_dependent |= bool(len(straddling(who, split.parts)))
+        if groups:
+            checks.propose(Path(groups), clips, who)
+    else:
+        checks.note("faces", "add --faces to compare them")
     return Validation(
         split_name=data.split_name,
         leaks=any(finding.is_leak for finding in checks.findings),
-        speaker_dependent=leaks.is_speaker_dependent(clips, split),
+        speaker_dependent=is_dependent,
         official=_is_official(clips, split),
         findings=sorted(checks.findings, key=lambda finding: not finding.is_leak),
         checked=checks.checked,
@@ -92,16 +107,33 @@ class _Checks:
         self.note("confounded speakers", _unknown(clips.person))
         self.note("confounded cameras")
 
-    def between(self, data: Dataset, other: Dataset) -> None:
-        clips = Clips(data, other)
-        side = Coded(np.repeat([0, 1], [len(data), len(other)]), ["this dataset", str(other.path)])
-        remedy = "Take them out of one of the two datasets with `lipdata remove`."
-        sides = Sides(clips, side, remedy)
-        renaming = f"{remedy} If they only share a name, rename one with `lipdata relabel`."
+    def between(self, sides: Sides) -> None:
+        clips = sides.clips
+        renaming = f"{sides.remedy} If they only share a name, rename one with `lipdata relabel`."
         self.findings += leaks.shared_speakers(replace(sides, remedy=renaming), clips.person)
         self.note("speakers in both datasets", _unknown(clips.person))
         self._material(sides, " in both datasets", across_only=True)
         self.note("overlaps in both datasets")
+
+    def faces(self, own: Sides, both: Sides | None, may_share: bool) -> Numbers:
+        """Returns who is in each of the dataset's own clips."""
+        from lipdata.splits.faces import recognise  # loads dlib and the decoder
+
+        count, everyone = len(own.clips), (both or own).clips
+        elsewhere = np.full(len(everyone) - count, len(own.side.names))
+        who, obstacle = recognise(everyone, np.append(own.side.codes, elsewhere))
+        self.findings += leaks.shared_faces(own, who[:count], may_share)
+        if both:
+            self.findings += [f for f in leaks.shared_faces(both, who, False) if f.is_leak]
+        self.note("faces", obstacle)
+        return who[:count]
+
+    def propose(self, table: Path, clips: Clips, who: Numbers) -> None:
+        if (who == NONE).all():
+            raise DatasetError(f"No speaker groups can be proposed: {self.not_checked[-1].reason}.")
+        groups = people(clips, who)
+        write_groups(table, clips, groups)
+        logger.info("Wrote %d people to %s.", len({*groups.tolist()} - {NONE}), table)
 
     def _material(self, sides: Sides, scope: str, across_only: bool) -> None:
         if self._quick and len(sides.clips) > QUICK_CLIPS:
@@ -113,6 +145,12 @@ class _Checks:
         self.findings += [finding for finding in found if finding.sides[1:] or not across_only]
         self.note(f"identical copies{scope}")
         self.note(f"altered copies{scope}", duplicates.obstacle)
+
+
+def _two_datasets(data: Dataset, other: Dataset) -> Sides:
+    side = Coded(np.repeat([0, 1], [len(data), len(other)]), ["this dataset", str(other.path)])
+    remedy = "Take them out of one of the two datasets with `lipdata remove`."
+    return Sides(Clips(data, other), side, remedy)
 
 
 def _opened(data: Dataset | str | Path) -> Dataset:
