@@ -1,6 +1,5 @@
 """`verify`, `convert`, `merge`, `remove` and `relabel`."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,22 +23,10 @@ _shard_clips_option = click.option(
 )
 
 
-def _selection_options(command: Callable[..., None]) -> Callable[..., None]:
-    for name, meaning in (
-        ("clip", "A clip's id or source"),
-        ("label", "A word"),
-        ("speaker", "A speaker"),
-    ):
-        command = click.option(
-            f"--{name}", f"{name}s", multiple=True, help=f"{meaning}; may be repeated."
-        )(command)
-    return command
-
-
 def _selection(names: dict[str, Any]) -> "lipdata.Selection":
-    if not any(names.values()):
-        raise click.UsageError("Name the clips with --speaker, --label or --clip.")
-    return lipdata.Selection(**names)
+    if selection := shared.selection(names):
+        return selection
+    raise click.UsageError("Name the clips with --speaker, --label, --clip or --list.")
 
 
 @click.command()
@@ -82,6 +69,7 @@ def verify(dataset: Path, repair: bool, as_json: bool) -> None:
 )
 @shared.compress_option
 @_shard_clips_option
+@shared.split_name_option
 @shared.workers_option
 @shared.json_option
 def convert(
@@ -94,13 +82,20 @@ def convert(
     from lipdata.store.description import is_dataset
 
     if shard_format == "npz":
-        clips = lipdata.export_npz(source, output)
+        clips = lipdata.export_npz(source, output, options["split_name"])
         show({"clips": clips}, as_json, f"Wrote {clips} clips and labels.txt to {output}.")
         return
     storage = lipdata.Storage(shard_format, options["compress"])
     if is_dataset(source):
         _show_copy(
-            lipdata.convert(source, output, storage, shard_clips=options["shard_clips"]), as_json
+            lipdata.convert(
+                source,
+                output,
+                storage,
+                shard_clips=options["shard_clips"],
+                split_name=options["split_name"],
+            ),
+            as_json,
         )
     else:
         show_outcome(
@@ -155,7 +150,7 @@ def _show_copy(data: "Dataset", as_json: bool) -> None:
 
 @click.command()
 @click.argument("dataset", type=PATH)
-@_selection_options
+@shared.selection_options
 @click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 @shared.json_option
 def remove(dataset: Path, yes: bool, as_json: bool, **names: Any) -> None:
@@ -178,7 +173,7 @@ def remove(dataset: Path, yes: bool, as_json: bool, **names: Any) -> None:
 
 @click.command()
 @click.argument("dataset", type=PATH)
-@_selection_options
+@shared.selection_options
 @click.option("--to-label", help="Their right word.")
 @click.option("--to-speaker", help="Their right speaker; '' for unknown.")
 @shared.json_option

@@ -1,5 +1,6 @@
 """`prepare` and `info`."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -51,6 +52,11 @@ def _frames(
     type=click.Choice(settings.LAYOUTS, case_sensitive=False),
     help="[default: recognised]",
 )
+@click.option(
+    "--vocab",
+    metavar="NAME|FILE",
+    help="The words that folders may name: databox20, or a list of your own.",
+)
 @click.option("--pattern", help="Where names hold the speaker or word: '{speaker}-{label}-*'.")
 @click.option(
     "--fps", type=click.FloatRange(1, 1000), help="Rate of folders of images.  [default: 25]"
@@ -87,7 +93,7 @@ def prepare(source: Path, dataset: Path, as_json: bool, **options: Any) -> None:
 
     Run it again to add what is new. Options that are left out keep the dataset's values.
     """
-    from lipdata.prepare.options import array_task, crop_settings
+    from lipdata.prepare.options import array_task
 
     names = ("size", "margin", "frames", "landmarker", "precropped")
     given = {
@@ -111,10 +117,11 @@ def prepare(source: Path, dataset: Path, as_json: bool, **options: Any) -> None:
         lambda same_speakers: lipdata.prepare_dataset(
             source,
             dataset,
-            crop_settings(dataset, options["landmarks_from"], **given),
+            given,
             reading=reading,
             storage=lipdata.Storage(options["shard_format"], options["compress"]),
             execution=execution,
+            vocabulary=options["vocab"],
             same_speakers=same_speakers,
             landmarks_from=options["landmarks_from"],
         ),
@@ -135,7 +142,13 @@ def show_outcome(outcome: "Outcome", dataset: Path, as_json: bool) -> None:
         f"Flagged   {outcome.flagged}" + f": {counts(outcome.flags)}" * bool(outcome.flags),
         f"Rejected  {outcome.rejected}" + f": {counts(outcome.reasons)}" * bool(outcome.reasons),
         *listed([str(rejection) for rejection in outcome.rejections]),
+        f"Retakes   {len(outcome.retakes)}. Their earlier takes stay until `remove --clip ID`:"
+        * bool(outcome.retakes),
+        *listed(outcome.retakes),
+        f"Copies    {len(outcome.copies)}, stored also under another name:" * bool(outcome.copies),
+        *listed(outcome.copies),
         f"{dataset} holds {outcome.clips} clips.",
+        f"Look at them with: lipdata report {shlex.quote(str(dataset))}",
     )
     if outcome.looks_precropped:
         click.echo(
@@ -170,7 +183,8 @@ def info(dataset: Path, rejected: bool, flagged: bool, as_json: bool) -> None:
         f"Crops       {data.crop}",
         f"Words       {len(summary.labels)}: {counts(summary.labels)}",
         f"Speakers    {len(summary.speakers)}: {counts(summary.speakers) or 'unknown'}",
-        f"Splits      {counts(summary.splits) or 'none'}",
+        f"Splits      {counts(summary.splits) or 'none'}"
+        + f" ({summary.split_name})" * bool(summary.split_name),
         f"Flagged     {summary.flagged}" + f": {counts(summary.flags)}" * bool(summary.flags),
         f"Rejected    {summary.rejected}" + f": {counts(summary.reasons)}" * bool(summary.reasons),
         f"Fingerprint {summary.fingerprint}",

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import click
 
+import lipdata
 from lipdata.errors import SharedSpeakersError
 
 _Result = TypeVar("_Result")
@@ -31,6 +32,7 @@ split_name_option = click.option(
 device_option = click.option(
     "--device", help="cpu, cuda or cuda:N.  [default: a GPU if there is one]"
 )
+overwrite_option = click.option("--overwrite", is_flag=True, help="Replace the file if it exists.")
 workers_option = click.option(
     "--workers",
     type=click.IntRange(0, 1024),
@@ -63,3 +65,27 @@ def asking_about_speakers(run: Callable[[bool], _Result], same_speakers: bool) -
         if not (sys.stdin.isatty() and click.confirm(error.question, err=True)):
             raise
     return run(True)
+
+
+def selection_options(command: Callable[..., None]) -> Callable[..., None]:
+    command = click.option(
+        "--list", "clip_list", type=PATH, help="A table of clips' ids, as the report saves it."
+    )(command)
+    for name, meaning in (
+        ("clip", "A clip's id or source"),
+        ("label", "A word"),
+        ("speaker", "A speaker"),
+    ):
+        command = click.option(
+            f"--{name}", f"{name}s", multiple=True, help=f"{meaning}; may be repeated."
+        )(command)
+    return command
+
+
+def selection(options: dict[str, Any]) -> "lipdata.Selection | None":
+    """What `selection_options` named, if anything."""
+    from lipdata.curate.selection import read_clip_list
+
+    listed = read_clip_list(options["clip_list"]) if options["clip_list"] else []
+    names = options["speakers"], options["labels"], [*options["clips"], *listed]
+    return lipdata.Selection(*names) if any(names) else None

@@ -16,7 +16,13 @@ from .prepare.cropper import Cropper as Cropper
 from .prepare.options import Execution as Execution
 from .prepare.options import Storage as Storage
 from .prepare.run import prepare_dataset as prepare_dataset
+from .report.overview import write_report as write_report
 from .settings import CropSettings as CropSettings
 from .sources import SourceOptions as SourceOptions
+from .splits.exchange import export_split as export_split
+from .splits.making import import_split as import_split
+from .splits.making import make_split as make_split
+from .splits.options import SplitOptions as SplitOptions
+from .splits.validation import validate as validate
 from .store.dataset import Dataset as Dataset
 from .store.dataset import open as open

@@ -63,3 +63,17 @@ class ClipError(LipdataError):
 
     def __str__(self) -> str:
         return self.detail
+
+    @classmethod
+    def of(cls, error: Exception) -> "ClipError":
+        """Whatever went wrong with one input, in words for the user."""
+        if isinstance(error, ClipError):
+            return error
+        if isinstance(error, FileNotFoundError):
+            return cls(Reason.MISSING, "There is no such file. Check the path, or the link.")
+        if isinstance(error, OSError):
+            cause = error.strerror or error
+            return cls(
+                Reason.INACCESSIBLE, f"It cannot be read ({cause}). Mend that and run again."
+            )
+        return cls(Reason.CRASHED, f"It met a fault in lipdata ({error!r}). Please report it.")

@@ -58,7 +58,9 @@ def talking_face(
     phase = (np.arange(frames) + 0.5 - middle) / (WORD_FRAMES * chance.uniform(0.9, 1.1)) + 0.5
     poses = np.array(WORDS[word] if word else ((0, 0),)) * chance.uniform(0.8, 1.1)
     openings, spreads = (np.interp(phase, np.linspace(0, 1, len(poses)), part) for part in poses.T)
-    sway = 2 * np.exp(1j * (chance.uniform(0, 7) + np.arange(frames) / 12))
+    rates = chance.uniform(0.08, 0.3, (3, 1)) * chance.choice([-1, 1], (3, 1))
+    sway = np.exp(1j * (chance.uniform(0, 7, (3, 1)) + rates * np.arange(frames))).sum(axis=0)
+    sway += complex(*chance.uniform(-4, 4, 2))  # no two takes sit or move alike
     axis = np.arange(side) - side / 2
     view = ((axis + 1j * axis[:, None]) * zoom + _NOSE).astype(np.complex64)
     faces = (

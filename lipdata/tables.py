@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import logging
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import time, timedelta
@@ -13,6 +14,9 @@ from typing import NamedTuple
 import charset_normalizer
 
 from lipdata.errors import SourceError
+from lipdata.spreadsheets import unquoted
+
+logger = logging.getLogger(__name__)
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".jsonl", ".ndjson")
 MAX_BYTES = 2**30
@@ -64,6 +68,8 @@ def read_text(path: Path) -> str:
     best = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=10).best()
     if best is None:
         raise SourceError(f"{path} is not UTF-8, UTF-16 or GB18030 text. Save it as CSV UTF-8.")
+    if best.encoding == "gb18030":  # Western Excel's bytes often pass for it
+        logger.info("Read %s as GB18030. If its words look wrong, save it as CSV UTF-8.", path)
     return str(best).lstrip("\ufeff")
 
 
@@ -114,7 +120,8 @@ def _readings(text: str) -> Iterator[Iterator[list[str]]]:
     """The text split at each delimiter in turn. The right one is that which shows a header."""
     for delimiter in _DELIMITERS:
         lines = io.StringIO(text, newline=None)
-        yield csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        yield (list(map(unquoted, cells)) for cells in rows)
 
 
 def _sheets(path: Path) -> Iterator[Iterator[list[str]]]:

@@ -131,7 +131,7 @@ def test_bad_rows_are_reported_by_number_until_mended(prepare, tmp_path):
         "",
         "a.mp4,sun,x,1",
         "a.mp4,sun,2,1",
-        "a.mp4,work",
+        "a.mp4,sun",
         "b.mp4,sun",
         "a.mp4,sun,,1",
     ]
@@ -174,3 +174,23 @@ def test_the_shipped_example_reads():
         "s01",
         8.4,
     )
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "spans"),
+    [
+        ("start,Duration (s)", ["1,0.5", "2,0.5"], [(1, 1.5), (2, 2.5)]),
+        ("offset,duration", ["1,0.5", "2,0.5"], [(1, 1.5), (2, 2.5)]),
+        ("onset,offset", ["1,1.5", "2,2.5"], [(1, 1.5), (2, 2.5)]),
+        ("duration", ["3"], [(None, None)]),
+        ("start", ["1", "2"], []),
+        ("from,until", ["1,1.5", "2,2.5"], []),
+    ],
+)
+def test_rows_of_one_video_never_share_a_window(header, rows, spans, tmp_path):
+    (tmp_path / "a.mp4").touch()
+    lines = [f"path,label,{header}", *(f"a.mp4,word{n},{row}" for n, row in enumerate(rows))]
+    (tmp_path / "m.csv").write_text("\n".join(lines))
+    recordings = list_source(tmp_path / "m.csv").recordings
+    assert len(recordings) == len(rows)
+    assert [(found.start, found.end) for found in recordings if not found.problem] == spans

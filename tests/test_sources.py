@@ -40,6 +40,12 @@ def listed(tmp_path):
             "train/a.mp4": ("train", None, None),
             "bus/a.mp4": ("bus", None, None),
         },
+        {f"s1/{word}/a.mp4": (word, "s1", None) for word in ("train", "test", "bus", "car")},
+        {
+            "train/sun/a.mp4": ("sun", None, "train"),
+            "test/sun/a.mp4": ("sun", None, "test"),
+            "unused/sun/a.mp4": (None, None, None),
+        },
         {"sun/a.mp4": ("sun", None, None), "stray.mp4": (None, None, None)},
         {
             "ABOUT/test/ABOUT_00001.mp4": ("ABOUT", None, "test"),
@@ -55,7 +61,8 @@ def test_layouts(layout, listed):
     ("name", "speaker"),
     [
         ("s01_3", "s01"),
-        ("alice_3", "alice"),
+        *((f"{name}_01", name) for name in ("alice", "A", "Sam", "T")),
+        *((f"{name}_0001", None) for name in ("SAM", "trial", "session", "InShot", "Untitled")),
         ("张三_01", "张三"),
         ("speaker_07_2", "speaker_07"),
         *(
@@ -107,6 +114,23 @@ def test_pattern(pattern, listed):
 def test_a_useless_pattern_is_refused(pattern, message, listed):
     with pytest.raises(lipdata.LipdataError, match=message):
         listed("sun/a.mp4", pattern=pattern)
+
+
+def test_a_pattern_keeps_the_split_folders(listed):
+    found = listed("train/sun-1.mp4", "test/sun-2.mp4", pattern="{label}-*")
+    assert sorted(found.values()) == [("sun", None, "test"), ("sun", None, "train")]
+
+
+def test_a_lab_that_numbers_its_takes_is_not_lrw(listed, tmp_path):
+    listed("sun/train/sun_1.mp4", "sun/test/sun_2.mp4")
+    assert not list_source(tmp_path).conventions.lrw_box
+
+
+def test_two_people_with_one_surname_are_pointed_out(listed, tmp_path):
+    listed(*(f"{word}/{name}_1.mp4" for word in ("sun", "work") for name in ("Li_Ming", "Li_Na")))
+    assert "Li_Ming and Li_Na count as one" in list_source(tmp_path).notes[0]
+    found = listed(pattern="(?P<speaker>^[^_]+_[^_.]+)")
+    assert {speaker for _, speaker, _ in found.values()} == {"Li_Ming", "Li_Na"}
 
 
 def test_an_unclear_order_is_a_question_with_its_answers(listed):

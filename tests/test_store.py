@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import zlib
 from pathlib import Path
 
 import h5py
@@ -141,6 +142,8 @@ def test_a_reader_never_passes_over_damage(damage, dataset):
 def test_a_description_that_cannot_be_trusted_is_refused(change, message, dataset, cli):
     description = json.loads((dataset / "dataset.json").read_text())
     change(description)
+    del description["seal"]
+    description["seal"] = zlib.crc32(json.dumps(description, sort_keys=True).encode())
     (dataset / "dataset.json").write_text(json.dumps(description))
     assert message in cli("info", dataset, status=1).stderr
 

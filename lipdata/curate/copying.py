@@ -3,51 +3,24 @@
 import hashlib
 import json
 from collections import deque
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from lipdata.errors import DatasetError, LipdataError, SharedSpeakersError
+from lipdata import splits
+from lipdata.curate.joining import Input, Joined, join
+from lipdata.errors import DatasetError
 from lipdata.prepare.options import Storage
 from lipdata.progress import progress_bar
-from lipdata.sources.names import respelt
 from lipdata.store import index
 from lipdata.store.dataset import Dataset
-from lipdata.store.description import Description, SourceFolder, is_dataset, read_description
-from lipdata.store.edits import Edits
+from lipdata.store.description import Description, is_dataset, read_description
+from lipdata.store.erased import Erased
 from lipdata.store.receipts import NO_SPLIT, Receipt, ShardBuilder
 from lipdata.store.samples import Record, Sample
 from lipdata.store.writer import Draft, Writer
-
-
-@dataclass(frozen=True, eq=False)
-class _Input:
-    data: Dataset
-    removed: dict[str, str]
-    prefix: str
-    labels: dict[str, str]
-    """What each of its labels is called in the copy."""
-    first_folder: int
-    """Its source folders are numbered from here in the copy."""
-
-    def adapted(self, record: Record) -> Record:
-        return record | {
-            "folder": self.first_folder + record["folder"],
-            "label": self.labels.get(record["label"], record["label"]),
-            "speaker": record["speaker"] and self.prefix + record["speaker"],
-        }
-
-    def folders(self) -> Iterator[SourceFolder]:
-        """With the prefix, so that `prepare` goes on naming their speakers as the copy does."""
-        for folder in self.data.description.folders:
-            prefix = self.prefix + folder.options.get("speaker_prefix", "")
-            yield (
-                replace(folder, options=folder.options | {"speaker_prefix": prefix})
-                if prefix
-                else folder
-            )
 
 
 class _Pending(NamedTuple):
@@ -55,7 +28,7 @@ class _Pending(NamedTuple):
 
     split: str
     order: int
-    source: _Input
+    source: Input
     position: int
     state: Record
 
@@ -71,9 +44,10 @@ def convert(
     storage: Storage | None = None,
     *,
     shard_clips: int | None = None,
+    split_name: str | None = None,
 ) -> Dataset:
     """Copy without loss into shuffled, full, per-split shards, with corrections written in."""
-    return merge([dataset], output, storage, shard_clips=shard_clips)
+    return merge([dataset], output, storage, shard_clips=shard_clips, split_name=split_name)
 
 
 def merge(
@@ -84,98 +58,70 @@ def merge(
     speaker_prefixes: Sequence[str] = (),
     same_speakers: bool = False,
     shard_clips: int | None = None,
+    split_name: str | None = None,
 ) -> Dataset:
     """Join datasets that have the same crop settings. The first keeps its class numbers.
 
     `speaker_prefixes` has one for each dataset, or for each after the first.
     """
-    inputs = _open_inputs(datasets, speaker_prefixes)
-    if not same_speakers:
-        _check_speakers(inputs)
-    output, new = Path(output), _describe(inputs, storage or Storage(), shard_clips)
+    joined = join([Dataset(path, split_name) for path in datasets], speaker_prefixes, same_speakers)
+    inputs, output = joined.inputs, Path(output)
+    new = _describe(joined, storage or Storage(), shard_clips)
     if is_dataset(output) and read_description(output).copy_of != new.copy_of:
         raise DatasetError(f"{output} is already another dataset. Name a new folder.")
     with Writer(output, new) as writer:
         with writer.transaction(sweep=True) as draft:
             for source in inputs:
-                draft.edits.adopt(Edits(source.removed))
+                draft.edits.adopt(source.edits())
         if draft.description.unfinished:
             _copy(writer, draft.description, _pending(draft, inputs), shard_clips)
+            writer.commit()
+            splits.carry_over([source.data for source in inputs], output, split_name)
             with writer.transaction(sweep=True) as draft:
                 rows = [s.adapted(row) for s in inputs for row in s.data.rejected_rows()]
                 draft.add(Receipt(rows=rows))
                 draft.description.unfinished = False
+        splits.follow(writer)
     return Dataset(output)
 
 
-def _open_inputs(datasets: Sequence[str | Path], prefixes: Sequence[str]) -> list[_Input]:
-    unprefixed = len(datasets) - len(prefixes)
-    if prefixes and unprefixed not in (0, 1):
-        raise LipdataError("Give --speaker-prefix once for each dataset, or each after the first.")
-    inputs: list[_Input] = []
-    for data, prefix in zip(map(Dataset, datasets), [""] * unprefixed + [*prefixes], strict=True):
-        if data.description.unfinished:
-            raise DatasetError(f"{data.path} is incomplete. Finish the command that was making it.")
-        if inputs and (changed := data.crop.differences(inputs[0].data.crop)):
-            raise DatasetError(
-                f"{data.path} is cropped differently from {inputs[0].data.path}: its {changed}. "
-                "Prepare them with the same settings."
-            )
-        labels = respelt(
-            data.labels, (label for earlier in inputs for label in earlier.labels.values())
-        )
-        folders = sum(len(earlier.data.description.folders) for earlier in inputs)
-        inputs.append(_Input(data, Edits.read(data.path).removed, prefix, labels, folders))
-    return inputs
-
-
-def _check_speakers(inputs: list[_Input]) -> None:
-    known: set[str] = set()
-    for source in inputs:
-        names = {source.prefix + name for name in source.data.column("speaker") if name}
-        if known & names:
-            raise SharedSpeakersError(str(source.data.path), sorted(known & names))
-        known |= names
-
-
-def _describe(inputs: list[_Input], storage: Storage, shard_clips: int | None) -> Description:
-    first = inputs[0].data.description
-    new = storage.applied_to(
-        Description(first.crop, first.format, first.compressed, unfinished=True)
-    )
-    for source in inputs:
-        new.add_labels(source.labels.values())
-        new.folders += source.folders()
+def _describe(joined: Joined, storage: Storage, shard_clips: int | None) -> Description:
+    new = storage.applied_to(replace(joined.description, unfinished=True))
     request = [
         new.format,
         new.compressed,
         shard_clips,
-        *((s.data.fingerprint, s.prefix) for s in inputs),
+        *((s.data.digest(), s.data.split_name, s.prefix) for s in joined.inputs),
     ]
     new.copy_of = hashlib.sha256(json.dumps(request).encode()).hexdigest()[:16]
     return new
 
 
-def _pending(draft: Draft, inputs: list[_Input]) -> list[_Pending]:
+def _pending(draft: Draft, inputs: list[Input]) -> list[_Pending]:
     """Shuffled within splits. What any input has erased is left out of all."""
     settled = {*draft.table["id"].to_pylist(), *draft.edits.removed}
-    columns = ("id", "split", "source", "start", *index.SOURCE_STATE)
-    pending = []
+    columns = ("id", "split", "content", *index.SLOT, *index.SOURCE_STATE)
+    pending, seen = [], set()
     for source in inputs:
         # Its own removals do not count: it may have removed one copy and kept the other.
-        withdrawn = set(draft.edits.removed.values()) - set(source.removed.values())
-        rows = zip(
-            source.data.footprints(),
-            index.tuples(source.data.table(*columns), columns),
-            strict=True,
+        own = source.edits().removed
+        erased = Erased(
+            {key: trace for key, trace in draft.edits.removed.items() if key not in own}
         )
-        for position, (mark, (clip_id, split, path, start, *values)) in enumerate(rows):
-            if clip_id not in settled and mark not in withdrawn:
-                settled.add(clip_id)
+        for position, row in enumerate(index.tuples(source.data.table(*columns), columns)):
+            clip_id, split, content, folder, path, start, end, *values = row
+            origin = content, source.folders[folder], path, start, end
+            if (
+                origin not in seen
+                and clip_id not in settled
+                and not erased.covers(content, start, end)
+            ):
                 # Words of one sitting are neighbours in the index, but must not be in a shard.
                 order = index.shuffle_key(path if start is None else clip_id)
                 state = dict(zip(index.SOURCE_STATE, values, strict=True))
                 pending.append(_Pending(split or NO_SPLIT, order, source, position, state))
+            seen.add(origin)
+            settled.add(clip_id)
     return sorted(pending, key=lambda clip: (clip.split, clip.order))
 
 

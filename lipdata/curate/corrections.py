@@ -2,11 +2,14 @@
 
 from pathlib import Path
 
+from lipdata import splits
 from lipdata.curate.selection import Selection
 from lipdata.errors import LipdataError
-from lipdata.sources.names import tidy
+from lipdata.sources.names import respelt, tidy
 from lipdata.store import index
+from lipdata.store.description import Description
 from lipdata.store.writer import Writer
+from lipdata.vocabulary import resolve
 
 
 def relabel(
@@ -22,9 +25,18 @@ def relabel(
     if label is not None and not tidy(label):
         raise LipdataError("A label cannot be empty. To take clips out, use `lipdata remove`.")
     with Writer(Path(dataset)) as writer, writer.transaction() as draft:
-        ids = selection.rows(draft.table.filter(index.IS_STORED))["id"].to_pylist()
+        rows = selection.rows(draft.table)
+        ids = rows["id"].to_pylist()
         if label is not None:
-            draft.edits.labels |= dict.fromkeys(ids, tidy(label))
+            draft.edits.labels |= dict.fromkeys(ids, _spelling(tidy(label), draft.description))
         if speaker is not None:
             draft.edits.speakers |= dict.fromkeys(ids, tidy(speaker) or None)
-    return len(ids)
+    if speaker:
+        splits.warn_of_joined_speakers(Path(dataset))
+    return len(rows.filter(index.IS_STORED))
+
+
+def _spelling(label: str, description: Description) -> str:
+    if description.vocabulary:
+        return resolve([label], description.vocabulary)[label]
+    return respelt([label], description.labels)[label]

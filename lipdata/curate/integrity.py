@@ -12,28 +12,33 @@ import pyarrow.parquet as pq
 from lipdata.errors import DatasetError
 from lipdata.files import sha256
 from lipdata.progress import progress_bar
-from lipdata.store import index
+from lipdata.store import index, sealed
 from lipdata.store.dataset import read_snapshot
 from lipdata.store.description import (
-    SHARD_NAME,
+    DESCRIPTION_FILE,
     SHARDS_FOLDER,
     Description,
     StoredFile,
     read_description,
 )
-from lipdata.store.edits import Edits
-from lipdata.store.receipts import Receipt, row_of
-from lipdata.store.rewriting import rewritten, scrub, sound_samples
+from lipdata.store.edits import EDITS_FILE, Edits
+from lipdata.store.receipts import Receipt, row_of, saved_receipts
+from lipdata.store.rewriting import rewritten, scrub
 from lipdata.store.samples import Record
+from lipdata.store.shards import sound_samples
+from lipdata.store.split_files import SplitFile, stored_names
+from lipdata.store.strays import stray_shards, unlisted_shards
 from lipdata.store.writer import Draft, Writer
 
+_UNSOUND = "It is missing, or does not match its checksum."
 _IN_SHARDS = [name for name in index.SCHEMA.names if name not in index.SOURCE_STATE]
 
 
 @dataclass(frozen=True)
 class Problem:
     kind: str
-    """`index`, `missing_shard`, `damaged_shard`, `index_disagrees` or `unerased`."""
+    """`damaged_file`, `index`, `missing_shard`, `damaged_shard`, `stray_shard`,
+    `index_disagrees`, `damaged_split`, `unerased` or `unfinished`."""
     file: str
     detail: str
     sources: list[str]
@@ -43,18 +48,24 @@ class Problem:
 def verify(dataset: str | Path) -> list[Problem]:
     """Check every checksum, and the index against the shards. It writes nothing."""
     folder = Path(dataset)
-    description = read_description(folder)
-    problems = []
+    problems = [Problem("damaged_file", path.name, _UNSOUND, []) for path in _damaged_files(folder)]
+    described_in = sealed.sound_copy(folder / DESCRIPTION_FILE).parent
+    description = read_description(described_in)
+    if description.unfinished:
+        detail = "The `convert` or `merge` that was making it did not finish. Run that again."
+        problems.append(Problem("unfinished", DESCRIPTION_FILE, detail, []))
     try:
-        description, stored_index = read_snapshot(folder)
+        if described_in == folder:
+            description, stored_index = read_snapshot(folder)
+        else:
+            stored_index = index.Index(folder, description)
         table: pa.Table | None = stored_index.read()
     except DatasetError:
         name = description.index.name if description.index else ""
-        problems.append(
-            Problem("index", name, "It is missing, or does not match its checksum.", [])
-        )
+        problems.append(Problem("index", name, _UNSOUND, []))
         table = _salvaged_index(folder, description)
-    edits = Edits.read(folder)
+    problems += _damaged_splits(folder)
+    edits = Edits.read(sealed.sound_copy(folder / EDITS_FILE).parent)
     listed = {} if table is None else dict(_by_shard(table))
     with progress_bar(len(description.shards), "Verifying", "shard") as bar:
         for shard in description.shards:
@@ -64,7 +75,35 @@ def verify(dataset: str | Path) -> list[Problem]:
     for name, rows in listed.items():
         detail = "The index lists clips in it, but it is not one of the dataset's shards."
         problems.append(Problem("index_disagrees", name, detail, rows["source"].to_pylist()))
-    return problems
+    return problems if table is None else [*problems, *_strays(folder, description, table, edits)]
+
+
+def _damaged_files(folder: Path) -> list[Path]:
+    return list(filter(sealed.is_damaged, (folder / DESCRIPTION_FILE, folder / EDITS_FILE)))
+
+
+def _damaged_splits(folder: Path) -> Iterator[Problem]:
+    for name in stored_names(folder):
+        try:
+            file = SplitFile(folder, name)
+            _ = file.provenance, file.table
+        except DatasetError as error:
+            yield Problem("damaged_split", f"{name}.parquet", str(error), [])
+
+
+def _strays(
+    folder: Path, description: Description, table: pa.Table, edits: Edits
+) -> Iterator[Problem]:
+    strays = dict(stray_shards(folder, description, table, edits))
+    if not strays:
+        return
+    # Those of a commit that is under way, or was killed, or came after the check began.
+    arriving = [receipt.shard for _, receipt in saved_receipts(folder)]
+    latest = read_description(sealed.sound_copy(folder / DESCRIPTION_FILE).parent)
+    for shard in filter(None, [*arriving, *latest.shards]):
+        strays.pop(shard.name, None)
+    for name, sources in strays.items():
+        yield Problem("stray_shard", name, "It holds clips that the index does not list.", sources)
 
 
 def _salvaged_index(folder: Path, description: Description) -> pa.Table | None:
@@ -143,10 +182,16 @@ def _check_shard(
 def repair(dataset: str | Path) -> None:
     """Rebuild the index from every sound clip in the shards. `prepare` then redoes the rest."""
     folder = Path(dataset)
+    for path in _damaged_files(folder):
+        sealed.restore(path)
+    if read_description(folder).unfinished:
+        raise DatasetError(f"{folder} is incomplete. Run the command that was making it again.")
     with Writer(folder) as writer:
         with writer.transaction(rebuilding=True) as draft:
             _rebuild(draft)
         scrub(writer)
+    for problem in _damaged_splits(folder):
+        raise DatasetError(f"The clips are repaired, but {problem.detail}")
 
 
 def _rebuild(draft: Draft) -> None:
@@ -154,12 +199,7 @@ def _rebuild(draft: Draft) -> None:
         row.pop("id"): row for row in draft.table.select(["id", *index.SOURCE_STATE]).to_pylist()
     }
     listed = {shard.name: shard for shard in draft.description.shards}
-    strays = {
-        path.name
-        for path in (draft.folder / SHARDS_FOLDER).glob("*")
-        if SHARD_NAME.fullmatch(path.name)
-    }
-    names = [*listed, *sorted(strays - listed.keys())]  # a shard that was renamed is still data
+    names = [*listed, *unlisted_shards(draft.folder, draft.description)]
     draft.description.shards = []
     draft.table = draft.table.filter(~index.IS_STORED)
     receipts = []

@@ -30,11 +30,11 @@ _UNSAFE_IN_NAMES = re.compile(r'[\x00-\x1f/\\:*?"<>|%]|^[. ]|[. ]$')
 _LONGEST_NAME = 60
 
 
-def export_npz(dataset: str | Path, output: str | Path) -> int:
+def export_npz(dataset: str | Path, output: str | Path, split_name: str | None = None) -> int:
     """Write each clip, its `.txt` annotation and `labels.txt`. Returns the number of clips."""
-    data, output = Dataset(dataset), Path(output)
+    data, output = Dataset(dataset, split_name), Path(output)
     marker = output / _MARKER
-    if holds_files(output) and not (marker.is_file() and marker.read_text() == data.fingerprint):
+    if holds_files(output) and not (marker.is_file() and marker.read_text() == data.digest()):
         raise DatasetError(
             f"{output} exists and is not an export of this dataset. Name a new folder."
         )
@@ -50,7 +50,7 @@ def export_npz(dataset: str | Path, output: str | Path) -> int:
     if None in data.column("split"):
         logger.warning("Clips that have no split are written under train.")
     output.mkdir(parents=True, exist_ok=True)
-    _write_text(marker, data.fingerprint)
+    _write_text(marker, data.digest())
     folders = _label_folders(data.labels)
     paths = _paths(data, folders, output)
     missing = [position for position, path in enumerate(paths) if not path.exists()]

@@ -10,14 +10,16 @@ from pathlib import Path
 import pyarrow as pa
 
 from lipdata.curate.selection import Selection
-from lipdata.errors import DatasetError
+from lipdata.errors import DatasetError, Reason
 from lipdata.store import index
+from lipdata.store.erased import Trace
 from lipdata.store.rewriting import scrub
-from lipdata.store.samples import footprint
 from lipdata.store.summary import tally
 from lipdata.store.writer import Draft, Writer
 
 logger = logging.getLogger(__name__)
+
+_REPORT = ".html"
 
 
 @dataclass(frozen=True)
@@ -52,15 +54,23 @@ def remove(
             )
             if len(rows) and confirm and not confirm(removal):
                 return None
-            marks = index.tuples(rows, ("id", "content", "start", "end"))
-            draft.edits.remove(
-                {clip_id: footprint(*material) for clip_id, *material in marks}, request
-            )
+            draft.edits.remove(_traces(rows, withdrawn=bool(selection.speakers)), request)
+        for report in writer.folder.glob(f"*{_REPORT}*"):
+            report.unlink()
         if lost := scrub(writer):
             logger.warning(
                 "%d other clips in those shards were damaged. `prepare` will redo them.", len(lost)
             )
     return removal
+
+
+def _traces(rows: pa.Table, withdrawn: bool) -> dict[str, Trace]:
+    """All empty files have the same content, so theirs recognises nothing."""
+    columns = ("id", "reason", "content", "start", "end")
+    return {
+        clip_id: Trace.of(None if reason == Reason.EMPTY else content, start, end, withdrawn)
+        for clip_id, reason, content, start, end in index.tuples(rows, columns)
+    }
 
 
 def _selected(draft: Draft, selection: Selection, request: str) -> pa.Table:

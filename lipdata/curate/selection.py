@@ -5,6 +5,7 @@ import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,8 +13,10 @@ import pyarrow.compute as pc
 from lipdata.errors import DatasetError, LipdataError
 from lipdata.sources.names import tidy
 from lipdata.store import index
+from lipdata.tables import Columns, read_table
 
 _NAMES_COMPARED = 20_000
+_LIST_COLUMNS = Columns({"id": ("clip", "clip id")}, required=("id",))
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,17 @@ class Selection:
             ("source", "id"): [name.replace("\\", "/") for name in self.clips],
         }
         return {columns: names for columns, names in kinds.items() if names}
+
+
+def read_clip_list(path: str | Path) -> list[str]:
+    """The `id` column of a table, such as the list that the report lets staff download."""
+    rows = read_table(Path(path), _LIST_COLUMNS)
+    for row in rows:
+        if row.problem or "id" not in row.cells:
+            raise LipdataError(f"{path}, row {row.number}: {row.problem or 'its id is empty'}.")
+    if not rows:
+        raise LipdataError(f"{path} lists no clips. Add a row for each.")
+    return [row.cells["id"] for row in rows]
 
 
 def _any_of(columns: Sequence[str], names: list[str]) -> pc.Expression:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from lipdata.errors import ClipError
 from lipdata.sources import Conventions, Recording
 from lipdata.store.description import WORK_FOLDER, Description
+from lipdata.store.erased import Erased
 from lipdata.store.receipts import NO_SPLIT
 
 
@@ -19,6 +20,8 @@ class Item:
     recording: Recording
     stored: dict[str, str] | None = None
     """Ids of the clips already stored from this path and span, by their source's content."""
+    is_renamed: bool = False
+    """The source now gives the stored clip another label or speaker, so it is made again."""
 
 
 @dataclass(slots=True)
@@ -42,10 +45,10 @@ class Orders:
     description: Description
     root: Path
     folder: int
+    folder_key: int
     manifest: str | None
     conventions: Conventions
-    removed: frozenset[str]
-    """Footprints of what must not come back."""
+    erased: Erased
     landmarks_from: Path | None = None
 
 

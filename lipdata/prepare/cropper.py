@@ -67,7 +67,9 @@ class Cropper:
         """The same window at this cropper's size and margin, from its stored landmarks."""
         frames = range(earlier.first_frame, earlier.first_frame + earlier.length)
         shapes = earlier.landmarks[: earlier.length] @ np.array([1, 1j])
-        if np.isnan(shapes).any():
+        if self._only_resizes(video):
+            placements = [alignment.place_on_whole_frame(video.camera)] * len(frames)
+        elif np.isnan(shapes).any():
             placements = [alignment.place_on_lrw_box(video.camera)] * len(frames)
         else:
             placements = alignment.place_on_mouth(shapes)

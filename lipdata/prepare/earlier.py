@@ -3,26 +3,31 @@
 from functools import lru_cache
 from pathlib import Path
 
-from lipdata.clip import Crop
+from lipdata.clip import Clip
+from lipdata.sources import Recording
 from lipdata.store.description import DESCRIPTION_FILE
 
 
-class EarlierCrops:
+class EarlierClips:
     def __init__(self, dataset: Path) -> None:
         from lipdata.store.dataset import Dataset  # other workers never load pyarrow
+        from lipdata.store.index import SLOT, tuples
 
         self._data = Dataset(dataset)
-        self._positions = {mark: position for position, mark in enumerate(self._data.footprints())}
+        columns = ("content", *SLOT)
+        rows = tuples(self._data.table(*columns), columns)
+        self._positions = {row: position for position, row in enumerate(rows)}
 
-    def get(self, mark: str) -> Crop | None:
-        """The crop made from the material with this footprint, if there is one."""
-        return self._data[self._positions[mark]] if mark in self._positions else None
+    def get(self, content: str, folder: int, recording: Recording) -> Clip | None:
+        """The clip that was made from this very input, if there is one."""
+        position = self._positions.get((content, folder, *recording.slot))
+        return None if position is None else self._data[position]
 
 
 @lru_cache(maxsize=1)
-def _cached(dataset: Path, _commit_time: int) -> EarlierCrops:
-    return EarlierCrops(dataset)
+def _cached(dataset: Path, _commit_time: int) -> EarlierClips:
+    return EarlierClips(dataset)
 
 
-def earlier_crops(dataset: Path) -> EarlierCrops:
+def earlier_clips(dataset: Path) -> EarlierClips:
     return _cached(dataset, (dataset / DESCRIPTION_FILE).stat().st_mtime_ns)

@@ -2,12 +2,10 @@
 
 import os
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
 
 from lipdata.errors import LipdataError
-from lipdata.settings import FORMATS, CropSettings
-from lipdata.store.description import Description, is_dataset, read_description
+from lipdata.settings import FORMATS
+from lipdata.store.description import Description
 
 
 @dataclass(frozen=True)
@@ -65,11 +63,3 @@ def array_task(task_index: int | None, num_tasks: int | None) -> tuple[int, int]
     if slurm["MAX"] not in (-1, slurm["MIN"] + (slurm["COUNT"] - 1) * slurm["STEP"]):
         raise LipdataError("This SLURM array has gaps. Give --num-tasks, and number tasks from 0.")
     return (slurm["ID"] - slurm["MIN"]) // slurm["STEP"], slurm["COUNT"]
-
-
-def crop_settings(*datasets: Path | None, **given: Any) -> CropSettings:
-    """The settings of the first of `datasets` that has clips, or the defaults, with `given`."""
-    existing = (read_description(path) for path in datasets if path and is_dataset(path))
-    return replace(
-        next((found.crop for found in existing if found.shards), CropSettings()), **given
-    )

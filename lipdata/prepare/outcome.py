@@ -25,6 +25,10 @@ class Outcome:
     rejected: int
     removed: int
     """Taken out with `remove`, and so not taken in again."""
+    retakes: list[str]
+    """Ids of earlier clips, still stored, in whose place this run stored a new take."""
+    copies: list[str]
+    """Sources that this run stored, whose content the dataset also holds under another name."""
     flagged: int
     """Of those stored by this run."""
     flags: dict[str, int]
@@ -47,13 +51,16 @@ def outcome_of(
     recordings: list[Recording], folder: int, before: pa.Table, after: pa.Table
 ) -> Outcome:
     slots = index.columns_of(recordings, index.SLOT[1:])
-    rows = after.select(["id", "folder", "shard", "flags", *index.REJECTION]).filter(
-        pc.field("folder") == folder
-    )
+    columns = after.select(["id", "folder", "shard", "content", "flags", *index.REJECTION])
+    rows = columns.filter(pc.field("folder") == folder)
     rows = rows.filter(index.matching(rows, slots))
     clips = rows.filter(index.IS_STORED)
-    earlier = before.select(["id", "shard"]).filter(index.IS_STORED)["id"]
-    new = clips.filter(pc.invert(pc.is_in(clips["id"], earlier)))
+    # A clip that was made again for a new label is as new as any.
+    identity = ["id", "label", "speaker"]
+    is_old = index.matching(
+        clips, before.select([*identity, "shard"]).filter(index.IS_STORED).select(identity)
+    )
+    new, kept = clips.filter(pc.invert(is_old)), clips.filter(is_old)
     rejections = index.rejections(rows)
     # A retake that was rejected, or stored now, leaves its earlier clip out of the count.
     settled = pa.concat_tables([new, rows.filter(~index.IS_STORED)]).select(slots.column_names)
@@ -67,9 +74,19 @@ def outcome_of(
         unchanged=unchanged,
         rejected=len(rejections),
         removed=len(slots) - len(new) - unchanged - len(rejections),
+        retakes=kept.filter(index.matching(kept, new.select(slots.column_names)))["id"].to_pylist(),
+        copies=_copies(new, columns),
         flagged=count_flagged(new),
         flags=tally(pc.list_flatten(new["flags"])),
         reasons=dict(Counter(rejection.reason for rejection in rejections).most_common()),
         rejections=rejections,
         clips=len(after) - after["shard"].null_count,
     )
+
+
+def _copies(new: pa.Table, everything: pa.Table) -> list[str]:
+    material = ["content", "start", "end"]
+    same = everything.filter(index.IS_STORED & pc.field("content").isin(new["content"].unique()))
+    counts = same.group_by(material).aggregate([("id", "count")])
+    repeated = counts.filter(pc.field("id_count") > 1).select(material)
+    return sorted(new.filter(index.matching(new, repeated))["source"].to_pylist())

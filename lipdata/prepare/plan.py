@@ -3,7 +3,7 @@
 import os
 import stat
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
@@ -33,8 +33,8 @@ _LEAST_COST = 6 * _CLIP_COST
 class Plan:
     jobs: list[Job]
     """In the index's order."""
-    renamed: list[str]
-    """Stored sources to which the listing now gives another label, speaker or split."""
+    moved: list[str]
+    """Stored sources to which the listing now gives another split."""
 
 
 def make_plan(recordings: list[Recording], folder: int, table: pa.Table, edits: Edits) -> Plan:
@@ -46,16 +46,28 @@ def make_plan(recordings: list[Recording], folder: int, table: pa.Table, edits: 
         inputs = inputs.append_column(name, pa.array(states[:, position]))
 
     def among(rows: pa.Table, *columns: str) -> Mask:
+        if not len(rows):
+            return np.zeros(len(inputs), bool)
         return index.matching(inputs, rows.select([*_SLOT, *columns])).to_numpy()
 
+    def differs(rows: pa.Table, column: str, corrected: Iterable[str] = ()) -> Mask:
+        """From what is stored. A correction overrules the source, and unknown changes nothing."""
+        other = ~among(rows, column) & inputs[column].is_valid().to_numpy()
+        if other.any():
+            other &= among(rows) & ~among(rows.filter(index.is_in("id", corrected)))
+        return other
+
+    def is_renamed(rows: pa.Table) -> Mask:
+        return differs(rows, "label", edits.labels) | differs(rows, "speaker", edits.speakers)
+
     clips = known.filter(index.IS_STORED)
-    corrected = clips.filter(index.is_in("id", [*edits.labels, *edits.speakers]))
     refused = known.filter(~index.IS_STORED & ~index.is_in("reason", PASSING_REASONS))
-    unchanged = among(clips, *_STATE)
+    renamed = is_renamed(clips)
     # A source that has gone deletes nothing, and is no complaint either.
     gone = among(clips) & ~states.any(axis=1)
-    to_do = ~(unchanged | gone | among(refused, *_STATE, *_NAMES))
-    renamed = unchanged & ~among(clips, *_NAMES) & ~among(corrected)
+    unchanged = among(clips, *_STATE) & ~renamed
+    unmended = among(refused, *_STATE) & ~is_renamed(refused)
+    to_do = ~(unchanged | gone | unmended)
 
     stored: defaultdict[tuple[object, ...], dict[str, str]] = defaultdict(dict)
     earlier = clips.filter(index.matching(clips, inputs.select(_SLOT).filter(to_do)))
@@ -65,9 +77,9 @@ def make_plan(recordings: list[Recording], folder: int, table: pa.Table, edits: 
     ordered = sorted(np.flatnonzero(to_do).tolist(), key=lambda n: _order(recordings[n]))
     for _, group in groupby(ordered, key=lambda n: (recordings[n].split, recordings[n].source)):
         numbers = list(group)
-        items = [Item(recordings[n], stored.get(recordings[n].slot)) for n in numbers]
+        items = [Item(recordings[n], stored.get(recordings[n].slot), renamed[n]) for n in numbers]
         jobs.append(Job(items, *states[numbers[0]].tolist()))
-    return Plan(jobs, inputs["source"].filter(renamed).to_pylist())
+    return Plan(jobs, inputs["source"].filter(differs(clips, "split")).to_pylist())
 
 
 def _file_states(recordings: list[Recording]) -> NDArray[np.int64]:

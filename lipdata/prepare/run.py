@@ -1,26 +1,36 @@
 """`prepare`, top to bottom: list, agree with the dataset, plan, run, commit, account."""
 
 import logging
+from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
+import pyarrow as pa
+
+from lipdata import splits
 from lipdata.errors import DatasetError
 from lipdata.faces.downloads import fetch_models
 from lipdata.prepare.chunk import Orders
+from lipdata.prepare.enrolment import Source, enrol
 from lipdata.prepare.executors import start_executor
-from lipdata.prepare.options import Execution, Storage, crop_settings
+from lipdata.prepare.options import Execution, Storage
 from lipdata.prepare.outcome import Outcome, outcome_of
 from lipdata.prepare.plan import Plan, cut_into_chunks, make_plan, share_of
-from lipdata.prepare.source_folders import enrol, remembered_reading
+from lipdata.prepare.source_folders import remembered
 from lipdata.prepare.supervisor import Supervisor
 from lipdata.settings import CropSettings
-from lipdata.sources import SourceOptions, list_source
+from lipdata.sources import Listing, SourceOptions
 from lipdata.store import index
-from lipdata.store.description import Description, read_description
+from lipdata.store.dataset import Dataset, read_snapshot
+from lipdata.store.description import Description, is_dataset, read_description
 from lipdata.store.edits import Edits
+from lipdata.store.erased import Erased
 from lipdata.store.rewriting import scrub
+from lipdata.store.split_files import DECLARED, stored_names
 from lipdata.store.writer import Draft, Writer, check_can_create
+from lipdata.vocabulary import read_vocabulary
 
 logger = logging.getLogger(__name__)
 
@@ -28,77 +38,108 @@ logger = logging.getLogger(__name__)
 def prepare_dataset(
     source: str | Path,
     dataset: str | Path,
-    crop: CropSettings | None = None,
+    crop: CropSettings | Mapping[str, Any] | None = None,
     *,
     reading: SourceOptions | None = None,
     storage: Storage | None = None,
     execution: Execution | None = None,
+    vocabulary: str | Path | None = None,
     same_speakers: bool = False,
     landmarks_from: str | Path | None = None,
 ) -> Outcome:
     """Crop the recordings in `source`, a folder or a manifest, into `dataset`.
 
-    Run again, it adds only what is new. `crop` defaults to the dataset's own settings.
+    Run again, it adds only what is new. `crop` may name only some settings, as `{"size": 112}`;
+    the rest, and the `vocabulary`, are then the dataset's own.
     `same_speakers` confirms that names which a second folder reuses are the same people.
     `landmarks_from` is a dataset of the same recordings, whose tracking is then reused.
     """
     source, dataset = Path(source).absolute(), Path(dataset).absolute()
     earlier = Path(landmarks_from).absolute() if landmarks_from else None
-    reading, storage, execution = (
-        reading or SourceOptions(),
-        storage or Storage(),
-        execution or Execution(),
-    )
+    storage, execution = storage or Storage(), execution or Execution()
     check_can_create(dataset)
-    crop = crop or crop_settings(dataset, earlier)
+    model = _model_for(dataset, earlier)
+    stated = asdict(crop) if isinstance(crop, CropSettings) else dict(crop or {})
+    found = Source.read(
+        source,
+        remembered(reading or SourceOptions(), model.folders, source),
+        read_vocabulary(vocabulary) if vocabulary else model.vocabulary,
+    )
+    stated |= {"precropped": True} if found.listing.precropped else {}
+    settings = replace(model.crop, **stated)
     if earlier:
-        _check_reusable(earlier, crop)
-    reading = remembered_reading(dataset, source, reading)
-    listing = list_source(source, reading)
-    crop = replace(crop, precropped=True) if listing.precropped else crop
-    for line in (listing.describe(), *listing.notes):
+        _check_reusable(earlier, settings)
+    for line in (found.listing.describe(), *found.listing.notes):
         logger.info(line)
 
     job = f"{source} in {execution.num_tasks} tasks" if execution.num_tasks > 1 else None
-    with Writer(dataset, storage.applied_to(Description(crop)), job) as writer:
+    with Writer(dataset, storage.applied_to(Description(settings)), job) as writer:
         with writer.transaction(sweep=True) as draft:
-            _agree_on_settings(draft, crop, storage)
-            if earlier:
-                draft.description.add_labels(read_description(earlier).labels)
-                draft.edits.adopt(Edits.read(earlier))
-            folder, listing = enrol(draft, source, listing, reading, same_speakers)
+            _agree_on_settings(draft, settings, storage)
+            known = _take_after(earlier, draft) if earlier else draft.table
+            known_folders = len(draft.description.folders)
+            folder, listing = enrol(draft, found, known, same_speakers)
+            if folder == known_folders and settings.precropped and "precropped" not in stated:
+                raise DatasetError(
+                    f"{dataset} holds videos that were mouth crops already. If those in {source} "
+                    "are too, add --precropped. If they show whole faces, prepare a new dataset."
+                )
         share = share_of(listing.recordings, execution.task_index, execution.num_tasks)
         if job:
-            logger.info(
-                "Task %d of %d takes %d of them.",
-                execution.task_index,
-                execution.num_tasks,
-                len(share),
-            )
+            logger.info("Task %d takes %d of them.", execution.task_index, len(share))
         plan = make_plan(share, folder, draft.table, draft.edits)
-        orders = Orders(
-            dataset,
-            replace(draft.description, shards=[], folders=[]),
-            listing.root,
-            folder,
-            listing.manifest,
-            listing.conventions,
-            frozenset(draft.edits.removed.values()),
-            earlier,
-        )
-        _carry_out(plan, orders, execution, writer)
+        _carry_out(plan, _orders(draft, listing, folder, earlier), execution, writer)
         scrub(writer)
+        if earlier:
+            splits.carry_over([Dataset(earlier)], dataset)
+        splits.follow(writer)
         return outcome_of(share, folder, draft.table, writer.commit().table)
 
 
+def _model_for(dataset: Path, earlier: Path | None) -> Description:
+    """The description that supplies whatever the user left open."""
+    own = read_description(dataset) if is_dataset(dataset) else Description(CropSettings())
+    if own.shards:
+        return own
+    return read_description(earlier) if earlier else replace(own, crop=CropSettings())
+
+
+def _take_after(earlier: Path, draft: Draft) -> pa.Table:
+    """Give the draft another dataset's words, folders and edits. Returns the rows of both."""
+    theirs, their_index = read_snapshot(earlier)
+    ours = draft.description
+    if [folder.key for folder in ours.folders] != [f.key for f in theirs.folders][
+        : len(ours.folders)
+    ]:
+        raise DatasetError(f"{draft.folder} has other sources than {earlier}. Name a new dataset.")
+    ours.folders += theirs.folders[len(ours.folders) :]
+    ours.add_labels(theirs.labels)
+    draft.edits.adopt(Edits.read(earlier))
+    return pa.concat_tables([draft.table, their_index.read()])
+
+
+def _orders(draft: Draft, listing: Listing, folder: int, earlier: Path | None) -> Orders:
+    return Orders(
+        draft.folder,
+        replace(draft.description, shards=[], folders=[]),
+        listing.root,
+        folder,
+        draft.description.folders[folder].key,
+        listing.manifest,
+        listing.conventions,
+        Erased(draft.edits.removed),
+        earlier,
+    )
+
+
 def _carry_out(plan: Plan, orders: Orders, execution: Execution, writer: Writer) -> None:
-    if plan.renamed:
+    # A copy that was cut by another split keeps the source's own in a file.
+    if plan.moved and DECLARED not in stored_names(orders.dataset):
         logger.warning(
-            "%d stored clips, such as %s, now have another label, speaker or split in the source. "
-            "They keep the stored ones: "
-            "change those with `lipdata relabel`, or prepare a new dataset.",
-            len(plan.renamed),
-            plan.renamed[0],
+            "%d stored clips, such as %s, have another split in the source. They keep the stored "
+            "one: prepare a new dataset to follow the source.",
+            len(plan.moved),
+            plan.moved[0],
         )
     if not plan.jobs:
         return

@@ -1,111 +1,114 @@
-"""Joining a source to a dataset: as a folder it knows, one that has moved, or a second one."""
+"""Which of a dataset's source folders a source is: a known one, a moved one, or a new one."""
 
+import os
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from lipdata.errors import Reason, SharedSpeakersError
 from lipdata.filenames import content_files, printable
 from lipdata.files import sha256
-from lipdata.sources import Listing, SourceOptions, list_source
-from lipdata.sources.names import respelt
+from lipdata.sources import Listing, Recording, SourceOptions
+from lipdata.sources.manifest import relative_source
 from lipdata.store import index
-from lipdata.store.description import Description, SourceFolder, is_dataset, read_description
-from lipdata.store.writer import Draft
+from lipdata.store.description import SourceFolder
 
 _FILES_COMPARED = 15
-_LISTING_REASONS = (Reason.BAD_ROW, Reason.NO_LABEL, Reason.MISSING, Reason.INACCESSIBLE)
 
 
-def remembered_reading(dataset: Path, source: Path, reading: SourceOptions) -> SourceOptions:
+def hint(path: Path) -> str:
+    return printable(str(path.resolve()))
+
+
+def remembered(reading: SourceOptions, folders: list[SourceFolder], source: Path) -> SourceOptions:
     """`reading`, with what it leaves open taken from the last `prepare` of the same place."""
-    if not is_dataset(dataset):
-        return reading
-    description = read_description(dataset)
-    return _recalled(
-        reading, description, _folder_at(description, source.parent if source.is_file() else source)
-    )
+    for folder in reversed(folders):
+        for name, options in folder.readings.items():
+            if os.path.normpath(os.path.join(folder.path, name)) == _place(source):
+                return filled_in(reading, options)
+    return reading
 
 
-def enrol(
-    draft: Draft, source: Path, listing: Listing, reading: SourceOptions, same_speakers: bool
-) -> tuple[int, Listing]:
-    """Record the source's folder and words. Returns the folder's number and the final listing."""
-    description = draft.description
-    folder = _folder_at(description, listing.root)
-    if folder is None:
-        folder = _moved_folder(draft, listing)
-        if (before := _recalled(reading, description, folder)) != reading:
-            reading, listing = before, list_source(source, before)
-    if folder is None:
-        if not same_speakers:
-            _check_speakers(draft, listing)
-        folder = len(description.folders)
-    given = {name: value for name, value in asdict(reading).items() if value}
-    description.folders[folder : folder + 1] = [SourceFolder(_hint(listing.root), given)]
-    listing.adopt_labels(respelt(listing.labels(), description.labels))
-    description.add_labels(listing.labels())
-    _forget_mended(draft, listing, folder)
-    return folder, listing
+def _place(source: Path) -> str:
+    return hint(source) if source.is_dir() else os.path.join(hint(source.parent), source.name)
 
 
-def _folder_at(description: Description, root: Path) -> int | None:
-    paths = [folder.path for folder in description.folders]
-    return paths.index(_hint(root)) if _hint(root) in paths else None
+def reading_name(source: Path, root: Path) -> str:
+    """What a source is called among the `readings` of its folder."""
+    return relative_source(Path(_place(source)), Path(hint(root)))
 
 
-def _moved_folder(draft: Draft, listing: Listing) -> int | None:
-    """The known folder whose files, where they share a path with these, mostly share content."""
-    paths = {recording.source: recording.path for recording in listing.recordings}
-    shared = draft.table.select(["folder", "source", "content"]).drop_null()
-    shared = shared.filter(index.is_in("source", paths))
-    for number in range(len(draft.description.folders)):
-        rows = shared.filter(index.is_in("folder", [number]))
-        sources = sorted(rows["source"].unique().to_pylist())
-        sample = sources[:: 1 + len(sources) // _FILES_COMPARED]
-        known = set(index.tuples(rows.filter(index.is_in("source", sample)), ("source", "content")))
-        matches = 0
-        for source in sample:
-            with suppress(OSError):
-                matches += (source, sha256(*content_files(Path(paths[source])))) in known
-        if 2 * matches > len(sample):
-            return number
-    return None
+def filled_in(reading: SourceOptions, before: dict[str, Any]) -> SourceOptions:
+    left_open = [name for name, value in asdict(reading).items() if value is None]
+    return replace(reading, **{name: before.get(name) for name in left_open})
 
 
-def _recalled(
-    options: SourceOptions, description: Description, number: int | None
-) -> SourceOptions:
-    """Fill in what was not given from the last `prepare` of the same folder."""
-    if number is None:
-        return options
-    before = description.folders[number].options
-    return replace(
-        options,
-        **{name: before.get(name) for name, value in asdict(options).items() if value is None},
-    )
+def locate(
+    folders: list[SourceFolder], table: pa.Table, listing: Listing
+) -> tuple[int | None, Path]:
+    """The source's position in `folders`, if it is there, and the folder where its paths start."""
+    rows = table.select(["folder", "source", "content", "size", "speaker"])
+    held = [rows.filter(index.is_in("folder", [number])) for number in range(len(folders))]
+    for number, folder in reversed(list(enumerate(folders))):
+        if folder.path == hint(listing.root) and not _is_other_disk(held[number], listing):
+            return number, listing.root
+    for number, folder in enumerate(folders):
+        if _has_same_content(held[number], listing.recordings):
+            return number, listing.root
+        # The same files by other paths: a manifest has moved, or a parent folder is named.
+        if folder.path != hint(listing.root) and os.path.isdir(folder.path):
+            root = Path(folder.path)
+            if _has_same_content(held[number], seen_from(root, listing)):
+                return number, root
+    return None, listing.root
 
 
-def _hint(root: Path) -> str:
-    return printable(str(root.resolve()))
+def seen_from(root: Path, listing: Listing) -> list[Recording]:
+    """The recordings, with sources that start at `root`."""
+    old, new = listing.root.resolve(), root.resolve()
+    return [
+        replace(found, source=relative_source(old / found.source, new)) if found.path else found
+        for found in listing.recordings
+    ]
 
 
-def _check_speakers(draft: Draft, listing: Listing) -> None:
-    known = draft.table.select(["shard", "speaker"]).filter(index.IS_STORED)["speaker"].unique()
-    if shared := listing.speakers() & set(known.to_pylist()):
-        raise SharedSpeakersError(str(listing.root), sorted(shared))
+def _compared(
+    rows: pa.Table, recordings: list[Recording], column: str
+) -> Iterator[tuple[Path, set[Any]]]:
+    """A few of the files that `rows` also name, each with its values in `column`."""
+    paths = {recording.source: recording.path for recording in recordings}
+    shared = rows.filter(index.is_in("source", paths) & pc.field("content").is_valid())
+    sources = shared["source"].unique().sort()
+    sample = sources[:: 1 + len(sources) // _FILES_COMPARED].to_pylist()
+    shared = shared.filter(index.is_in("source", sample))
+    for source in sample:
+        values = shared.filter(index.is_in("source", [source]))[column]
+        yield Path(paths[source]), set(values.to_pylist())
 
 
-def _forget_mended(draft: Draft, listing: Listing, folder: int) -> None:
-    """Drop complaints about rows and paths that the source no longer lists."""
-    complaints = draft.table.filter(
-        index.is_in("reason", _LISTING_REASONS) & (pc.field("folder") == folder)
-    )
-    if len(complaints):
-        listed = {recording.slot for recording in listing.recordings}
-        rows = index.tuples(complaints, ("manifest", *index.SLOT))
-        draft.drop_rejections(
-            {row[1:] for row in rows if row[0] == listing.manifest and row[2:] not in listed}
-        )
+def _has_same_content(rows: pa.Table, recordings: list[Recording]) -> bool:
+    """Whether files that share a path with `rows` mostly share their content too."""
+    compared, matches = list(_compared(rows, recordings, "content")), 0
+    for path, contents in compared:
+        with suppress(OSError):
+            matches += sha256(*content_files(path)) in contents
+    return 2 * matches > len(compared)
+
+
+def _is_other_disk(rows: pa.Table, listing: Listing) -> bool:
+    """Whether the place holds other people's files under the old names, as a card reader does.
+
+    One person may record everything again. Several do not, down to the last file.
+    """
+    if len(listing.speakers() & set(rows["speaker"].unique().to_pylist())) < 2:
+        return False
+    unchanged = []
+    for path, sizes in _compared(rows, listing.recordings, "size"):
+        with suppress(OSError):
+            size = sum(file.stat().st_size for file in content_files(path))
+            unchanged.append(size in sizes or None in sizes)
+    return len(unchanged) > 3 and not any(unchanged)

@@ -5,18 +5,18 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from lipdata.clip import Clip, Crop
-from lipdata.errors import BackendError, ClipError, DatasetError, Reason
+from lipdata.errors import BackendError, ClipError, DatasetError
 from lipdata.filenames import content_files, printable
 from lipdata.files import sha256
 from lipdata.prepare.chunk import Chunk, Item, Job, Orders, Progress
 from lipdata.prepare.cropper import Cropper
-from lipdata.prepare.earlier import earlier_crops
+from lipdata.prepare.earlier import earlier_clips
 from lipdata.roi.window import Timing
 from lipdata.sources import Recording
 from lipdata.sources.lrw import word_duration
 from lipdata.store.description import WORK_FOLDER
 from lipdata.store.receipts import ShardBuilder
-from lipdata.store.samples import Origin, Record, Sample, clip_id, footprint
+from lipdata.store.samples import Origin, Record, Sample, clip_id
 from lipdata.video import Video, open_video
 
 _cropper = lru_cache(maxsize=1)(Cropper)
@@ -64,23 +64,40 @@ class _Source:
 
     def add(self, item: Item, shard: ShardBuilder) -> None:
         """Account for one input: stored, known already, removed earlier, or rejected."""
-        recording = item.recording
+        recording, erased = item.recording, self._orders.erased
+        if erased.ids and self._id(recording, "") in erased.ids:  # removed while it was unread
+            return
         try:
             if problem := recording.problem or self.job.verdict:
                 raise problem
             content = self._content = self._content or _hash(self._path)
-            if item.stored and content in item.stored:
-                shard.receipt.touched.append({"id": item.stored[content], **self._state})
+            known = (item.stored or {}).get(content)
+            if known and not item.is_renamed:
+                shard.receipt.touched.append({"id": known, **self._state})
                 return
-            if footprint(content, recording.start, recording.end) in self._orders.removed:
+            earlier = self._earlier(recording, content)
+            own_id = known or (earlier.id if earlier else self._id(recording, content))
+            if own_id in erased.ids or (
+                not (known or earlier) and erased.covers(content, recording.start, recording.end)
+            ):
                 return
-            sample = self._sample(recording, Origin(self._orders.folder, content))
+            clip = self._clip(recording, own_id, self._crop(recording, earlier))
+            sample = Sample.of(clip, Origin(self._orders.folder, content))
         except (BackendError, DatasetError):
             raise
         except Exception as error:  # noqa: BLE001 (one bad clip never stops a run)
-            shard.receipt.rows.append(self._rejection(recording, _explained(error)))
+            shard.receipt.rows.append(self._rejection(recording, ClipError.of(error)))
         else:
-            shard.add(sample, self._state)
+            shard.add(sample, self._state | {"replaces": bool(known)})
+
+    def _id(self, recording: Recording, content: str) -> str:
+        return clip_id(Origin(self._orders.folder_key, content), *recording.slot)
+
+    def _earlier(self, recording: Recording, content: str) -> Clip | None:
+        dataset = self._orders.landmarks_from
+        return (
+            earlier_clips(dataset).get(content, self._orders.folder, recording) if dataset else None
+        )
 
     @cached_property
     def _video(self) -> Video:
@@ -88,22 +105,20 @@ class _Source:
         video = open_video(self._path, conventions.image_fps, conventions.first_image)
         return self._cleanup.enter_context(video)
 
-    def _crop(self, recording: Recording, content: str) -> Crop:
+    def _crop(self, recording: Recording, earlier: Crop | None) -> Crop:
         orders = self._orders
         cropper = _cropper(orders.description.crop)
-        if orders.landmarks_from:
-            mark = footprint(content, recording.start, recording.end)
-            if earlier := earlier_crops(orders.landmarks_from).get(mark):
-                return cropper.recrop(self._video, earlier)
+        if earlier:
+            return cropper.recrop(self._video, earlier)
         duration = word_duration(self._path) if orders.conventions.word_durations else None
         timing = Timing(recording.start, recording.end, duration)
         return cropper.crop(self._video, timing, orders.conventions.lrw_box)
 
-    def _sample(self, recording: Recording, origin: Origin) -> Sample:
+    def _clip(self, recording: Recording, own_id: str, crop: Crop) -> Clip:
         label = recording.label or ""
-        clip = Clip(
-            **self._crop(recording, origin.content).crop_fields(),
-            id=clip_id(origin, *recording.slot),
+        return Clip(
+            **crop.crop_fields(),
+            id=own_id,
             label=label,
             class_number=self._class_numbers[label],
             speaker=recording.speaker,
@@ -113,15 +128,13 @@ class _Source:
             end=recording.end,
             extra=recording.extra or {},
         )
-        return Sample.of(clip, origin)
 
     def _rejection(self, recording: Recording, error: ClipError) -> Record:
         names = ("source", "start", "end", "label", "speaker", "split", "extra")
         row = {name: getattr(recording, name) for name in names} | self._state
-        origin = Origin(self._orders.folder, self._content or "")
         return row | {
-            "id": clip_id(origin, *recording.slot),
-            "folder": origin.folder,
+            "id": self._id(recording, self._content or ""),
+            "folder": self._orders.folder,
             "content": self._content,
             "reason": str(error.reason),
             "detail": printable(error.detail),
@@ -132,16 +145,3 @@ def _hash(path: Path) -> str:
     if not (path.is_file() or path.is_dir()):  # reading a named pipe would never end
         raise FileNotFoundError(path)
     return sha256(*content_files(path))
-
-
-def _explained(error: Exception) -> ClipError:
-    if isinstance(error, ClipError):
-        return error
-    if isinstance(error, FileNotFoundError):
-        return ClipError(Reason.MISSING, "There is no such file. Check the path, or the link.")
-    if isinstance(error, OSError):
-        cause = error.strerror or error
-        return ClipError(
-            Reason.INACCESSIBLE, f"It cannot be read ({cause}). Mend that and run again."
-        )
-    return ClipError(Reason.CRASHED, f"It met a fault in lipdata ({error!r}). Please report it.")

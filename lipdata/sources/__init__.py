@@ -4,6 +4,7 @@ listing = list_source(Path("recordings"))
 print(listing.describe())
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from lipdata.sources.npz import list_npz
 from lipdata.sources.pattern import Pattern
 from lipdata.sources.records import Conventions, Listing, Recording
 from lipdata.sources.tree import Tree, walk
+from lipdata.words import Word
 
 __all__ = ["Conventions", "Listing", "Recording", "SourceOptions", "list_source"]
 
@@ -41,21 +43,25 @@ class SourceOptions:
     """Put before each speaker's name, to keep them apart from another source's."""
 
 
-def list_source(source: Path, options: SourceOptions | None = None) -> Listing:
+def list_source(
+    source: Path, options: SourceOptions | None = None, vocabulary: Sequence[Word] = ()
+) -> Listing:
+    """A `vocabulary` helps to tell words from speakers in the names of folders and files."""
     options = options or SourceOptions()
     pattern = Pattern(options.pattern) if options.pattern else None
-    listing = _list(source.absolute(), options.layout, pattern)
+    listing = _list(source.absolute(), options.layout, pattern, vocabulary)
     if pattern:
         pattern.apply(listing)
     if options.fps:
         listing.conventions = replace(listing.conventions, image_fps=options.fps)
     if options.speaker_prefix:
-        for recording in listing.recordings:
-            recording.speaker = recording.speaker and options.speaker_prefix + recording.speaker
+        listing.adopt_speakers({name: options.speaker_prefix + name for name in listing.speakers()})
     return listing
 
 
-def _list(source: Path, layout: str | None, pattern: Pattern | None) -> Listing:
+def _list(
+    source: Path, layout: str | None, pattern: Pattern | None, vocabulary: Sequence[Word]
+) -> Listing:
     if not source.exists():
         raise SourceError(f"{source} does not exist. Name a folder of recordings, or a manifest.")
     if source.is_file():
@@ -72,14 +78,16 @@ def _list(source: Path, layout: str | None, pattern: Pattern | None) -> Listing:
     tree = walk(source)
     if not tree.takes:
         raise SourceError(_nothing_found(tree))
-    listing = _list_tree(tree, layout, pattern)
+    listing = _list_tree(tree, layout, pattern, vocabulary)
     listing.recordings += tree.closed
     if ignored := _ignored(tree):
         listing.notes.append(f"Not videos, so left alone: {ignored}.")
     return listing
 
 
-def _list_tree(tree: Tree, layout: str | None, pattern: Pattern | None) -> Listing:
+def _list_tree(
+    tree: Tree, layout: str | None, pattern: Pattern | None, vocabulary: Sequence[Word]
+) -> Listing:
     if pattern and "label" in pattern.fields:
         return pattern.list_tree(tree)
     for name, (recognises, list_corpus) in _CORPORA.items():
@@ -87,7 +95,7 @@ def _list_tree(tree: Tree, layout: str | None, pattern: Pattern | None) -> Listi
             return list_corpus(tree)
     if layout is not None and layout not in folders.ORDERS:
         raise SourceError(f"There is no layout called {layout!r}. See `lipdata prepare --help`.")
-    return folders.list_folders(tree, layout)
+    return folders.list_folders(tree, layout, vocabulary)
 
 
 def _ignored(tree: Tree) -> str:

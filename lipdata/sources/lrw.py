@@ -16,6 +16,7 @@ def is_lrw(tree: Tree) -> bool:
         return (
             entry.folders[:-1] == (word,)
             and number.isdigit()
+            and (len(number) >= 5 or Path(entry.path).with_suffix(".txt").exists())
             and bool(split_named(entry.folders[1]))
         )
 
@@ -25,7 +26,9 @@ def is_lrw(tree: Tree) -> bool:
 
 def list_lrw(tree: Tree) -> Listing:
     conventions = Conventions(word_durations=True, lrw_box=True)
-    return Listing(tree.root, "LRW", list(map(word_and_split, tree.takes)), conventions)
+    return Listing(
+        tree.root, "LRW", list(map(word_and_split, tree.takes)), conventions, corpus="lrw"
+    )
 
 
 def word_and_split(entry: Entry) -> Recording:

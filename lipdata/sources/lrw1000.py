@@ -28,7 +28,9 @@ def list_lrw1000(root: Path) -> Listing:
                 recordings += [_recording(root, cells, split)] if cells else []
             except ValueError as error:
                 recordings.append(bad_row(name, number, str(error)))
-    return Listing(root, "LRW-1000", recordings, Conventions(first_image=1), precropped=True)
+    return Listing(
+        root, "LRW-1000", recordings, Conventions(first_image=1), precropped=True, corpus="lrw1000"
+    )
 
 
 def _recording(root: Path, cells: list[str], split: str) -> Recording:

@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from itertools import pairwise
 
 from lipdata.sources.records import Recording
 
@@ -24,12 +25,16 @@ _TAKE = re.compile(
     re.IGNORECASE,
 )
 _CAMERA_PREFIX = re.compile(
-    r"(img|vid|mvi|mov|dsc[fn]?|dji|pxl|gopr|g[hxp]|win|mah|mvimg|wp|sam|trim|rpreplay|c|a|v|wx|mmexport"
-    r"|video|movie|clip|file|rec|record|recording|capture|webcam|cam|camera|screen|screenrecording|obs"
-    r"|zoom|gmt|whatsapp|wechat|output|out|sample|word|copy|take|frames?|train|val|test|视频|录像|录制|微信视频)"
-    r"[-\d ]*|[-\d .:T]*",
+    r"(s?img|[sl]?vid|mvi|mov|dsc[fn]?|dji|pxl|gopr|gx|win|mvimg|trim|rpreplay|wx|mmexport|inshot"
+    r"|video|movie|clip|file|rec|record|recording|capture|webcam|cam|camera|screen|screenrecording"
+    r"|obs|zoom|gmt|whatsapp|wechat|output|out|sample|word|copy|untitled|new|frames?|train|val|test"
+    r"|take|rep|repeat|trial|session|sess|day|run|part|batch|视频|录像|录制|微信视频|未命名)"
+    r"[-\d ]*|[-\d .:T]*\d[-\d .:T]*|",
     re.IGNORECASE,
 )
+_NAME_OR_CAMERA = re.compile(r"(SAM|MAH|WP|G[HP]|[ACV])\d{3}|(SAM|WP|V)_\d{4}")
+"""`Sam_01` is a person, and `SAM_0001` a camera."""
+_SPACING = re.compile(r"(?<=\D)[\s_-]+|[\s_-]+(?=\D)")
 
 
 def tidy(name: str) -> str:
@@ -37,13 +42,22 @@ def tidy(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip()
 
 
-def respelt(labels: Iterable[str], known: Iterable[str]) -> dict[str, str]:
-    """Map each label to itself, or to the known one that differs from it only in case."""
-    labels, known = list(labels), list(known)
-    spellings = {label.casefold(): label for label in reversed(known) if label not in labels}
+def folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
+def _unspaced(name: str) -> str:
+    return _SPACING.sub("", folded(name))
+
+
+def respelt(
+    names: Iterable[str], known: Iterable[str], key: Callable[[str], str] = _unspaced
+) -> dict[str, str]:
+    """One spelling, if possible a known one, for names that differ only in case or spacing."""
+    known = dict.fromkeys(known)
+    spellings = {key(name): name for name in reversed(known)}
     return {
-        label: label if label in known else spellings.get(label.casefold(), label)
-        for label in labels
+        name: name if name in known else spellings.setdefault(key(name), name) for name in names
     }
 
 
@@ -59,14 +73,17 @@ def is_take(name: str) -> bool:
     return _TAKE.fullmatch(name) is not None
 
 
-def name_speakers_by_prefix(recordings: list[Recording]) -> None:
+def name_speakers_by_prefix(
+    recordings: list[Recording], is_word: Callable[[str], bool] = lambda _: False
+) -> None:
     """Fill in unknown speakers from a leading `SPEAKER_` in the file name, where it is one."""
     labels = {_letters(recording.label) for recording in recordings if recording.label}
     prefixes: defaultdict[str, list[Recording]] = defaultdict(list)
     for recording in recordings:
         name = tidy(recording.source.rpartition("/")[2])
         prefix, underscore, rest = name.partition("_")
-        if underscore and recording.label and recording.speaker is None:
+        is_open = recording.speaker is None and not _NAME_OR_CAMERA.match(name)
+        if underscore and recording.label and is_open:
             two_part = f"{prefix}_{rest.partition('_')[0].partition('.')[0]}"
             if len(prefix) > 1 and prefix.isalpha() and is_speaker_id(two_part):  # speaker_03_take1
                 prefixes[two_part].append(recording)
@@ -84,9 +101,22 @@ def name_speakers_by_prefix(recordings: list[Recording]) -> None:
     people = {prefix for prefix, words in said.items() if len(words) > 1 or is_speaker_id(prefix)}
     shared_words = {word for prefix in people for word in said[prefix]}
     for prefix, words in said.items():
-        if prefix in people or words <= shared_words:
+        if prefix in people or (words <= shared_words and not is_word(prefix)):
             for recording in prefixes[prefix]:
                 recording.speaker = prefix
+
+
+def namesakes(recordings: list[Recording]) -> list[str]:
+    """Two names such as `Li_Ming` and `Li_Na`, whose prefix may stand for two people; or none."""
+    said: defaultdict[tuple[str, str], set[str | None]] = defaultdict(set)
+    for recording in recordings:
+        first, _, rest = recording.source.rpartition("/")[2].partition("_")
+        second = re.split(r"[_.]", rest)[0]
+        if first == recording.speaker and first.isalpha() and second.isalpha():
+            said[first, second].add(recording.label)
+    names = sorted(name for name, words in said.items() if len(words) > 1)
+    pairs = (pair for pair in pairwise(names) if pair[0][0] == pair[1][0])
+    return ["_".join(name) for name in next(pairs, ())]
 
 
 def _letters(name: str) -> str:

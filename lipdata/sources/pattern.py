@@ -3,6 +3,7 @@
 import re
 
 from lipdata.errors import SourceError
+from lipdata.sources.folders import by_split
 from lipdata.sources.names import split_named, tidy
 from lipdata.sources.records import Listing
 from lipdata.sources.tree import Tree
@@ -31,9 +32,10 @@ class Pattern:
             )
 
     def list_tree(self, tree: Tree) -> Listing:
-        """For a pattern that gives the label, so that folders need mean nothing."""
+        """For a pattern that gives the label, so that folders need mean nothing but splits."""
+        splits = {entry: split for entry, _, split in by_split(tree.takes)[0]}
         recordings = [
-            entry.recording(label)
+            entry.recording(label, split=splits.get(entry))
             if (label := self._read(entry.source).get("label"))
             else entry.unlabelled(f"It does not match the pattern {self._text!r}. Rename it.")
             for entry in tree.takes

@@ -55,6 +55,8 @@ class Listing:
     recordings: list[Recording]
     conventions: Conventions = field(default_factory=Conventions)
     manifest: str | None = None
+    corpus: str | None = None
+    """Set where the splits are a public corpus's own."""
     precropped: bool = False
     """The corpus ships mouth crops."""
     label_order: list[str] = field(default_factory=list)
@@ -69,6 +71,10 @@ class Listing:
         self.label_order = [spellings[label] for label in self.label_order]
         for recording in self.recordings:
             recording.label = recording.label and spellings[recording.label]
+
+    def adopt_speakers(self, spellings: dict[str, str]) -> None:
+        for recording in self.recordings:
+            recording.speaker = recording.speaker and spellings[recording.speaker]
 
     def speakers(self) -> set[str]:
         return {recording.speaker for recording in self.recordings if recording.speaker}

@@ -1,6 +1,5 @@
 """`dataset.json`: the one file that says what a dataset holds. Replacing it is the commit."""
 
-import json
 import re
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
@@ -8,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from lipdata.errors import DatasetError, LipdataError
-from lipdata.files import write_json
 from lipdata.settings import FORMATS, CropSettings
+from lipdata.store import sealed
 from lipdata.words import Word
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = sealed.FORMAT_VERSION
 DESCRIPTION_FILE = "dataset.json"
 SHARDS_FOLDER = "shards"
 WORK_FOLDER = ".work"
@@ -36,8 +35,12 @@ class SourceFolder:
     """A folder that was prepared. `path` is only a hint: the folder may have moved."""
 
     path: str
-    options: dict[str, Any] = field(default_factory=dict)
-    """How it was read, for the next `prepare` of it."""
+    key: int
+    """Goes into its clips' ids. Unlike its position in the list, a `merge` keeps it."""
+    corpus: str | None = None
+    """The public corpus that it was recognised as, such as `lrw`."""
+    readings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """The options of each source that was prepared from it, by that source's path from it."""
 
 
 @dataclass
@@ -66,7 +69,7 @@ class Description:
         return {label: number for number, label in enumerate(self.labels)}
 
     def save(self, folder: Path) -> None:
-        write_json(folder / DESCRIPTION_FILE, {"lipdata_dataset": FORMAT_VERSION, **asdict(self)})
+        sealed.write(folder / DESCRIPTION_FILE, asdict(self))
 
 
 def is_dataset(folder: Path) -> bool:
@@ -75,25 +78,16 @@ def is_dataset(folder: Path) -> bool:
 
 def read_description(folder: Path) -> Description:
     path = folder / DESCRIPTION_FILE
-    if not is_dataset(folder):
+    if not sealed.was_written(path):
         raise DatasetError(
             f"{folder} is not a dataset: it has no {DESCRIPTION_FILE}. "
             "Make one with `lipdata prepare SOURCE DATASET`."
         )
+    fields = sealed.read(path)
     try:
-        fields = json.loads(path.read_bytes())
-        if (version := fields.pop("lipdata_dataset")) > FORMAT_VERSION:
-            raise DatasetError(
-                f"{folder} has format version {version}, which is newer than this lipdata reads "
-                f"({FORMAT_VERSION}). Upgrade lipdata."
-            )
         return _parse(fields)
-    except DatasetError:
-        raise
-    except (ValueError, KeyError, TypeError, AttributeError, LipdataError) as error:
-        raise DatasetError(
-            f"{path} is damaged or is not lipdata's ({error!r}). Restore it from a copy."
-        ) from error
+    except (ValueError, KeyError, TypeError, LipdataError) as error:
+        raise sealed.DamagedFileError(path) from error
 
 
 def _parse(fields: dict[str, Any]) -> Description:

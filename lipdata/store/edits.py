@@ -1,60 +1,48 @@
 """`edits.json`: removals and corrections. It stands apart so that a rebuilt index keeps them."""
 
-import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pyarrow as pa
 
-from lipdata.errors import DatasetError
-from lipdata.files import write_json
-from lipdata.store import index
-from lipdata.store.description import FORMAT_VERSION
+from lipdata.store import index, sealed
+from lipdata.store.erased import Trace
 
 EDITS_FILE = "edits.json"
 
 
 @dataclass
 class Edits:
-    removed: dict[str, str] = field(default_factory=dict)
-    """The footprint of each removed clip, by its id."""
+    removed: dict[str, Trace] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
     speakers: dict[str, str | None] = field(default_factory=dict)
-    """Corrections, by clip id."""
+    """Removals and corrections, by clip id."""
     requests: list[str] = field(default_factory=list)
     """A digest of each `remove` command, so that a repeat is not taken for a misspelling."""
 
     @classmethod
     def read(cls, dataset: Path) -> "Edits":
-        path = dataset / EDITS_FILE
-        if not path.exists():
+        if not sealed.was_written(dataset / EDITS_FILE):
             return cls()
-        try:
-            content = json.loads(path.read_bytes())
-            by_id = (dict(content[name]) for name in ("removed", "labels", "speakers"))
-            removed, labels, speakers = by_id
-            return cls(removed, labels, speakers, list(content["requests"]))
-        except (ValueError, KeyError, TypeError) as error:
-            raise DatasetError(
-                f"{path} is damaged. Restore it from a copy: "
-                "it is the only record of what was removed."
-            ) from error
+        content = sealed.read(dataset / EDITS_FILE)
+        removed = {clip_id: Trace(*trace) for clip_id, trace in content.pop("removed").items()}
+        return cls(removed, **content)
 
     def save(self, dataset: Path) -> None:
-        write_json(dataset / EDITS_FILE, {"lipdata_edits": FORMAT_VERSION, **asdict(self)})
+        sealed.write(dataset / EDITS_FILE, vars(self))
 
-    def remove(self, footprints: dict[str, str], request: str) -> None:
-        self.removed |= footprints
+    def remove(self, traces: dict[str, Trace], request: str) -> None:
+        self.adopt(Edits(traces))
         self.requests = list(dict.fromkeys([*self.requests, request]))
-        for clip_id in footprints:
-            self.labels.pop(clip_id, None)
-            self.speakers.pop(clip_id, None)
 
     def adopt(self, other: "Edits") -> None:
         """Take over another dataset's edits; this one's own win."""
         self.removed = other.removed | self.removed
         self.labels = other.labels | self.labels
         self.speakers = other.speakers | self.speakers
+        for clip_id in self.removed:
+            self.labels.pop(clip_id, None)
+            self.speakers.pop(clip_id, None)
 
     def applied_to(self, table: pa.Table) -> pa.Table:
         removed = index.is_in("id", self.removed)

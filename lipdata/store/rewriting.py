@@ -1,23 +1,16 @@
 """Replacing a shard by one that holds only some of its samples."""
 
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterable
 
 from lipdata.progress import progress_bar
 from lipdata.store import index
 from lipdata.store.description import SHARDS_FOLDER, StoredFile
 from lipdata.store.receipts import Receipt, ShardBuilder
 from lipdata.store.samples import Record, Sample
-from lipdata.store.shards import Location, shard_format
+from lipdata.store.shards import sound_samples
 from lipdata.store.writer import Draft, Writer
 
 _BYTES_PER_COMMIT = 2**31
-
-
-def sound_samples(path: Path) -> Iterator[tuple[Sample, Location]]:
-    """The samples of a shard that are undamaged; none if it is missing."""
-    if path.exists():
-        yield from shard_format(path.suffix).scan(path)
 
 
 def source_states(draft: Draft, shard: str) -> dict[str, Record]:

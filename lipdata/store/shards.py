@@ -46,3 +46,9 @@ class ShardFormat(Protocol):
 def shard_format(suffix: str) -> ShardFormat:
     """Imported on demand, since h5py is slow to load."""
     return cast(ShardFormat, import_module(_MODULES[suffix]))
+
+
+def sound_samples(path: Path) -> Iterator[tuple[Sample, Location]]:
+    """The samples of a shard that are undamaged; none if it is missing."""
+    if path.exists():
+        yield from shard_format(path.suffix).scan(path)

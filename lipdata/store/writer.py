@@ -17,8 +17,9 @@ import pyarrow.compute as pc
 
 from lipdata.errors import DatasetError
 from lipdata.files import PARTIAL_SUFFIX, holds_files, publish
-from lipdata.store import index, lease
+from lipdata.store import index, lease, sealed
 from lipdata.store.description import (
+    DESCRIPTION_FILE,
     INDEX_NAME,
     SHARD_NAME,
     SHARDS_FOLDER,
@@ -28,10 +29,11 @@ from lipdata.store.description import (
     is_dataset,
     read_description,
 )
-from lipdata.store.edits import Edits
+from lipdata.store.edits import EDITS_FILE, Edits
 from lipdata.store.lease import Lease
 from lipdata.store.receipts import Receipt, saved_receipts
 from lipdata.store.samples import Record
+from lipdata.store.strays import stray_shards
 
 _COMMIT_PATIENCE = 3600
 _COMMIT_SECONDS = 30
@@ -51,7 +53,10 @@ class Draft:
         self.edits = Edits.read(folder)
 
     def add(self, *receipts: Receipt) -> None:
-        """Take in finished work. A clip that is there already, from a retry, is passed over."""
+        """Take in finished work.
+
+        A clip that is there already, from a retry, is passed over unless its row `replaces` it.
+        """
         listed = {shard.name for shard in self.description.shards}
         rows: list[Record] = []
         for receipt in receipts:
@@ -64,6 +69,8 @@ class Draft:
             if receipt.shard is None or receipt.shard.name in listed:
                 rows += receipt.rows
         self.drop_rejections({tuple(row[name] for name in index.SLOT) for row in rows})
+        if redone := [row["id"] for row in rows if row.get("replaces")]:
+            self.table = self.table.filter(~index.is_in("id", redone))
         offered = index.is_in("id", (row["id"] for row in rows if row.get("shard")))
         present = set(self.table.select(["id"]).filter(offered)[0].to_pylist()) if rows else set()
         new = {
@@ -157,6 +164,8 @@ class Writer:
             receipts = dict(saved_receipts(self.folder))
             draft.add(*receipts.values())
             self._apply_edits(draft)  # a killed command may have saved them and no more
+            if not rebuilding:
+                self._check_for_strays(draft)
             yield draft
             self._lease.check()
             committing.check()
@@ -165,6 +174,8 @@ class Writer:
             self._apply_edits(draft)
             if draft.description != before or table is None or not draft.table.equals(table):
                 self._commit(draft)
+            for name in (DESCRIPTION_FILE, EDITS_FILE):
+                sealed.refresh_spare(self.folder / name)
             for path in receipts:
                 path.unlink()
             self._delete_unlisted(draft.description, sweep and not draft.is_shared)
@@ -189,6 +200,15 @@ class Writer:
                     raise
                 return None
         return self._known[1]
+
+    def _check_for_strays(self, draft: Draft) -> None:
+        """A commit deletes unlisted shards, and must not delete the only copy of a clip."""
+        for name, sources in stray_shards(self.folder, draft.description, draft.table, draft.edits):
+            raise DatasetError(
+                f"{self.folder / SHARDS_FOLDER / name} holds {len(sources)} clips that the dataset "
+                f"does not list. Take them in with `lipdata verify {self.folder} --repair`, "
+                "or move the file away."
+            )
 
     @staticmethod
     def _apply_edits(draft: Draft) -> None:
@@ -224,6 +244,8 @@ class Writer:
 
 
 def check_can_create(folder: Path) -> None:
+    if sealed.was_written(folder / DESCRIPTION_FILE):
+        read_description(folder)
     # In this order, since another task of the same job may be creating the dataset right now.
     if holds_files(folder, besides=(WORK_FOLDER,)) and not is_dataset(folder):
         raise DatasetError(f"{folder} exists and is not a dataset. Name a new or empty folder.")

@@ -1,0 +1,131 @@
+"""How the words, speakers and source folders of several datasets correspond in one."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from lipdata.errors import DatasetError, LipdataError, SharedSpeakersError, SourceError
+from lipdata.sources.names import folded, respelt
+from lipdata.store import index
+from lipdata.store.dataset import Dataset
+from lipdata.store.description import Description, SourceFolder
+from lipdata.store.edits import Edits
+from lipdata.store.samples import Record
+from lipdata.vocabulary import resolve
+
+
+@dataclass(frozen=True, eq=False)
+class Input:
+    """A dataset, and what each of its labels, speakers and folders becomes."""
+
+    data: Dataset
+    prefix: str
+    labels: dict[str, str]
+    speakers: dict[str, str]
+    folders: list[int]
+
+    def adapted(self, record: Record) -> Record:
+        return record | {
+            "folder": self.folders[record["folder"]],
+            "label": self.labels.get(record["label"], record["label"]),
+            "speaker": self._speaker(record["speaker"]),
+        }
+
+    def edits(self) -> Edits:
+        """Corrections go along, or the next `prepare` would follow the source and undo them."""
+        own = Edits.read(self.data.path)
+        return Edits(
+            own.removed,
+            {clip: self.labels.get(label, label) for clip, label in own.labels.items()},
+            {clip: self._speaker(speaker) for clip, speaker in own.speakers.items()},
+        )
+
+    def _speaker(self, name: str | None) -> str | None:
+        return name and self.speakers.get(self.prefix + name, self.prefix + name)
+
+
+class Joined(NamedTuple):
+    inputs: list[Input]
+    description: Description
+    """Of the whole, as yet without clips."""
+
+
+def join(datasets: Sequence[Dataset], prefixes: Sequence[str], same_speakers: bool) -> Joined:
+    unprefixed = len(datasets) - len(prefixes)
+    if prefixes and unprefixed not in (0, 1):
+        raise LipdataError("Give --speaker-prefix once for each dataset, or each after the first.")
+    _check_alike(datasets)
+    first = datasets[0].description
+    whole = Description(first.crop, first.format, first.compressed)
+    words = {word.label: word for data in datasets for word in data.description.vocabulary}
+    inputs: list[Input] = []
+    for data, prefix in zip(datasets, [""] * unprefixed + [*prefixes], strict=True):
+        whole.vocabulary = list(words.values())
+        labels = _labels(data, whole) if inputs else {label: label for label in data.labels}
+        whole.add_labels(labels.values())
+        known = [name for earlier in inputs for name in earlier.speakers.values()]
+        names = sorted({prefix + name for name in data.column("speaker") if name})
+        speakers = respelt(names, known if inputs else names, folded)
+        if not same_speakers and (shared := set(known) & set(speakers.values())):
+            raise SharedSpeakersError(str(data.path), sorted(shared))
+        inputs.append(Input(data, prefix, labels, speakers, _folders(data, prefix, inputs, whole)))
+    if len(inputs) > 1 and not words.keys() >= set(whole.labels):
+        whole.vocabulary = []  # it would refuse the other dataset's words when they grow
+    return Joined(inputs, whole)
+
+
+def _check_alike(datasets: Sequence[Dataset]) -> None:
+    for data in datasets:
+        if data.description.unfinished:
+            raise DatasetError(f"{data.path} is incomplete. Finish the command that was making it.")
+        if changed := data.crop.differences(datasets[0].crop):
+            raise DatasetError(
+                f"{data.path} is cropped differently from {datasets[0].path}: its {changed}. "
+                "Prepare them with the same settings."
+            )
+
+
+def _labels(data: Dataset, whole: Description) -> dict[str, str]:
+    """Each label as an earlier dataset spells it: `taiyang` is 太阳 if a vocabulary says so."""
+    if not whole.vocabulary:
+        return respelt(data.labels, whole.labels)
+
+    def word(label: str) -> str:
+        with suppress(SourceError):
+            return resolve([label], whole.vocabulary)[label]
+        return label
+
+    spellings = {word(label): label for label in reversed(whole.labels)}
+    return {label: spellings.get(word(label), word(label)) for label in data.labels}
+
+
+def _folders(data: Dataset, prefix: str, earlier: list[Input], whole: Description) -> list[int]:
+    """A folder that an earlier dataset also took its clips from stays one folder."""
+    columns = ("folder", "source", "content")
+    held = {
+        (source, content): other.folders[folder]
+        for other in earlier
+        for folder, source, content in index.tuples(other.data.table(*columns), columns)
+    }
+    rows = index.tuples(data.table(*columns), columns) if earlier else ()
+    same = {
+        folder: held[source, content]
+        for folder, source, content in rows
+        if (source, content) in held
+    }
+    numbers = []
+    for number, folder in enumerate(data.description.folders):
+        numbers.append(same.get(number, len(whole.folders)))
+        if number not in same:
+            whole.folders.append(_prefixed(folder, prefix))
+    return numbers
+
+
+def _prefixed(folder: SourceFolder, prefix: str) -> SourceFolder:
+    """So that `prepare` goes on naming its speakers as the copy does."""
+    folder = deepcopy(folder)
+    for options in folder.readings.values() if prefix else ():
+        options["speaker_prefix"] = prefix + options.get("speaker_prefix", "")
+    return folder

@@ -1,0 +1,91 @@
+"""The small JSON files that shards cannot rebuild. Each holds its own checksum, and has a spare."""
+
+import json
+import zlib
+from pathlib import Path
+from typing import Any
+
+from lipdata.errors import DatasetError
+from lipdata.files import PARTIAL_SUFFIX, replacing, write_json
+
+FORMAT_VERSION = 1
+_SPARE_FOLDER = "spare"
+
+
+class DamagedFileError(DatasetError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(
+            f"{path} is missing, damaged or not lipdata's. "
+            f"Run `lipdata verify {path.parent} --repair`, or restore it from a copy."
+        )
+
+
+def write(path: Path, content: dict[str, Any]) -> None:
+    content = {f"lipdata_{path.stem}": FORMAT_VERSION, **content}
+    write_json(path, content | {"seal": _seal(content)})
+
+
+def read(path: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(path.read_bytes())
+        version, seal = content[f"lipdata_{path.stem}"], content.pop("seal", None)
+        is_newer = version > FORMAT_VERSION
+    except (FileNotFoundError, ValueError, KeyError, TypeError, RecursionError) as error:
+        raise DamagedFileError(path) from error
+    if is_newer:
+        raise DatasetError(
+            f"{path} has format version {version}, which is newer than this lipdata reads "
+            f"({FORMAT_VERSION}). Upgrade lipdata."
+        )
+    if seal != _seal(content):
+        raise DamagedFileError(path)
+    del content[f"lipdata_{path.stem}"]
+    return content
+
+
+def _seal(content: dict[str, Any]) -> int:
+    return zlib.crc32(json.dumps(content, sort_keys=True).encode())
+
+
+def was_written(path: Path) -> bool:
+    return path.exists() or _spare(path).exists()
+
+
+def refresh_spare(path: Path) -> None:
+    spare = _spare(path)
+    if path.exists() and not (spare.exists() and spare.read_bytes() == path.read_bytes()):
+        spare.parent.mkdir(exist_ok=True)
+        _copy(path, spare)
+        for leftover in spare.parent.glob(f".*{PARTIAL_SUFFIX}"):
+            leftover.unlink()
+
+
+def is_damaged(path: Path) -> bool:
+    try:
+        if was_written(path):
+            read(path)
+    except DamagedFileError:
+        return True
+    return False
+
+
+def sound_copy(path: Path) -> Path:
+    """The file, or its spare if it is damaged."""
+    if not is_damaged(path):
+        return path
+    if not _spare(path).exists() or is_damaged(_spare(path)):
+        raise DatasetError(f"{path} is damaged and has no sound spare. Restore it from a copy.")
+    return _spare(path)
+
+
+def restore(path: Path) -> None:
+    _copy(sound_copy(path), path)
+
+
+def _spare(path: Path) -> Path:
+    return path.parent / _SPARE_FOLDER / path.name
+
+
+def _copy(source: Path, target: Path) -> None:
+    with replacing(target) as scratch:
+        scratch.write_bytes(source.read_bytes())

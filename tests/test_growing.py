@@ -1,0 +1,214 @@
+"""A dataset that is prepared again and again, from sources that change, move and multiply."""
+
+import shutil
+
+import numpy as np
+import pytest
+from checks import contents, flip, shards
+from recordings import face, record
+
+import lipdata
+from lipdata import Selection, SourceOptions
+from lipdata.errors import DatasetError, SharedSpeakersError, SourceError
+
+
+def manifest(path, *rows, header="path,label,speaker"):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text("\n".join([header, *rows]), encoding="utf-8")
+    return path
+
+
+def names(dataset):
+    return sorted((clip.source, clip.label, clip.speaker) for clip in lipdata.open(dataset))
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+def test_a_corrected_manifest_is_followed_unless_relabel_overrules_it(videos, out, prepare):
+    prepare(manifest(videos / "m.csv", "ma/s1_01.mp4,wu,", "ma/s2_01.mp4,wu,bo"), out)
+    lipdata.relabel(out, Selection(speakers=["bo"]), label="yao")
+    ids = set(lipdata.open(out).column("id"))
+    corrected = manifest(videos / "m.csv", "ma/s1_01.mp4,ma,an", "ma/s2_01.mp4,ma,bo")
+    outcome = prepare(corrected, out)
+    assert (outcome.stored, outcome.unchanged, outcome.retakes) == (1, 1, [])
+    assert names(out) == [("ma/s1_01.mp4", "ma", "an"), ("ma/s2_01.mp4", "yao", "bo")]
+    assert set(lipdata.open(out).column("id")) == ids
+    assert lipdata.verify(out) == []
+    assert prepare(corrected, out).unchanged == 2
+
+
+def test_a_moved_manifest_stores_nothing_twice(videos, out, prepare):
+    prepare(manifest(videos / "m.csv", "ma/s1_01.mp4,ma,an"), out)
+    rows = "../ma/s1_01.mp4,ma,an", "../wu/s1_01.mp4,wu,an"
+    outcome = prepare(manifest(videos / "lists/m.csv", *rows), out)
+    assert (outcome.stored, outcome.unchanged, outcome.clips) == (1, 1, 2)
+
+
+def test_each_manifest_of_a_folder_keeps_its_own_prefix(videos, out, prepare):
+    first = manifest(videos / "a.csv", "ma/s1_01.mp4,ma,s1")
+    prepare(first, out)
+    second = manifest(videos / "b.csv", "ma/s2_01.mp4,ma,s1")
+    prepare(second, out, reading=SourceOptions(speaker_prefix="b-"))
+    assert [prepare(source, out).stored for source in (first, second)] == [0, 0]
+    assert sorted(lipdata.open(out).column("speaker")) == ["b-s1", "s1"]
+
+
+def test_a_reused_name_is_asked_about_whenever_it_appears(videos, out, prepare, tmp_path):
+    prepare(manifest(videos / "m.csv", "ma/s1_01.mp4,ma,s1"), out)
+    other = tmp_path / "other"
+    record(other / "ma/s9_1.mp4", face())
+    prepare(other, out)
+    record(other / "ma/S1_1.mp4", face(take=1))
+    with pytest.raises(SharedSpeakersError, match="s1"):
+        prepare(other, out)
+    prepare(other, out, same_speakers=True)
+    assert sorted(lipdata.open(out).column("speaker")) == ["s1", "s1", "s9"]
+    assert prepare(other, out).unchanged == 2
+
+
+def test_another_card_in_the_same_reader_is_a_second_folder(out, prepare, tmp_path):
+    def fill(take):
+        for name in ("ma/s1_1", "ma/s2_1", "wu/s1_1", "wu/s2_1"):
+            record(tmp_path / f"card/{name}.mp4", face(name[:2], speaker=int(name[4]), take=take))
+        return tmp_path / "card"
+
+    prepare(fill(0), out)
+    with pytest.raises(SharedSpeakersError):
+        prepare(fill(1), out)
+
+
+def test_retakes_and_copies_are_pointed_out(videos, dataset, prepare):
+    old = next(clip.id for clip in lipdata.open(dataset) if clip.source == "ma/s1_01.mp4")
+    record(videos / "ma/s1_01.mp4", face(take=7))
+    shutil.copy(videos / "wu/s1_01.mp4", videos / "wu/s1_09.mp4")
+    outcome = prepare(videos, dataset)
+    assert (outcome.retakes, outcome.copies) == ([old], ["wu/s1_09.mp4"])
+
+
+def test_spellings_of_one_word_are_one_class(videos, out, prepare, caplog):
+    for folder, source in {
+        "Tai Yang": "ma/s1_01",
+        "taiyang": "ma/s2_01",
+        "ＴＡＩ_ＹＡＮＧ": "wu/s1_01",
+    }.items():
+        (videos / "new" / folder).mkdir(parents=True)
+        shutil.copy(videos / f"{source}.mp4", videos / "new" / folder)
+    prepare(videos / "new", out)
+    assert lipdata.open(out).labels == ["Tai Yang"]
+    assert "'taiyang' as 'Tai Yang'" in caplog.text
+    lipdata.relabel(out, Selection(speakers=["s1"]), label="TAIYANG")
+    assert lipdata.open(out).labels == ["Tai Yang"]
+
+
+def test_a_vocabulary_is_applied_before_any_work_and_remembered(videos, out, prepare):
+    with pytest.raises(SourceError, match="'ma' is unknown"):
+        prepare(videos, out, vocabulary="databox20")
+    assert not out.exists()
+    (videos / "ma").rename(videos / "01_taiyang")
+    shutil.move(videos / "wu", videos.parent)
+    prepare(videos, out, vocabulary="databox20")
+    shutil.move(videos.parent / "wu", videos / "Gong-Zuo")
+    prepare(videos, out)
+    data = lipdata.open(out)
+    assert len(data.labels) == 20
+    assert {(clip.label, clip.class_number) for clip in data} == {("太阳", 0), ("工作", 1)}
+
+
+def test_mouth_crops_are_not_assumed_of_a_second_folder(videos, out, prepare, tmp_path):
+    record(tmp_path / "crops/ma/a.mp4", face()[:, 140:204, 80:176])
+    prepare(tmp_path / "crops", out, {"precropped": True})
+    assert prepare(tmp_path / "crops", out).unchanged == 1
+    with pytest.raises(DatasetError, match="--precropped"):
+        prepare(videos, out)
+    prepare(tmp_path / "crops", tmp_path / "again", {"size": 112}, landmarks_from=out)
+    prepare(tmp_path / "crops", tmp_path / "direct", {"size": 112, "precropped": True})
+    assert contents(tmp_path / "again")[0][0][-3] == contents(tmp_path / "direct")[0][0][-3]
+
+
+@pytest.mark.parametrize(
+    ("selection", "comes_back"), [({"speakers": ["an"]}, 0), ({"labels": ["ma"]}, 1)]
+)
+def test_only_a_bad_cut_may_be_cut_again(selection, comes_back, videos, out, prepare):
+    header = "path,label,speaker,start,end"
+    prepare(manifest(videos / "m.csv", "ma/s1_01.mp4,ma,an,0.2,0.9", header=header), out)
+    lipdata.remove(out, Selection(**selection))
+    assert prepare(videos / "m.csv", out).removed == 1
+    recut = manifest(videos / "m.csv", "ma/s1_01.mp4,ma,an,0.25,0.9", header=header)
+    assert prepare(recut, out).stored == comes_back
+
+
+def test_removal_reaches_files_that_were_absent_but_not_other_empty_ones(videos, out, prepare):
+    (videos / "empty.mp4").touch()
+    rows = "late.mp4,ma,an", "empty.mp4,ma,an", "ma/s2_01.mp4,ma,bo"
+    prepare(manifest(videos / "m.csv", *rows), out)
+    lipdata.remove(out, Selection(speakers=["an"]))
+    shutil.copy(videos / "ma/s1_01.mp4", videos / "late.mp4")
+    (videos / "void.mp4").touch()
+    outcome = prepare(manifest(videos / "m.csv", *rows, "void.mp4,ma,bo"), out)
+    assert (outcome.stored, outcome.removed, outcome.reasons) == (0, 2, {"empty": 1})
+
+
+def test_removal_takes_a_list_and_the_report(dataset, cli, tmp_path):
+    (dataset / "report.html").write_text("a face")
+    first, *others = lipdata.open(dataset).column("id")
+    listed = manifest(tmp_path / "bad.csv", f"{first};a", header="Marked\nID;source")
+    cli("remove", dataset, "--list", listed, "--yes")
+    assert lipdata.open(dataset).column("id") == others
+    assert not (dataset / "report.html").exists()
+
+
+@pytest.mark.parametrize("name", ["dataset.json", "edits.json"])
+@pytest.mark.parametrize("damage", [lambda path: path.unlink(), lambda path: flip(path, 60)])
+def test_the_small_files_are_checked_and_restored(name, damage, videos, dataset, prepare):
+    lipdata.remove(dataset, Selection(speakers=["s1"]))
+    before = contents(dataset)
+    damage(dataset / name)
+    assert [(found.kind, found.file) for found in lipdata.verify(dataset)] == [
+        ("damaged_file", name)
+    ]
+    with pytest.raises(DatasetError, match="--repair"):
+        prepare(videos, dataset)
+    lipdata.repair(dataset)
+    assert prepare(videos, dataset).stored == 0
+    assert contents(dataset) == before
+
+
+def test_a_shard_restored_after_a_repair_is_taken_in(dataset, tmp_path):
+    before, shard = contents(dataset), shards(dataset)[0]
+    shard.rename(tmp_path / "backup")
+    lipdata.repair(dataset)
+    (tmp_path / "backup").rename(shard)
+    assert [found.kind for found in lipdata.verify(dataset)] == ["stray_shard"]
+    with pytest.raises(DatasetError, match="does not list"):
+        lipdata.relabel(dataset, Selection(speakers=["s1"]), speaker="s2")
+    lipdata.repair(dataset)
+    assert contents(dataset) == before
+
+
+def test_corrections_survive_merging_repairing_and_another_size(videos, out, prepare, tmp_path):
+    other, a, b = tmp_path / "other", tmp_path / "a", tmp_path / "b"
+    record(other / "ma/s9_1.mp4", face())
+    for dataset, sources in {a: [other], b: [videos, other]}.items():
+        for source in sources:
+            prepare(source, dataset)
+    lipdata.relabel(b, Selection(clips=["ma/s1_01.mp4"]), label="wu", speaker="s7")
+    merged = lipdata.merge([a, b], out, same_speakers=True)
+    expected = names(out)
+    assert len(merged) == 13
+    assert ("ma/s1_01.mp4", "wu", "s7") in expected
+    assert [prepare(source, out).unchanged for source in (videos, other)] == [12, 1]
+    for source in (videos, other):
+        prepare(source, tmp_path / "large", {"size": 112}, landmarks_from=out)
+    assert names(tmp_path / "large") == expected
+    landmarks = [
+        np.stack([clip.landmarks for clip in lipdata.open(d)]) for d in (out, tmp_path / "large")
+    ]
+    assert np.array_equal(*landmarks)
+    shards(out)[0].unlink()
+    lipdata.repair(out)
+    for source in (videos, other):
+        prepare(source, out)
+    assert names(out) == expected
