@@ -1,0 +1,73 @@
+"""Sittings with known takes, made from GRID sentences."""
+
+import av
+import numpy as np
+
+RATE = 16_000
+PER_FRAME = RATE // 25
+FRAMES = 75
+
+
+def sentence(path):
+    """Its 75 frames, its sound, and its words as (first frame, last frame) in fractions."""
+    with av.open(str(path)) as source:
+        frames = [frame.to_ndarray(format="rgb24") for frame in source.decode(video=0)]
+    with av.open(str(path)) as source:
+        mono = av.AudioResampler("flt", "mono", RATE)
+        parts = [part.to_ndarray()[0] for f in source.decode(audio=0) for part in mono.resample(f)]
+    sound = np.concatenate([*parts, np.zeros(RATE, np.float32)])[: FRAMES * PER_FRAME]
+    timing = path.parents[2] / "align" / path.parent.name / f"{path.stem}.align"
+    lines = (line.split() for line in timing.read_text(encoding="ascii").splitlines())
+    words = [(int(a) / 1000, int(b) / 1000) for a, b, word in lines if word not in ("sil", "sp")]
+    return (frames + frames[-1:] * FRAMES)[:FRAMES], sound, words
+
+
+def write(path, frames, sound=None):
+    with av.open(str(path), "w") as output:
+        video = output.add_stream("libx264", 25, {"crf": "20", "preset": "veryfast"})
+        video.height, video.width = frames[0].shape[:2]
+        if sound is not None:
+            audio = output.add_stream("aac", RATE, layout="mono")
+            whole = av.AudioFrame.from_ndarray(sound[None].astype(np.float32), "fltp", "mono")
+            whole.sample_rate, whole.pts = RATE, 0
+            output.mux([*audio.encode(whole), *audio.encode()])
+        for frame in frames:
+            output.mux(video.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
+        output.mux(video.encode())
+    return path
+
+
+def joined(paths):
+    """Sentences end to end: frames, sound, and the middle of each sentence in seconds."""
+    frames, sounds, middles = [], [], []
+    for pictures, sound, words in map(sentence, paths):
+        middles.append((len(frames) + (words[0][0] + words[-1][1]) / 2) / 25)
+        frames += pictures
+        sounds.append(sound)
+    return frames, np.concatenate(sounds), middles
+
+
+def one_shot(path, other, takes=6, brisk=False):
+    """Short words without a cut: the start of a sentence, played forwards and then backwards.
+
+    The face breathes in before each. Between them come coughs and the voice of `other`;
+    `brisk` leaves those out and says a word about every 1.6 s.
+    """
+    chance = np.random.default_rng(0)
+    (pictures, voice, words), (_, helper, his_words) = sentence(path), sentence(other)
+    aside = helper[int(his_words[0][0] * PER_FRAME) :][: 15 * PER_FRAME] * 0.4
+    cough = chance.normal(0, 0.5, 8 * PER_FRAME) * np.linspace(1, 0, 8 * PER_FRAME) ** 2
+    frames, sounds, middles = [], [], []
+    for take in range(takes):
+        pause = [pictures[number] for number in (1, 2, 1, 0) * chance.integers(7, 11)]
+        noise, room = (cough, aside, aside[:0])[take % 3], np.zeros(len(pause) * PER_FRAME)
+        room[4 * PER_FRAME :][: len(noise)] = noise
+        turn = int(words[0][0]) + chance.integers(6, 13)
+        first = max(0, int(words[0][0]) - 11) if brisk else 0
+        pause, room = ([], room[:0]) if brisk else (pause, room)
+        half, said = pictures[first:turn], voice[first * PER_FRAME : turn * PER_FRAME]
+        middles.append((len(frames) + len(pause) + len(half)) / 25)
+        frames += pause + half + half[::-1]
+        sounds += [room, said, said[::-1]]
+    sound = np.concatenate(sounds)
+    return frames, sound + chance.normal(0, 0.003, len(sound)), middles

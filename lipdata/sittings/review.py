@@ -1,0 +1,85 @@
+"""The page on which a person matches takes to prompts, and the words for where they part."""
+
+from pathlib import Path
+
+from lipdata.report.pages import write_page
+from lipdata.report.sprites import sprite
+from lipdata.settings import FPS
+from lipdata.sittings.listening import sound_uri
+from lipdata.sittings.matching import Divergence, Matching
+from lipdata.sittings.prompts import Prompts
+from lipdata.sittings.watching import PORTRAIT_EVERY, Watched
+from lipdata.video import Video
+from lipdata.vocabulary import captions
+
+_AROUND = 5
+"""Frames shown before and after a take."""
+_LONGEST_SHOWN = 5 * FPS
+
+
+def clock(seconds: float) -> str:
+    """`1:23.5`, as a player shows it and a manifest reads it."""
+    minutes, tenths = divmod(round(seconds * 10), 600)
+    return f"{minutes}:{tenths / 10:04.1f}"
+
+
+def explain(found: Divergence, starts: list[float], prompts: list[str]) -> str:
+    def take(number: int) -> str:
+        return f"take {number} ({clock(starts[number - 1])})" if starts[number - 1 :] else "the end"
+
+    if found.kind == "extra":
+        more = f" and the next {found.count - 1}" * (found.count > 1)
+        text = f"Probably extra: {take(found.take)}{more}."
+    else:
+        last = found.prompt + found.count - 1
+        more = f" to {last} ({prompts[last - 1]})" * (found.count > 1)
+        first = f"prompt {found.prompt} ({prompts[found.prompt - 1]})"
+        text = f"Probably missed: {first}{more}, before {take(found.take)}."
+    if found.latest - found.earliest >= found.count:
+        text += f" It may lie anywhere from {take(found.earliest)} to {take(found.latest)}."
+    return text
+
+
+def write_review(
+    page: Path,
+    path: Path,
+    video: Video,
+    watched: Watched,
+    takes: list[range],
+    script: Prompts,
+    matching: Matching,
+    manifest: Path,
+) -> None:
+    labels = [word.label for word in script.words]
+    shown = captions(set(labels), script.words)
+    starts = [take.start / FPS for take in takes]
+    write_page(
+        page,
+        Path(__file__).with_name("review.html"),
+        title=path.name,
+        cards=[_card(take, video, watched) for take in takes],
+        notes=[
+            (min(found.take, len(takes)), explain(found, starts, labels))
+            for found in matching.divergences
+        ],
+        sitting={
+            # Absolute, since the browser chooses the folder that the manifest is saved in.
+            "path": (path.parent.resolve() / path.name).as_posix(),
+            "manifest": f"{manifest.stem}.csv",
+            "speaker": script.speaker,
+            "labels": labels,
+            "captions": [shown[label] for label in labels],
+            "spans": [(take.start / FPS, take.stop / FPS) for take in takes],
+            "guesses": matching.prompts,
+        },
+    )
+
+
+def _card(take: range, video: Video, watched: Watched) -> dict[str, object]:
+    frames = range(max(0, take.start - _AROUND), min(video.length, take.stop + _AROUND))
+    frames = frames[:_LONGEST_SHOWN]
+    return {
+        "time": clock(take.start / FPS),
+        "sprite": sprite(watched.film(frames), -(-len(frames) // PORTRAIT_EVERY)),
+        "sound": sound_uri(video, frames),
+    }
