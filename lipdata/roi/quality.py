@@ -22,8 +22,8 @@ from lipdata.video.picture import resize
 _NOSE_DEPTH = 0.42
 """How far the nose tip stands in front of the outer eye corners, in eye distances."""
 _GLIMPSE_SIDE = 24
-_STILL, _ABRUPT = 0.3, 1.5
-"""Mean change in grey level between frames."""
+_REPEATED, _STILL, _ABRUPT = 0.12, 0.8, 1.5
+"""Mean change in grey level between frames. An encoder goes on refining a repeated frame."""
 _GLITCH = 0.05
 """One minus the likeness of neighbouring thumbnails; clean GRID clips stay under it."""
 _CROP_GRID = (np.linspace(-0.45, 0.45, 10) + 1j * np.linspace(-0.45, 0.45, 10)[:, None]).ravel()
@@ -118,13 +118,16 @@ class SourceWatcher:
     def _frozen_frames(self) -> int:
         """A codec also repeats frames of a person who sits still, but no jump ends those."""
         change = np.abs(np.diff(np.array(self._glimpses, np.int16), axis=0)).mean(axis=(1, 2))
-        frozen = [
-            len(run)
-            for run in runs(change < _STILL)
-            if len(run) == len(change)
-            or change[max(0, run.start - 1) : run.stop + 1].max() > _ABRUPT
-        ]
-        return max(frozen, default=0)
+        return max(
+            (len(run) for run in runs(change < _STILL) if _is_frozen(change, run)), default=0
+        )
+
+
+def _is_frozen(change: Floats, run: range) -> bool:
+    if np.median(change[run]) > _REPEATED:
+        return False
+    beside = [*change[max(0, run.start - 1) : run.start], *change[run.stop : run.stop + 1]]
+    return not beside or max(beside) > _ABRUPT
 
 
 def _high(values: Floats, share: float = 0.9) -> float:

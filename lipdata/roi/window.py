@@ -219,8 +219,8 @@ def _checked(shot: Shot) -> Shot:
             at = (theirs[0] if theirs[0] > own[0] else own[0]) / FPS
             raise ClipError(
                 Reason.CUT,
-                f"The picture cuts, or the face changes abruptly, at {at:.2f} s. "
-                "Record the word in one shot.",
+                f"At {at:.2f} s the picture cuts, or the face changes or is covered. "
+                "Record the word in one shot, with the face clear and lit.",
             )
     if longest_run(~seen) > MAX_GAP or 2 * seen.sum() < len(frames):
         raise ClipError(
