@@ -4,27 +4,51 @@ import errno
 import io
 import logging
 import sys
+from itertools import chain
 from typing import Any
 
 import click
 
 from lipdata.errors import LipdataError
 
-from . import curating, deploying, models, preparing, recording, reporting, splitting
+from . import curating, deploying, installing, models, preparing, recording, reporting, splitting
 
 _INTERRUPTED = 130
+_EXTRAS = {
+    "torch": "train",
+    "safetensors": "train",
+    "skimage": "demo",
+    "tensorboard": "tensorboard",
+    "onnxruntime": "onnx",
+    "onnx": "export",
+    "onnxscript": "export",
+}
+SECTIONS = {
+    "Recording": recording.COMMANDS,
+    "Making a dataset": (*preparing.COMMANDS, reporting.report),
+    "Looking after it": (*splitting.COMMANDS, *curating.COMMANDS),
+    "Training": (*models.COMMANDS, reporting.compare),
+    "Models": deploying.COMMANDS,
+    "Setting up": installing.COMMANDS,
+}
 
 
 class _Commands(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, commands in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(f"{c.name:10}", c.get_short_help_str(99)) for c in commands])
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except LipdataError as error:
             raise click.ClickException(str(error)) from error
         except ModuleNotFoundError as error:
-            if error.name not in ("torch", "safetensors", "skimage"):
+            if error.name not in _EXTRAS:
                 raise
-            extra = "demo" if ctx.invoked_subcommand == "demo" else "train"
+            command = ctx.invoked_subcommand
+            extra = command if command in ("demo", "export") else _EXTRAS[error.name]
             message = (
                 f"This needs {error.name}. Install the `{extra}` extra: pip install '.[{extra}]'"
             )
@@ -56,6 +80,5 @@ def main() -> None:
         logger.setLevel(logging.INFO)
 
 
-for _module in (preparing, curating, splitting, reporting, recording, models, deploying):
-    for _command in _module.COMMANDS:
-        main.add_command(_command)
+for _command in chain(*SECTIONS.values()):
+    main.add_command(_command)

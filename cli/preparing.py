@@ -191,15 +191,4 @@ def info(dataset: Path, rejected: bool, flagged: bool, as_json: bool) -> None:
     )
 
 
-@click.command()
-@click.option(
-    "--landmarker", type=click.Choice(settings.LANDMARKERS), default="dlib", show_default=True
-)
-def fetch(landmarker: str) -> None:
-    """Get the landmark model now, as before going offline. `prepare` also does at first use."""
-    from lipdata.faces.downloads import fetch_models
-
-    click.echo(f"Landmark model: {fetch_models(landmarker)}")
-
-
-COMMANDS = (prepare, info, fetch)
+COMMANDS = (prepare, info)

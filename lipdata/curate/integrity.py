@@ -135,23 +135,26 @@ def _rows_in(path: Path) -> list[Record]:
     ]
 
 
+def _differing(*tables: pa.Table) -> list[str]:
+    """The sources of the clips that the two tables do not list alike."""
+    first, second = (table.select(_IN_SHARDS).sort_by("id") for table in tables)
+    if first.equals(second):
+        return []
+    ours, theirs = ({row["id"]: row for row in table.to_pylist()} for table in (first, second))
+    return sorted(
+        str(row["source"])
+        for key, row in (ours | theirs).items()
+        if ours.get(key) != theirs.get(key)
+    )
+
+
 def _check_shard(
     folder: Path, shard: StoredFile, listed: pa.Table | None, edits: Edits
 ) -> Iterator[Problem]:
     path = folder / SHARDS_FOLDER / shard.name
     rows = _rows_in(path)
     held = edits.applied_to(index.table_of(rows))
-    found = {row["id"]: row for row in held.select(_IN_SHARDS).to_pylist()}
-    expected = (
-        found
-        if listed is None
-        else {row["id"]: row for row in edits.applied_to(listed).select(_IN_SHARDS).to_pylist()}
-    )
-    affected = sorted(
-        str(row["source"])
-        for key, row in (found | expected).items()
-        if found.get(key) != expected.get(key)
-    )
+    affected = [] if listed is None else _differing(held, edits.applied_to(listed))
     if not path.is_file():
         yield Problem(
             "missing_shard", shard.name, f"It is missing. It held {shard.count} clips.", affected

@@ -41,21 +41,32 @@ def cache_folder() -> Path:
 
 def dlib_model() -> Path:
     """dlib's 68-point model, fetched if no folder was named and it is in none of the usual ones."""
-    return _find(DLIB_FILE, DLIB_URL, _DEBIAN_FOLDER)
+    return _find(DLIB_FILE, DLIB_URL)
 
 
 def recognition_model() -> Path:
     """dlib's face-recognition model, found or fetched in the same way."""
-    path = _find(RECOGNITION_FILE, RECOGNITION_URL, _DEBIAN_FOLDER, "face-recognition")
+    path = _find(RECOGNITION_FILE, RECOGNITION_URL, "face-recognition")
     check_dlib_model(path, RECOGNITION_FILE)
     return path
 
 
 def fan_weights() -> Path:
-    """FAN's weights, which face-alignment may already have put in torch's cache."""
+    return _find(FAN_FILE, FAN_URL)
+
+
+def on_disk(name: str) -> Path | None:
+    return next((folder / name for folder in _folders(name) if (folder / name).is_file()), None)
+
+
+def _folders(name: str) -> list[Path]:
+    """Where a model may be. It is fetched into the first."""
+    if named := os.environ.get(MODELS_VARIABLE):
+        return [Path(named).expanduser()]
     cache = Path(os.environ.get("XDG_CACHE_HOME", "~/.cache"))
     torch_home = Path(os.environ.get("TORCH_HOME", cache / "torch")).expanduser()
-    return _find(FAN_FILE, FAN_URL, torch_home / "hub" / "checkpoints")
+    # face-alignment may already have put FAN's weights in torch's cache.
+    return [cache_folder(), torch_home / "hub/checkpoints" if name == FAN_FILE else _DEBIAN_FOLDER]
 
 
 def converted_forest() -> Path:
@@ -85,16 +96,13 @@ def check_dlib_model(path: Path, name: str = DLIB_FILE) -> None:
         )
 
 
-def _find(name: str, url: str, usual_folder: Path, kind: str = "landmark") -> Path:
-    named = os.environ.get(MODELS_VARIABLE)
-    folders = [Path(named).expanduser()] if named else [cache_folder(), usual_folder]
-    for folder in folders:
-        if (folder / name).is_file():
-            return folder / name
-    target = folders[0] / name
+def _find(name: str, url: str, kind: str = "landmark") -> Path:
+    if found := on_disk(name):
+        return found
+    target = _folders(name)[0] / name
     unpack = ", unpack it" if url.endswith(".bz2") else ""
     remedy = f"Download {url} on any machine{unpack} and save it as {target}."
-    if named:
+    if named := os.environ.get(MODELS_VARIABLE):
         raise BackendError(f"The {kind} model is not in {MODELS_VARIABLE}={named}. {remedy}")
     logger.info("Fetching %s into %s (once).", name, target.parent)
     try:

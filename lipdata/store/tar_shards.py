@@ -4,8 +4,9 @@ import io
 import tarfile
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -16,6 +17,10 @@ _BLOCK = tarfile.BLOCKSIZE
 _NPY_HEADER = 128
 """NumPy pads the header of each array that is stored here to this length."""
 _MAX_MEMBER_BYTES = 2**28
+_NAME, _SIZE, _CHECKSUM = slice(0, 100), slice(124, 135), slice(148, 154)
+_BLANK_HEADER = tarfile.TarInfo().tobuf(tarfile.USTAR_FORMAT)
+"""Its time is zero, so that equal clips give equal bytes."""
+_BLANK_CHECKSUM = int(_BLANK_HEADER[_CHECKSUM], 8)
 
 
 def _extension(part: str, compressed: bool) -> str:
@@ -25,30 +30,43 @@ def _extension(part: str, compressed: bool) -> str:
     return encoding if part == "frames" else f"{part}.{encoding}"
 
 
+@lru_cache(maxsize=256)
+def _npy_header(dtype: np.dtype[Any], shape: tuple[int, ...]) -> bytes:
+    header = io.BytesIO()
+    fields = {"descr": dtype.str, "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(header, fields)
+    return header.getvalue()
+
+
+def _tar_header(name: bytes, size: int) -> bytearray:
+    """`tarfile`'s own, with three fields changed: building each anew took a third of `convert`."""
+    header = bytearray(_BLANK_HEADER)
+    header[: len(name)] = name
+    header[_SIZE] = digits = b"%011o" % size
+    header[_CHECKSUM] = b"%06o" % (_BLANK_CHECKSUM + sum(name) + sum(digits) - sum(b"0" * 11))
+    return header
+
+
 class _Writer:
     def __init__(self, path: Path) -> None:
-        self._file = path.open("wb", buffering=2**20)
+        self._file = path.open("wb", buffering=2**16)
+        self._position = 0
 
     def add(self, key: str, class_number: int, parts: Parts) -> Location:
         location = {}
         for part in PARTS:
             array, extension = parts[part], _extension(part, compressed=parts["frames"].ndim == 1)
-            content = io.BytesIO()
-            if extension.endswith("npy"):
-                np.lib.format.write_array_header_1_0(
-                    content, np.lib.format.header_data_from_array_1_0(array)
-                )
-            location[part] = Extent(self._file.tell() + _BLOCK + content.tell(), array.nbytes)
-            self._add_member(f"{key}.{extension}", content.getvalue() + array.tobytes())
-        self._add_member(f"{key}.cls", b"%d" % class_number)
+            header = _npy_header(array.dtype, array.shape) if extension.endswith("npy") else b""
+            location[part] = Extent(self._position + _BLOCK + len(header), array.nbytes)
+            self._add_member(f"{key}.{extension}", header, array.data.cast("B"))
+        self._add_member(f"{key}.cls", b"", b"%d" % class_number)
         return location
 
-    def _add_member(self, name: str, data: bytes) -> None:
-        header = tarfile.TarInfo(name)  # its time stays zero, so that equal clips give equal bytes
-        header.size = len(data)
-        self._file.writelines(
-            [header.tobuf(tarfile.USTAR_FORMAT), data, bytes(-len(data) % _BLOCK)]
-        )
+    def _add_member(self, name: str, header: bytes, data: bytes | memoryview) -> None:
+        size = len(header) + len(data)
+        padding = bytes(-size % _BLOCK)
+        self._file.writelines([_tar_header(name.encode(), size), header, data, padding])
+        self._position += _BLOCK + size + len(padding)
 
     def close(self) -> None:
         with self._file:
@@ -65,7 +83,7 @@ def scan(path: Path) -> Iterator[tuple[Sample, Location]]:
         while position < end:
             file.seek(position)
             position += _BLOCK
-            with suppress(DamagedSampleError, tarfile.TarError):
+            with suppress(DamagedSampleError, ValueError):
                 found = _read_sample(file)
                 position = file.tell()
                 yield found
@@ -74,16 +92,16 @@ def scan(path: Path) -> Iterator[tuple[Sample, Location]]:
 def _read_sample(file: BinaryIO) -> tuple[Sample, Location]:
     parts, location, compressed = {}, {}, False
     for part in PARTS:
-        header = tarfile.TarInfo.frombuf(file.read(_BLOCK), "utf-8", "replace")
-        extension = header.name.partition(".")[2]
+        header = file.read(_BLOCK)  # the parts' own checksums vouch for it
+        extension, size = (
+            header[_NAME].rstrip(b"\0").decode().partition(".")[2],
+            int(header[_SIZE], 8),
+        )
         compressed |= extension == "zst"
         skipped = _NPY_HEADER if extension.endswith("npy") else 0
-        if (
-            extension != _extension(part, compressed)
-            or not skipped <= header.size <= _MAX_MEMBER_BYTES
-        ):
+        if extension != _extension(part, compressed) or not skipped <= size <= _MAX_MEMBER_BYTES:
             raise DamagedSampleError(f"its {part} member is missing")
-        location[part] = Extent(file.seek(skipped, io.SEEK_CUR), header.size - skipped)
-        parts[part] = np.frombuffer(file.read(header.size - skipped), np.uint8)
-        file.seek(-header.size % _BLOCK, io.SEEK_CUR)
+        location[part] = Extent(file.seek(skipped, io.SEEK_CUR), size - skipped)
+        parts[part] = np.frombuffer(file.read(size - skipped), np.uint8)
+        file.seek(-size % _BLOCK, io.SEEK_CUR)
     return Sample.from_parts(parts, compressed), location

@@ -1,0 +1,39 @@
+"""`doctor` and `fetch`."""
+
+import click
+
+from lipdata import settings
+
+from .shared import json_option, show
+
+
+@click.command()
+@json_option
+def doctor(as_json: bool) -> None:
+    """Check libraries, models and devices, and say what to do about the rest.
+
+    Exits 1 if something that `prepare` needs does not work.
+    """
+    from lipdata.doctor import examine
+
+    parts = examine()
+    show(parts, as_json, *map(str, parts))
+    if broken := [part.name for part in parts if not (part.works or part.needed_for)]:
+        raise click.ClickException(f"`prepare` needs: {', '.join(broken)}.")
+
+
+@click.command()
+@click.option(
+    "--landmarker", type=click.Choice(settings.LANDMARKERS), default="dlib", show_default=True
+)
+@click.option("--faces", is_flag=True, help="Also get the model for `validate --faces`.")
+def fetch(landmarker: str, faces: bool) -> None:
+    """Get the face models now, as before going offline."""
+    from lipdata.faces.downloads import fetch_models, recognition_model
+
+    click.echo(f"Landmark model: {fetch_models(landmarker)}")
+    if faces:
+        click.echo(f"Face-recognition model: {recognition_model()}")
+
+
+COMMANDS = (doctor, fetch)
