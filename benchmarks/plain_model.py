@@ -5,7 +5,7 @@ import copy
 import torch
 from torch import nn
 
-from lipmodels.nets.attention import Cbam
+from lipmodels.nets.attention import Cbam, SqueezeExcite
 from lipmodels.nets.layers import SpatialMean
 from lipmodels.nets.stem import Stem
 
@@ -31,6 +31,15 @@ class PlainStem(nn.Module):
         return self.layers(clips[:, None]).transpose(1, 2).flatten(0, 1).contiguous()
 
 
+class PlainSqueezeExcite(nn.Module):
+    def __init__(self, squeeze_excite):
+        super().__init__()
+        self.gate = squeeze_excite.gate[1:]
+
+    def forward(self, maps):
+        return maps * self.gate(maps.mean(dim=(2, 3)))[..., None, None]
+
+
 class PlainCbam(nn.Module):
     def __init__(self, cbam):
         super().__init__()
@@ -45,6 +54,7 @@ class PlainCbam(nn.Module):
 
 _PLAIN = {
     Stem: PlainStem,
+    SqueezeExcite: PlainSqueezeExcite,
     Cbam: PlainCbam,
     SpatialMean: lambda _: nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten()),
 }

@@ -1,6 +1,5 @@
 """`models`, `predict` and `export`."""
 
-import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -8,20 +7,8 @@ import click
 
 from lipdata.settings import MAX_FRAMES, SIZES
 
+from .models import _settings
 from .shared import PATH, device_option, json_option, overwrite_option, show
-
-
-def _settings(_ctx: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> Any:
-    changes = {}
-    for setting in given:
-        name, equals, value = map(str.strip, setting.partition("="))
-        if not equals:
-            raise click.BadParameter(f"Write {setting!r} as NAME=VALUE.")
-        try:
-            changes[name] = tomllib.loads(f"value = {value}")["value"]
-        except tomllib.TOMLDecodeError:
-            changes[name] = value
-    return changes
 
 
 @click.command()

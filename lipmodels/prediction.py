@@ -94,8 +94,11 @@ class Predictor:
                 try:
                     _check_not_empty(Path(video))
                     predictions.append(self(video))
-                except (ClipError, OSError) as error:
-                    predictions.append(Prediction(str(video), None, None, error=str(error)))
+                except Exception as error:
+                    if isinstance(error, LipdataError) and not isinstance(error, ClipError):
+                        raise  # the model or the installation is at fault, not this video
+                    detail = ClipError.of(error).detail
+                    predictions.append(Prediction(str(video), None, None, error=detail))
                 bar.update()
         return predictions
 
@@ -105,7 +108,8 @@ def _videos_in(given: str | Path) -> Iterator[str | Path]:
     found = []
     if Path(given).is_dir():
         tree = walk(Path(given))
-        found = [entry.path for entry in (*(tree.takes or tree.arrays), *tree.closed)]
+        found = [entry.path for entry in tree.takes or tree.arrays]
+        found += [unreadable.path for unreadable in tree.closed]
     yield from sorted(found) or [given]
 
 

@@ -10,7 +10,7 @@ from lipdata.arrays import Floats, Pixels
 from lipmodels.deployment.card import Card
 from lipmodels.devices import choose_device
 from lipmodels.inputs import logits_for
-from lipmodels.nets.folding import fold_norms
+from lipmodels.nets.folding import fold_for_inference
 from lipmodels.runs import Run
 
 
@@ -33,7 +33,7 @@ class TorchEngine:
         self._device = choose_device(device)
         self._reader = CropReader(folder, self._device)
         self.card = self._reader.card
-        fold_norms(self._reader)
+        fold_for_inference(self._reader)
 
     @torch.inference_mode()
     def logits(self, frames: Pixels) -> Floats:

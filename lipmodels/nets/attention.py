@@ -3,16 +3,19 @@
 import torch
 from torch import Tensor, nn
 
-from lipmodels.nets.layers import SpatialMean
-
 _CBAM_REDUCTION = 16
+
+
+class _MeanOfCells(nn.Module):
+    def forward(self, cells: Tensor) -> Tensor:
+        return cells.mean(dim=1)
 
 
 class SqueezeExcite(nn.Module):
     def __init__(self, channels: int, squeezed: int) -> None:
         super().__init__()
         self.gate = nn.Sequential(
-            SpatialMean(),
+            _MeanOfCells(),
             nn.Linear(channels, squeezed),
             nn.SiLU(),
             nn.Linear(squeezed, channels),
@@ -20,7 +23,10 @@ class SqueezeExcite(nn.Module):
         )
 
     def forward(self, maps: Tensor) -> Tensor:
-        return maps * self.gate(maps)[:, :, None, None]
+        # With channels innermost, ONNX Runtime takes the mean and the product in long runs.
+        grid = maps.permute(0, 2, 3, 1)
+        cells = grid.flatten(1, 2)
+        return (cells * self.gate(cells)[:, None]).view_as(grid).permute(0, 3, 1, 2)
 
 
 class Cbam(nn.Module):

@@ -1,15 +1,38 @@
-"""Making a trained network cheaper to run, with the same logits."""
+"""Making a trained network quicker on one clip, with the same logits."""
 
-from torch import nn
+from torch import Tensor, nn
+from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_eval, parametrize
 
 
-def fold_norms(model: nn.Module) -> None:
+class _ConvolutionAsProduct(nn.Module):
+    """torch's Conv1d repacks its weights at each call, which for one clip outweighs the sums."""
+
+    def __init__(self, convolution: nn.Conv1d) -> None:
+        super().__init__()
+        self.convolution = convolution
+
+    def forward(self, steps: Tensor) -> Tensor:
+        layer = self.convolution
+        [kernel], [dilation], padding = layer.kernel_size, layer.dilation, int(layer.padding[0])
+        spans = functional.pad(steps, (padding, padding)).unfold(2, (kernel - 1) * dilation + 1, 1)
+        taps = spans[..., ::dilation].transpose(1, 2).flatten(2)
+        return functional.linear(taps, layer.weight.flatten(1), layer.bias).transpose(1, 2)
+
+
+def fold_for_inference(model: nn.Module) -> None:
     """Fold batch norms and weight norms into their convolutions. `model` can no longer train."""
     for layer in list(model.modules()):
         if parametrize.is_parametrized(layer):
             parametrize.remove_parametrizations(layer, "weight")
-        if isinstance(layer, nn.Sequential):
-            match list(layer):
-                case [nn.Conv2d() as convolution, nn.BatchNorm2d() as norm, *_]:
-                    layer[0], layer[1] = fuse_conv_bn_eval(convolution, norm), nn.Identity()
+    for layers in [layer for layer in model.modules() if isinstance(layer, nn.Sequential)]:
+        match list(layers):
+            case [
+                nn.Conv1d() | nn.Conv2d() as first,
+                nn.BatchNorm1d() | nn.BatchNorm2d() as norm,
+                *_,
+            ]:
+                layers[0], layers[1] = fuse_conv_bn_eval(first, norm), nn.Identity()
+        for place, layer in enumerate(layers):
+            if isinstance(layer, nn.Conv1d):
+                layers[place] = _ConvolutionAsProduct(layer)

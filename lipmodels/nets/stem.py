@@ -1,6 +1,5 @@
 """The first layer, and the only one before the back end that sees several frames."""
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -26,7 +25,6 @@ class Stem(nn.Module):
 
     def forward(self, clips: Tensor) -> Tensor:
         """(B, T, H, W) to (B * T, channels, H', W'), laid out channels-last."""
-        frames = clips.shape[1]
         padded = functional.pad(clips, (0, 0, 0, 0, self.depth // 2, self.depth // 2))
-        neighbours = torch.stack([padded[:, lag : lag + frames] for lag in range(self.depth)], -1)
-        return self.layers(neighbours.flatten(0, 1).permute(0, 3, 1, 2))
+        neighbours = padded.unfold(1, self.depth, 1).contiguous()
+        return self.layers(neighbours.permute(0, 1, 4, 2, 3).flatten(0, 1))
