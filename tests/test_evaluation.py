@@ -47,7 +47,7 @@ def test_every_table_agrees_with_predict(cli, folder, tmp_path):
     command = "evaluate", folder / "run", folder / "data", "--split", "all", "--tables", tmp_path
     scored = cli(*command, "--json")
     videos = sorted(folder.glob("videos/*/*_1.mp4"))
-    predictions = cli("predict", folder / "run", *videos, "--top", 5, "--json")
+    predictions = cli("predict", folder / "run", *videos, "--top-k", 5, "--json")
     truths, labels = [video.parent.name for video in videos], scored["labels"]
     matrix = np.zeros((7, 7), int)
     for truth, prediction in zip(truths, predictions, strict=True):

@@ -11,7 +11,7 @@ import torch
 from lipmodels.loading import Batch
 
 _PLAIN_CALLS = 2
-"""Before a shape is recorded, so that libraries have made their plans and gradients exist."""
+"""Before a shape is recorded, so that libraries have made their plans."""
 _MOST_SHAPES = 16
 
 

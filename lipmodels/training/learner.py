@@ -27,6 +27,8 @@ class Learner:
     def __init__(self, model: LipReader, run: Run, job: Job, ranks: Ranks) -> None:
         device, recipe = ranks.device, run.recipe
         self.model = model.to(device)
+        for weight in self.model.parameters():
+            weight.grad = torch.zeros_like(weight)  # for good: a replayed graph adds to this tensor
         self.optimiser = optimiser_for(self.model, recipe)
         self.average = WeightAverage(self.model, recipe.ema) if recipe.ema else None
         self.totals = torch.zeros(2, device=device)
@@ -55,7 +57,7 @@ class Learner:
         # Seeding each step makes a resumed run draw what an unbroken one would.
         seeds = np.random.SeedSequence([recipe.seed, number, self._ranks.rank])
         torch.manual_seed(seeds.generate_state(1).item())
-        self.optimiser.zero_grad(set_to_none=False)  # a replayed graph adds to these very tensors
+        self.optimiser.zero_grad(set_to_none=False)
         for share, batch in zip(passes, batches, strict=False):
             if number == 0 and share is passes[0] and self._run.init is None:
                 self._start_norms(batch)

@@ -18,7 +18,7 @@ class TensorFlowRMSProp(torch.optim.Optimizer):
     rate is inside the momentum. The EfficientNet paper's rate of 0.18 relies on all three."""
 
     def __init__(self, groups: list[dict[str, Any]], lr: float) -> None:
-        super().__init__(groups, {"lr": lr, "weight_decay": 0})
+        super().__init__(groups, {"lr": lr, "weight_decay": 0, "foreach": True})
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
