@@ -25,7 +25,7 @@ def carry_over(sources: Sequence[Dataset], output: Path, chosen: str | None = No
     by default, the split that the sources are open under does. Splits it has already are kept.
     """
     sources = [data.using(chosen) if chosen else data for data in sources]
-    held = read_snapshot(output)[1].read(["id", "shard", "split", *_MATERIAL])
+    held = read_snapshot(output, lean=True)[1].read(["id", "shard", "split", *_MATERIAL])
     held = held.filter(index.IS_STORED)
     renames = [_renames(data, held) for data in sources]
     splits, joined = _gathered(sources)
@@ -43,7 +43,7 @@ def carry_over(sources: Sequence[Dataset], output: Path, chosen: str | None = No
     in_shards = held.select(["id", "split"]).rename_columns(["id", "part"])
     if len(hidden := declared.filter(pc.and_not(hidden, index.matching(declared, in_shards)))):
         split_files.write_split(output, DECLARED, Provenance(DECLARED), hidden)
-    if current != DECLARED and split_files.current_name(output) == DECLARED:
+    if current != DECLARED and current.partition(".")[0] not in existing:
         split_files.make_current(output, current)
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from lipdata.arrays import Floats
 from lipdata.store.columns import Numbers
 from lipdata.store.dataset import Dataset
 
@@ -95,6 +96,6 @@ class Clips:
         return Coded.of(self.read("content")).codes
 
     @cached_property
-    def span(self) -> tuple[np.ndarray, np.ndarray]:
+    def span(self) -> tuple[Floats, Floats]:
         """Seconds of the recording that were asked for; NaN where it was the whole."""
         return self.read("start").to_numpy(), self.read("end").to_numpy()

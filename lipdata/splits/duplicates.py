@@ -5,17 +5,18 @@ from functools import lru_cache
 
 import numpy as np
 
+from lipdata.arrays import Mask
 from lipdata.clip import Clip
 from lipdata.progress import progress_bar
 from lipdata.splits.clips import Clips
 from lipdata.splits.grouping import NO_PAIRS, Pairs, sharing
 from lipdata.splits.likeness import Take, shift_of_copy
-from lipdata.splits.lookup import Lookup
+from lipdata.splits.lookup import LIKELY, Lookup
 from lipdata.store import motion
 from lipdata.store.columns import Numbers
 
-MOST_FALSE_LEADS = 30_000
-"""The search ends after this many pairs have proved different on a second look."""
+MOST_FALSE_LEADS, _MOST_LONG_SHOTS = 60_000, 10_000
+"""The search ends once so many pairs have proved different: sooner, if no likely one is left."""
 _FEW_FRAMES = 5
 
 
@@ -40,32 +41,40 @@ def identical(clips: Clips) -> Pairs:
     return sharing(np.unique(keys, axis=0, return_inverse=True)[1])
 
 
-def find_duplicates(clips: Clips, across: Numbers | None = None) -> Duplicates:
-    """With `across`, altered copies are sought only between clips whose codes differ."""
+def find_duplicates(
+    clips: Clips, across: Numbers | None = None, of: Mask | None = None
+) -> Duplicates:
+    """Altered copies may be sought only `of` some clips, or between differing codes of `across`."""
     exact = identical(clips)
-    candidates, obstacles = _candidates(clips, exact[:, 1], across)
-    same, partial, unseen = _confirmed(clips, candidates)
-    if unseen:
-        obstacles.append(f"so many clips look alike that the {unseen} least likely pairs were left")
+    wanted = np.ones(len(clips), bool) if of is None else of.copy()
+    wanted[exact[wanted[exact[:, 1]], 0]] = True  # the first of identical clips stands for all
+    candidates, likely, obstacles = _candidates(clips, exact[:, 1], across, wanted)
+    same, partial, seen = _confirmed(clips, candidates, likely)
+    if seen < likely:
+        obstacles.append(f"so many clips look alike that {likely - seen} pairs got no second look")
     return Duplicates(np.concatenate([exact, same]), partial, "; ".join(obstacles) or None)
 
 
-def _candidates(clips: Clips, known: Numbers, across: Numbers | None) -> tuple[Pairs, list[str]]:
+def _candidates(
+    clips: Clips, known: Numbers, across: Numbers | None, wanted: Mask
+) -> tuple[Pairs, int, list[str]]:
+    """Pairs in order of likelihood; how many of them are likely; and what was not searched."""
     prints = motion.decode(clips.read("motion"))
-    width, height = (column.to_numpy() for column in clips.read("camera").flatten()[:2])
+    frames = np.column_stack(clips.read("camera").flatten()[:2])
     is_moving = prints.words.any(axis=1)
     rows = np.setdiff1d(np.flatnonzero(is_moving), known)
     apart = [clips.recording, *([] if across is None else [across])]
-    alike = Lookup(prints, width * 2**16 + height, apart).candidates(rows)
+    alike, distances = Lookup(prints, frames, apart).candidates(rows, wanted)
     checksums = sharing(clips.read("crc32").to_numpy().astype(np.int64))
     checksums = checksums[np.diff(clips.recording[checksums])[:, 0] != 0]
     gaps = {"have no motion fingerprint": ~prints.known, "are still": prints.known & ~is_moving}
     obstacles = [f"{mask.sum()} clips {what}" for what, mask in gaps.items() if mask.any()]
-    return np.concatenate([checksums, alike]), obstacles
+    likely = len(checksums) + int(np.count_nonzero(distances < LIKELY))
+    return np.concatenate([checksums, alike]), likely, obstacles
 
 
-def _confirmed(clips: Clips, candidates: Pairs) -> tuple[Pairs, Pairs, int]:
-    """Copies, partial copies, and how many candidates were not looked at."""
+def _confirmed(clips: Clips, candidates: Pairs, likely: int) -> tuple[Pairs, Pairs, int]:
+    """Copies, partial copies, and how many candidates were looked at."""
 
     @lru_cache(maxsize=512)
     def read(row: int) -> tuple[Clip, Take]:
@@ -74,8 +83,11 @@ def _confirmed(clips: Clips, candidates: Pairs) -> tuple[Pairs, Pairs, int]:
         return clip, Take(clip, data.crop.margin)
 
     same, partial, false_leads = [], [], 0
-    with progress_bar(len(candidates), "Comparing", "pair", transient=True) as bar:
-        for pair in candidates:
+    expected = max(likely, min(len(candidates), _MOST_LONG_SHOTS))
+    with progress_bar(expected, "Comparing", "pair", transient=True) as bar:
+        for number, pair in enumerate(candidates):
+            if false_leads >= (MOST_FALSE_LEADS if number < likely else _MOST_LONG_SHOTS):
+                break
             (one, our_take), (other, their_take) = map(read, pair.tolist())
             shift = shift_of_copy(our_take, their_take)
             if shift is None:
@@ -85,10 +97,8 @@ def _confirmed(clips: Clips, candidates: Pairs) -> tuple[Pairs, Pairs, int]:
             else:
                 partial.append(pair)
             bar.update()
-            if false_leads == MOST_FALSE_LEADS:
-                break
-    unseen = len(candidates) - len(same) - len(partial) - false_leads
-    return np.vstack([NO_PAIRS, *same]), np.vstack([NO_PAIRS, *partial]), unseen
+    seen = len(same) + len(partial) + false_leads
+    return np.vstack([NO_PAIRS, *same]), np.vstack([NO_PAIRS, *partial]), seen
 
 
 def _is_one_word(one: Clip, other: Clip, shift: int) -> bool:

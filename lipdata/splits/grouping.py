@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from lipdata.arrays import Mask
 from lipdata.settings import FPS
 from lipdata.splits.clips import NONE, Clips
 from lipdata.store.columns import Numbers
@@ -69,7 +70,7 @@ class Spans:
         self._order = np.argsort(offset + start, kind="stable")
         self._start, self._stop = (offset + start)[self._order], (offset + stop)[self._order]
 
-    def overlaps(self, earlier: np.ndarray | None = None) -> Pairs:
+    def overlaps(self, earlier: Mask | None = None) -> Pairs:
         """Pairs each clip with one of `earlier` (a mask) that begins before it and reaches it."""
         chosen = True if earlier is None else earlier[self._order]
         stops = np.where(chosen, self._stop, np.iinfo(np.int64).min)

@@ -26,7 +26,7 @@ def follow(writer: Writer) -> None:
             split = Assignment.read(file, clips)
             if file.provenance.frozen or split.listed.all():
                 continue
-            placed = Placer(clips, split).place()
+            placed = Placer(clips, split, only_new=True).place()
             write_split(folder, file.name, split.provenance, split.table(clips))
             left = (~split.listed & (split.parts == NONE)).sum()
             rest = f", and {left} could not: see `lipdata validate`" if left else ""

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lipdata.arrays import Mask
 from lipdata.errors import DatasetError
 from lipdata.splits.assignment import Assignment
 from lipdata.splits.balancing import deal
@@ -34,6 +35,8 @@ def hold_out(data: Dataset, seed: int) -> Parts:
         clips = Clips(data)
         dependent = is_speaker_dependent(clips, Assignment.in_use(clips))
         return Parts(pool, data.split("val"), f"the dataset's val split{left_out}", dependent)
+    if not len(pool):
+        raise _too_few(pool)
     clips = Clips(pool)
     duplicates = find_duplicates(clips).pairs
     recordings = inseparable(clips, "clip", duplicates)
@@ -50,13 +53,17 @@ def hold_out(data: Dataset, seed: int) -> Parts:
         if held is not None:
             train, validation = (pool.take(np.flatnonzero(mask)) for mask in (~held, held))
             return Parts(train, validation, f"held out {method}{left_out}", method != "by speaker")
-    raise DatasetError(
-        f"{data.path} has too few different clips to hold any out: {len(pool)}. "
+    raise _too_few(pool)
+
+
+def _too_few(pool: Dataset) -> DatasetError:
+    return DatasetError(
+        f"{pool.path} has too few different clips to hold any out: {len(pool)}. "
         "Training needs at least two of some word."
     )
 
 
-def _held(groups: Numbers, labels: Numbers, seed: int) -> np.ndarray | None:
+def _held(groups: Numbers, labels: Numbers, seed: int) -> Mask | None:
     """None unless whole groups can be spared, leaving every word something to train on."""
     held = deal(groups, labels, np.full(len(groups), NONE), _SHARES, seed, first_trains=True) == 1
     usable = 0 < 2 * held.sum() <= len(held) and np.isin(labels[held], labels[~held]).all()

@@ -17,40 +17,48 @@ from lipdata.store.motion import BITS, Fingerprints, movement
 
 MOST_SHIFT = 8
 """Frames by which a copy may be early or late."""
-_TREES, _CELL, _NEIGHBOURS = 10, 512, 32
+_TREES, _CELL, _NEIGHBOURS = 8, 512, 32
 _PER_CLIP = 6
 _LOOK_NOISE, _LOOK_LIMIT = 0.03, 0.35
-_LOOK_WEIGHT = 0.28
+_PLACE_NOISE, _PLACE_CAP = 0.01, 0.05
+"""As parts of the face's spread. The cap lets a cropped copy through."""
+_WEIGHTS = (0.68, 0.06, 0.26)
+"""Of motion, look and place."""
 _LEAST_AGREEMENT = 0.3
-_LIMIT = 0.36
+LIKELY, _POSSIBLE = 0.2, 0.25
+"""The poorest copies measured lay within the first distance; the second allows for poorer."""
 _DRIFT = 0.1
 """How far a shift in time may move the face's mean place, as a part of its spread."""
 
 
 class Lookup:
-    """`frame` codes each clip's frame size. Clips that share a code in `apart` are never paired."""
+    """`frames` has each clip's width and height. Clips that share a code in `apart` never pair."""
 
-    def __init__(self, prints: Fingerprints, frame: Numbers, apart: list[Numbers]) -> None:
-        self._prints, self._frame, self._apart = prints, frame, apart
+    def __init__(self, prints: Fingerprints, frames: Numbers, apart: list[Numbers]) -> None:
+        self._prints, self._apart = prints, apart
+        self._frame = frames @ np.array([2**16, 1], np.int32)
+        self._face = ((prints.face + 0.5) / frames[:, [0, 1, 0]]).astype(np.float32)
 
-    def candidates(self, rows: Numbers) -> Pairs:
-        """Among `rows`, likeliest first."""
+    def candidates(self, rows: Numbers, wanted: Mask) -> tuple[Pairs, Floats]:
+        """Pairs among `rows` that have a `wanted` clip, and their distances, likeliest first."""
         trees = _TREES if len(rows) > _CELL else 1
         chance = np.random.default_rng(0)
-        cell_of = np.zeros((len(self._frame), trees), np.int32)
+        cell_of = np.zeros((len(self._face), trees), np.int32)
         found, distances = [NO_PAIRS], [np.empty(0)]
         with progress_bar(trees * len(rows), "Seeking copies", "clip", transient=True) as bar:
             for tree in range(trees):
                 for number, cell in enumerate(self._cells(rows, chance)):
                     cell_of[cell, tree] = number
+                    bar.update(len(cell))
+                    if not wanted[cell].any():
+                        continue
                     pairs, look = self._neighbours(cell)
                     earlier = cell_of[pairs, :tree]
-                    new = (earlier[:, 0] != earlier[:, 1]).all(axis=1)
+                    new = (earlier[:, 0] != earlier[:, 1]).all(axis=1) & wanted[pairs].any(axis=1)
                     pairs, distance = self._likely(pairs[new], look[new])
                     found.append(pairs)
                     distances.append(distance)
-                    bar.update(len(cell))
-        return _best_of_each(np.concatenate(found), np.concatenate(distances))[0]
+        return _best_of_each(np.concatenate(found), np.concatenate(distances))
 
     def _cells(self, rows: Numbers, chance: np.random.Generator) -> Iterator[Numbers]:
         """Halve along the line between two random clips, until the halves are small."""
@@ -76,7 +84,7 @@ class Lookup:
 
     def _ruled_out(self, cell: Numbers) -> Mask:
         """In frames of one size, a copy has the face in the same place."""
-        x, y, spread = self._prints.face[cell].T
+        x, y, spread = self._face[cell].T
         moved = (x[:, None] - x) ** 2 + (y[:, None] - y) ** 2 > (_DRIFT * spread) ** 2
         ruled_out = moved & (self._frame[cell, None] == self._frame[cell])
         for codes in self._apart:
@@ -85,8 +93,11 @@ class Lookup:
 
     def _likely(self, pairs: Pairs, look: Floats) -> tuple[Pairs, Floats]:
         agreement = _agreement(*(self._prints.words[rows] for rows in pairs.T))
-        distance = look**_LOOK_WEIGHT * np.maximum(1 - agreement, 0) ** (1 - _LOOK_WEIGHT)
-        likely = (distance < _LIMIT) & (agreement > _LEAST_AGREEMENT)
+        one, other = self._face[pairs.T]
+        place = np.nan_to_num(np.linalg.norm((one - other)[:, :2], axis=1) / one[:, 2])
+        terms = np.maximum(1 - agreement, 0), look, np.clip(place, _PLACE_NOISE, _PLACE_CAP)
+        distance = np.prod(np.column_stack(terms) ** _WEIGHTS, axis=1)
+        likely = (distance < _POSSIBLE) & (agreement > _LEAST_AGREEMENT)
         return _best_of_each(pairs[likely], distance[likely])
 
 

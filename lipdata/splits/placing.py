@@ -1,9 +1,11 @@
 """Giving parts to the clips that have none. Making a split is doing so for all of them."""
 
+import logging
 from dataclasses import replace
 
 import numpy as np
 
+from lipdata.arrays import Mask
 from lipdata.splits.assignment import Assignment, expected_parts
 from lipdata.splits.balancing import deal
 from lipdata.splits.clips import NONE, Clips
@@ -11,14 +13,19 @@ from lipdata.splits.duplicates import find_duplicates
 from lipdata.splits.grouping import connected, inseparable, part_range, people, sharing, straddling
 from lipdata.store.columns import Numbers
 
+logger = logging.getLogger(__name__)
+
 
 class Placer:
-    """Changes `split` in place."""
+    """Changes `split` in place. `only_new` is quicker, but cannot `mend`."""
 
-    def __init__(self, clips: Clips, split: Assignment) -> None:
+    def __init__(self, clips: Clips, split: Assignment, only_new: bool = False) -> None:
         self._clips, self._split = clips, split
         by = split.provenance.by
-        self._duplicates = find_duplicates(clips).pairs
+        duplicates = find_duplicates(clips, of=split.parts == NONE if only_new else None)
+        if duplicates.obstacle:
+            logger.warning("Some altered copies may go unnoticed: %s.", duplicates.obstacle)
+        self._duplicates = duplicates.pairs
         self._units = inseparable(clips, by, self._duplicates)
         ignored = np.full(len(clips), NONE)
         self._speakers = people(clips, split.groups) if by == "speaker" else ignored
@@ -55,14 +62,14 @@ class Placer:
         before, split.parts = split.parts, self._dealt(np.where(free, groups, NONE), parts)
         return int(np.count_nonzero(split.parts != before))
 
-    def _ties(self, waiting: np.ndarray) -> tuple[Numbers, Numbers]:
+    def _ties(self, waiting: Mask) -> tuple[Numbers, Numbers]:
         """The range of parts that assigned clips hold each waiting one to."""
         parts = self._split.parts
         low, high = part_range(self._speakers, parts, parts)
         low, high = np.where(waiting, low, parts), np.where(waiting, high, parts)
         return part_range(self._units, low, high)
 
-    def _groups(self, units: Numbers, among: np.ndarray) -> Numbers:
+    def _groups(self, units: Numbers, among: Mask) -> Numbers:
         links = (sharing(np.where(among, codes, NONE)) for codes in (units, self._speakers))
         return np.where(among, connected(len(units), *links), NONE)
 

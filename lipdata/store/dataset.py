@@ -16,6 +16,7 @@ from typing import Any, overload
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from lipdata.arrays import Pixels
 from lipdata.clip import Clip, Rejection
@@ -38,12 +39,12 @@ from lipdata.store.split_files import DECLARED, SplitChoice, openable_names
 logger = logging.getLogger(__name__)
 
 
-def read_snapshot(folder: Path) -> tuple[Description, Index]:
+def read_snapshot(folder: Path, lean: bool = False) -> tuple[Description, Index]:
     """A description and its index, though a writer may commit between the two reads."""
     description = read_description(folder)
     while True:
         try:
-            return description, Index(folder, description)
+            return description, Index(folder, description, lean)
         except DatasetError:
             newer = read_description(folder)
             if newer.index == description.index:
@@ -57,7 +58,7 @@ class Dataset(Sequence[Clip]):
 
     def __init__(self, folder: str | Path, split_name: str | None = None) -> None:
         self.path = Path(folder).absolute()
-        self.description, self._index = read_snapshot(self.path)
+        self.description, self._index = read_snapshot(self.path, lean=True)
         self.crop = self.description.crop
         self.labels = self.description.labels
         """By class number."""
@@ -136,7 +137,17 @@ class Dataset(Sequence[Clip]):
         table = self._index.read(columns)
         if "split" in columns:
             table = table.set_column(columns.index("split"), "split", self._columns.sides)
+        if "motion" in columns:
+            table = table.set_column(columns.index("motion"), "motion", self._motion())
         return table.take(self._rows)
+
+    def _motion(self) -> pa.ChunkedArray:
+        """Read from the disk when asked for. A later index serves too, as clips do not change."""
+        description, index = read_snapshot(self.path)
+        ids, motion = index.read(["id", "motion"]).columns
+        if description.index == self.description.index:
+            return motion
+        return motion.take(pc.index_in(self._columns.ids, ids))
 
     def column(self, name: str) -> list[Any]:
         return self.table(name)[0].to_pylist()

@@ -1,16 +1,20 @@
 """The Parquet index: a row for each input, stored or rejected."""
 
 import hashlib
+import io
 import json
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from lipdata.arrays import Pixels
 from lipdata.clip import Rejection
 from lipdata.errors import DatasetError
 from lipdata.files import replacing
@@ -150,17 +154,23 @@ def write_index(folder: Path, table: pa.Table, commit: int) -> StoredFile:
 
 
 class Index:
-    """An index file, held in memory as stored, so that later commits may delete the file."""
+    """An index file, held in memory as stored, so that later commits may delete the file.
 
-    def __init__(self, folder: Path, description: Description) -> None:
-        self._data: bytes | None = None
+    A `lean` one does not hold `motion`, which is most of the file, and reads it as null.
+    """
+
+    def __init__(self, folder: Path, description: Description, lean: bool = False) -> None:
+        self._data: Pixels | None = None
+        self._left_out = {"motion"} if lean else set()
         if stored := description.index:
             remedy = f"Run `lipdata verify {folder} --repair`."
             try:
-                self._data = (folder / stored.name).read_bytes()
+                with (folder / stored.name).open("rb") as file:
+                    if hashlib.file_digest(file, "sha256").hexdigest() == stored.sha256:
+                        self._data = _load(file, self._left_out)
             except FileNotFoundError as error:
                 raise DatasetError(f"{folder / stored.name} is missing. {remedy}") from error
-            if hashlib.sha256(self._data).hexdigest() != stored.sha256:
+            if self._data is None:
                 raise DatasetError(f"{folder / stored.name} does not match its checksum. {remedy}")
 
     def read(self, columns: Sequence[str] = SCHEMA.names, compact: bool = False) -> pa.Table:
@@ -168,10 +178,29 @@ class Index:
         if self._data is None:
             return SCHEMA.empty_table().select(list(columns))
         file = pq.ParquetFile(
-            pa.BufferReader(self._data), read_dictionary=_REPEATING if compact else None
+            pa.BufferReader(self._data.data), read_dictionary=_REPEATING if compact else None
         )
-        table = file.read(list(columns), use_threads=False)
-        for name in set(columns) - set(table.column_names):  # added to the format since
-            table = table.append_column(name, pa.nulls(len(table), SCHEMA.field(name).type))
+        held = [name for name in columns if name not in self._left_out]
+        table = file.read(held, use_threads=False)
+        for name in set(columns) - set(table.column_names):  # or newer than the file
+            table = table.append_column(
+                name, pa.nulls(file.metadata.num_rows, SCHEMA.field(name).type)
+            )
         table = table.select(list(columns))
         return table if compact else table.cast(pa.schema(map(SCHEMA.field, columns)))
+
+
+def _load(file: io.BufferedReader, left_out: set[str]) -> Pixels:
+    """A Parquet file's bytes. Those of columns left out stay untouched, and take no memory."""
+    layout = pq.read_metadata(file)
+    gaps = []
+    for group in map(layout.row_group, range(layout.num_row_groups)):
+        for column in map(group.column, range(group.num_columns)):
+            if column.path_in_schema in left_out:
+                start = column.dictionary_page_offset or column.data_page_offset
+                gaps += [start, start + column.total_compressed_size]
+    data = np.zeros(file.seek(0, os.SEEK_END), np.uint8)
+    for start, stop in zip([0, *gaps[1::2]], [*gaps[::2], len(data)], strict=True):
+        file.seek(start)
+        file.readinto(data[start:stop].data)
+    return data

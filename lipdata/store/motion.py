@@ -19,7 +19,7 @@ SIDE = 22
 BITS = 28
 MOST_FRAMES = 64
 _LOOK_TERMS = 25
-_HEADER = np.dtype([("version", "u1"), ("look", "i1", _LOOK_TERMS), ("face", "<f2", 3)])
+HEADER = np.dtype([("version", "u1"), ("look", "i1", _LOOK_TERMS), ("face", "<f2", 3)])
 _LOOK_SCALE = 127
 _SMOOTHING = 1.2
 _FAINTEST = 2**-5.5
@@ -68,7 +68,7 @@ def fingerprint_of(frames: Pixels, landmarks: Floats, length: int, margin: int) 
             np.round(_LOOK_SCALE * look / max(float(np.linalg.norm(look)), 1e-3)),
             (points.real.mean(), points.imag.mean(), points.std()),
         ),
-        _HEADER,
+        HEADER,
     )
     change = smoothed(small @ motion_patterns.T, _SMOOTHING, slope=True)
     amount = np.maximum(np.linalg.norm(change, axis=1) / _FAINTEST, 1)
@@ -78,11 +78,11 @@ def fingerprint_of(frames: Pixels, landmarks: Floats, length: int, margin: int) 
 
 
 def decode(column: pa.ChunkedArray) -> Fingerprints:
-    stored = column.combine_chunks().fill_null(bytes(_HEADER.itemsize))
+    stored = column.combine_chunks().fill_null(bytes(HEADER.itemsize))
     _, offsets, data = stored.buffers()
     bounds = np.frombuffer(offsets, np.int32, len(stored) + 1) // 4
-    data, head = np.frombuffer(data, "<u4", bounds[-1]), _HEADER.itemsize // 4
-    headers = data[bounds[:-1, None] + np.arange(head, dtype=np.int32)].view(_HEADER)[:, 0]
+    data, head = np.frombuffer(data, "<u4", bounds[-1]), HEADER.itemsize // 4
+    headers = data[bounds[:-1, None] + np.arange(head, dtype=np.int32)].view(HEADER)[:, 0]
     known = headers["version"] == VERSION
     lengths = np.where(known, np.diff(bounds) - head, 0)
     words = np.zeros((len(stored), max(1, lengths.max())), np.uint32)

@@ -1,0 +1,147 @@
+"""`validate`: planted copies, faces, and an index of LRW's size. See docs/splits.md.
+
+python benchmarks/validation.py DATA [CLIPS]
+
+Copies are planted of videos whose copies had no part in choosing the thresholds.
+The faces need dlib's face-recognition model.
+"""
+
+import json
+import shutil
+import sys
+import tempfile
+from collections import Counter
+from itertools import cycle
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from measuring import LIPDATA, measure, row
+
+import lipdata
+from lipdata.store import index, motion
+from lipdata.store.writer import Writer
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from copies import ALTERATIONS, write_copy
+
+LRW_CLIPS, WORDS, SPEAKERS_WITH_COPIES = 540_000, 500, 10
+
+
+def plant(videos, originals):
+    """A copy beside each original, named `STEM~ALTERATION.mp4`."""
+    for original, (name, how) in zip(originals, cycle(ALTERATIONS.items())):
+        write_copy(original, original.with_name(f"{original.stem}~{name}.mp4"), how)
+    lipdata.prepare_dataset(videos, videos.with_suffix(".dataset"))
+    return lipdata.open(videos.with_suffix(".dataset"))
+
+
+def original_of(source):
+    """The real video behind it, which all imitated speakers share."""
+    return Path(source).stem.partition("~")[0]
+
+
+def score(what, sources, findings):
+    planted = {source for source in sources if "~" in source}
+    sets = [found["sources"] for found in findings if found["kind"] == "duplicate"]
+    false = [names for names in sets if len(set(map(original_of, names))) > 1]
+    missed = planted - {source for names in sets if names not in false for source in names}
+    lost = dict(Counter(Path(source).stem.partition("~")[2] for source in missed))
+    figure = f"{len(planted) - len(missed)} of {len(planted)}" + (
+        f"; missed {lost}" if lost else ""
+    )
+    row(f"{what}: planted copies found", figure, "all", not missed)
+    row(f"{what}: false pairs", len(false), "0", not false)
+
+
+def validated(dataset):
+    run = measure(LIPDATA, "validate", dataset, "--json")
+    return run, json.loads(run.output)
+
+
+def writable_copy(folder, target):
+    shutil.copytree(folder, target, copy_function=shutil.copyfile)
+    for path in [target, *target.rglob("*")]:
+        path.chmod(0o755)
+    return target
+
+
+def digits_with_copies(data, scratch):
+    videos = writable_copy(data / "digits", scratch / "digits")
+    digits = plant(videos, sorted(videos.glob("*/*.mp4"))[3::8])
+    run, result = validated(digits.path)
+    score("800 digits by one man", digits.column("source"), result["findings"])
+    row(f"validate, {len(digits)} clips", f"{run.seconds:.1f} s, {run.megabytes:.0f} MB")
+    return digits
+
+
+def faces(data, scratch):
+    dataset = scratch / "grid"
+    lipdata.prepare_dataset(data / "grid", dataset)
+    speakers = sorted(set(lipdata.open(dataset).column("speaker")))
+    lipdata.relabel(dataset, lipdata.Selection(speakers=speakers), speaker="")
+    table = scratch / "groups.csv"
+    run = measure(LIPDATA, "validate", dataset, "--faces", "--groups", table)
+    cells = [line.split(",") for line in table.read_text("utf-8").splitlines()[1:]]
+    pairs = {(source.split("/")[1], group) for _, source, group in cells}
+    divided, mixed = (
+        sum(n > 1 for n in Counter(side).values()) for side in zip(*pairs, strict=True)
+    )
+    row(
+        f"--faces, {len(speakers)} GRID speakers with their names hidden",
+        f"{len({group for _, group in pairs})} groups, {divided} speakers divided, "
+        f"{mixed} groups mixed, {run.seconds:.1f} s",
+    )
+
+
+def imitation(model, number, chance):
+    """Another speaker, whose takes are exactly as alike as the real man's.
+
+    His look is moved and his motion scrambled. His rows point at the real clips, so that a second
+    look costs and decides what it would.
+    """
+    offset = chance.normal(0, 12, motion.HEADER["look"].shape)
+    mask = np.uint32(chance.integers(2**motion.BITS))
+    stored = model["motion"].to_pylist()
+    headers = np.frombuffer(b"".join(p[: motion.HEADER.itemsize] for p in stored), motion.HEADER)
+    headers = headers.copy()
+    headers["look"] = np.clip(headers["look"] + offset.round(), -127, 127)
+    words = (np.frombuffer(p, "<u4", offset=motion.HEADER.itemsize) ^ mask for p in stored)
+    first_word = 10 * number % WORDS
+    labels = model["label"].combine_chunks().dictionary_encode().indices.to_pylist()
+    columns = {
+        "motion": [h.tobytes() + w.tobytes() for h, w in zip(headers, words, strict=True)],
+        "speaker": [f"s{number}"] * len(model),
+        "split": [{0: "test", 1: "val"}.get(number % 10, "train")] * len(model),
+        "source": [f"s{number}/{source}" for source in model["source"].to_pylist()],
+        "label": [f"W{first_word + label}" for label in labels],
+        "content": [chance.bytes(32).hex() for _ in stored],
+        "crc32": chance.integers(0, 2**32, len(model)),
+    }
+    merged = {name: columns.get(name, model[name]) for name in model.column_names}
+    return pa.table(merged).cast(index.SCHEMA)
+
+
+def at_scale(digits, clips):
+    chance = np.random.default_rng(0)
+    with Writer(digits.path) as writer, writer.transaction() as draft:
+        originals = draft.table.filter(["~" not in s for s in draft.table["source"].to_pylist()])
+        draft.table = pa.concat_tables(
+            imitation(draft.table if n < SPEAKERS_WITH_COPIES else originals, n, chance)
+            for n in range(clips // len(originals))
+        )
+        draft.description.add_labels(f"W{word}" for word in range(WORDS))
+    run, result = validated(digits.path)
+    met = run.seconds < 300 and run.megabytes < 2000
+    what = f"{len(draft.table):,} clips"
+    row(f"{what}: validate", f"{run.seconds:.0f} s, {run.megabytes:.0f} MB", "300 s, 2 GB", met)
+    score(what, draft.table["source"].to_pylist(), result["findings"])
+    row(f"{what}: not checked", ", ".join(skipped["check"] for skipped in result["not_checked"]))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        folder, work = Path(sys.argv[1]), Path(temporary)
+        model_speaker = digits_with_copies(folder, work)
+        at_scale(model_speaker, int(sys.argv[2]) if sys.argv[2:] else LRW_CLIPS)
+        faces(folder, work)
