@@ -3,6 +3,7 @@
 python benchmarks/gpu.py DATA_FOLDER [--compile]
 
 The plain loop gets its batch ready on the GPU. Ours reads, shuffles and augments as well.
+Waiting for data is how much longer a step takes from the shards than with a batch that is ready.
 """
 
 import sys
@@ -10,6 +11,7 @@ import tempfile
 import time
 from itertools import count, islice, repeat
 from pathlib import Path
+from statistics import median
 
 import torch
 from measuring import row
@@ -31,25 +33,19 @@ CASES = (
     ("shufflenet-0.5-cbam", 32),
 )
 """The default recipe's batch, and each paper's."""
-WARM_UP, STEPS, ROUNDS = 6, 12, 3
+WARM_UP, STEPS, ROUNDS = 6, 15, 3
 
 
 def seconds_a_step(step, batches):
-    """The median of a few rounds, and the time in it that went on asking for the next batch."""
-    for batch in islice(batches, WARM_UP):
-        step(batch)
+    """The median of a few rounds."""
     rounds = []
-    for _ in range(ROUNDS):
-        torch.cuda.synchronize()
-        started, waiting = time.perf_counter(), 0
-        for _ in range(STEPS):
-            asked = time.perf_counter()
-            batch = next(batches)
-            waiting += time.perf_counter() - asked
+    for steps in (WARM_UP, *[STEPS] * ROUNDS):
+        started = time.perf_counter()
+        for batch in islice(batches, steps):
             step(batch)
         torch.cuda.synchronize()
-        rounds.append(((time.perf_counter() - started) / STEPS, waiting / STEPS))
-    return sorted(rounds)[ROUNDS // 2]
+        rounds.append((time.perf_counter() - started) / steps)
+    return median(rounds[1:])
 
 
 def plain_loop(run, batch):
@@ -63,7 +59,7 @@ def plain_loop(run, batch):
         loss.backward()
         optimiser.step()
 
-    return seconds_a_step(step, repeat(run.normalisation(batch.frames, None)))[0]
+    return seconds_a_step(step, repeat(run.normalisation(batch.frames, None)))
 
 
 def compare(data, model, size, compiled=False):
@@ -71,9 +67,10 @@ def compare(data, model, size, compiled=False):
     batches = loader.load(own.positions for epoch in count() for (own,) in sampler.epoch(epoch))
     run, step = learner_for(data, model, "default", GPU, compiled)
     batch = next(batches)
-    theirs, (ours, waiting) = plain_loop(run, batch), seconds_a_step(step, batches)
+    theirs, ours = plain_loop(run, batch), seconds_a_step(step, batches)
+    waiting = max(0, ours - seconds_a_step(step, repeat(batch)))
     augment = Replayed(Augmentation(run.recipe, run.crop, run.normalisation))
-    augmenting = seconds_a_step(augment, repeat(batch))[0]
+    augmenting = seconds_a_step(augment, repeat(batch))
     case = f"`{model}`, batch {size}{', compiled' * compiled}"
     figure = f"{theirs / ours:.1f}x ({size / ours:.0f} against {size / theirs:.0f} clips a second)"
     row(f"{case}: against a plain loop", figure, "2x", theirs / ours >= 2)

@@ -7,7 +7,7 @@ import click
 
 from lipdata.settings import MAX_FRAMES, SIZES
 
-from .models import _settings
+from .models import parsed_settings
 from .shared import PATH, device_option, json_option, overwrite_option, show
 
 
@@ -17,7 +17,7 @@ from .shared import PATH, device_option, json_option, overwrite_option, show
     "--set",
     "changes",
     multiple=True,
-    callback=_settings,
+    callback=parsed_settings,
     metavar="NAME=VALUE",
     help="A variant, such as stem_pool=true.",
 )

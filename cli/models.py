@@ -28,7 +28,9 @@ def _numbers(_context: click.Context, _option: click.Parameter, text: str | None
     return numbers
 
 
-def _settings(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> Any:
+def parsed_settings(
+    _context: click.Context, _option: click.Parameter, texts: tuple[str, ...]
+) -> Any:
     from lipmodels.recipes.files import parse_settings
 
     try:
@@ -51,7 +53,7 @@ def _training_options(command: Callable[..., None]) -> Callable[..., None]:
             "settings",
             metavar="NAME=VALUE",
             multiple=True,
-            callback=_settings,
+            callback=parsed_settings,
             help="Any setting of the recipe or the model. Repeatable.",
         ),
         click.option(

@@ -91,7 +91,10 @@ class Ranks:
         return parallel
 
 
-def _mean_in_any_order(size: int, bucket: distributed.GradBucket) -> torch.futures.Future[Tensor]:
+def _mean_in_any_order(
+    size: int,
+    bucket: distributed.GradBucket,  # type: ignore[name-defined]  # DDP insists on it
+) -> torch.futures.Future[Tensor]:
     """Summed in double precision. DDP reorders its buckets after its first step, which would
     round a resumed run's sums differently from an unbroken one's."""
     work = distributed.all_reduce(bucket.buffer().double(), async_op=True)

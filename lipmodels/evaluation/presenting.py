@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from lipdata.spreadsheets import check_output, write_table
+from lipdata.spreadsheets import Cell, check_output, write_table
 from lipmodels.results import Evaluation, Group
 
 _TABLES = ("words", "speakers", "confusion", "dropped")
@@ -81,7 +81,9 @@ def write_tables(result: Evaluation, folder: Path, overwrite: bool = False) -> N
     ):
         rows = [(group.name, group.clips, group.accuracy) for group in groups]
         write_table(path, (kind, "clips", "accuracy"), rows, overwrite)
-    matrix = [(word, *row) for word, row in zip(result.labels, result.confusion, strict=True)]
+    matrix: list[list[Cell]] = [
+        [word, *row] for word, row in zip(result.labels, result.confusion, strict=True)
+    ]
     write_table(confusion, ("word \\ taken for", *result.labels), matrix, overwrite)
     drops = [(drop.frames, drop.accuracy) for drop in result.dropped]
     write_table(dropped, ("frames dropped", "accuracy"), drops, overwrite)

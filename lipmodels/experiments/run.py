@@ -63,7 +63,7 @@ def run_experiment(
     starts = [_start(Path(init), arm.model) if init else None for arm, _ in own]
     frames = Dataset(dataset, split_name).crop.frames
     drops = [checked_drops(arm.drop_frames, frames) for arm, _ in own]
-    finished = []
+    finished: list[Trial] = []
     with joined(device):
         for (arm, trial), start, drop_frames in zip(own, starts, drops, strict=True):
             logger.info("Run %d of %d: %s", len(finished) + 1, len(own), trial.run)

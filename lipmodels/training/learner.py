@@ -13,6 +13,7 @@ from torch.optim.swa_utils import update_bn
 
 from lipmodels.devices import training_precision
 from lipmodels.loading import Batch
+from lipmodels.memory import keep_freed_memory
 from lipmodels.nets.reader import LipReader
 from lipmodels.ranks import Ranks
 from lipmodels.runs import Run
@@ -26,6 +27,8 @@ from lipmodels.training.sampling import Pass
 class Learner:
     def __init__(self, model: LipReader, run: Run, job: Job, ranks: Ranks) -> None:
         device, recipe = ranks.device, run.recipe
+        if device.type == "cpu":
+            keep_freed_memory()
         self.model = model.to(device)
         for weight in self.model.parameters():
             weight.grad = torch.zeros_like(weight)  # for good: a replayed graph adds to this tensor

@@ -65,6 +65,7 @@ class Trainer:
                 self._save(epoch_ended=True)
                 for name, value in asdict(position.history[-1]).items() if board else ():
                     board.add_scalar(name, value, epoch + 1)
+                self._save_or_stop_if_due(signals)
         return position.history
 
     def _board(self) -> AbstractContextManager[Any]:
