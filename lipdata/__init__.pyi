@@ -18,6 +18,9 @@ from .prepare.options import Storage as Storage
 from .prepare.run import prepare_dataset as prepare_dataset
 from .report.overview import write_report as write_report
 from .settings import CropSettings as CropSettings
+from .sittings.coverage import coverage as coverage
+from .sittings.prompts import write_prompts as write_prompts
+from .sittings.segmenting import segment as segment
 from .sources import SourceOptions as SourceOptions
 from .splits.exchange import export_split as export_split
 from .splits.making import import_split as import_split
@@ -26,3 +29,6 @@ from .splits.options import SplitOptions as SplitOptions
 from .splits.validation import validate as validate
 from .store.dataset import Dataset as Dataset
 from .store.dataset import open as open
+from .vocabulary.editing import add_words as add_words
+from .vocabulary.lists import read_vocabulary as read_vocabulary
+from .vocabulary.lookalikes import check_words as check_words

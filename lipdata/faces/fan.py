@@ -38,7 +38,9 @@ class FanLandmarker:
         faces = torch.from_numpy(np.stack([utils.crop(image, centre, scale) for image in coloured]))
         found = []
         for batch in faces.permute(0, 3, 1, 2).split(_BATCH[self._device]):
-            heatmaps = self._network(batch.to(self._device).float() / 255)[-1]
+            # TF32 moves some points, and a clip must not depend on the machine.
+            with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+                heatmaps = self._network(batch.to(self._device).float() / 255)[-1]
             found.append(
                 utils.get_preds_fromhm(heatmaps.contiguous().cpu().numpy(), centre, scale)[1]
             )

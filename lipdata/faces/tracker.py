@@ -54,12 +54,23 @@ class Tracker:
             tracking.advance(block)
         return tracking.tracks
 
+    def blocks(self, video: Video, frames: range) -> Iterator[tuple[_Block, list[Track]]]:
+        """For a long video: a few pictures at a time, by frame, and the faces still in view.
+
+        Ended tracks are forgotten and no patches are kept. The caller deletes old sightings.
+        """
+        tracking = _Tracking(self._detector, self._landmarker, everyone=False, patch_bytes=0)
+        for block in _blocks(video, frames):
+            tracking.advance(block)
+            tracking.tracks.clear()
+            yield block, tracking.live
+
 
 def _blocks(video: Video, frames: range) -> Iterator[_Block]:
     block: _Block = {}
     for frame, picture in zip(frames, video.pictures(frames), strict=True):
         block[frame] = picture
-        full = len(block) == _BLOCK_FRAMES or (len(block) + 1) * picture.luma.nbytes > _BLOCK_BYTES
+        full = len(block) == _BLOCK_FRAMES or (len(block) + 1) * picture.bytes_held > _BLOCK_BYTES
         if full or frame == frames[-1]:
             yield block
             block.clear()
@@ -68,23 +79,30 @@ def _blocks(video: Video, frames: range) -> Iterator[_Block]:
 class _Tracking:
     """One pass over a stretch of video."""
 
-    def __init__(self, detector: Detector, landmarker: Landmarker, everyone: bool) -> None:
+    def __init__(
+        self,
+        detector: Detector,
+        landmarker: Landmarker,
+        everyone: bool,
+        patch_bytes: int = _PATCH_BYTES,
+    ) -> None:
         self.tracks: list[Track] = []
         self._detector = detector
         self._landmarker = landmarker
         self._everyone = everyone
         self._block: _Block = {}
-        self._live: list[Track] = []
+        self.live: list[Track] = []
         self._detected: dict[Track, Sighting] = {}
-        self._patch_bytes = 0
+        self._patch_room = patch_bytes
         self._next_key_frame = 0
         self._fruitless_searches = 0
 
     def advance(self, block: _Block) -> None:
         self._block = block
         frames = range(min(block), max(block) + 1)
-        self._live = [t for t in self._live if frames.start - max(t.sightings) <= MAX_GAP + 1]
-        for track in self._live:
+        self.live = [t for t in self.live if frames.start - max(t.sightings) <= MAX_GAP + 1]
+        self._detected = {track: self._detected[track] for track in self.live}
+        for track in self.live:
             self._follow(track, max(track.sightings), frames)
         middle = frames[len(frames) // 2]
         if self._seen(middle) and middle >= self._next_key_frame:
@@ -98,7 +116,7 @@ class _Tracking:
                     self._search(frame, frames)
 
     def _seen(self, frame: int, near: Box | None = None) -> bool:
-        boxes = (track.sightings[frame].box for track in self._live if frame in track.sightings)
+        boxes = (track.sightings[frame].box for track in self.live if frame in track.sightings)
         return any(near is None or box.offset(near) < _SAME_PLACE for box in boxes)
 
     def _search(self, frame: int, frames: range) -> None:
@@ -111,10 +129,7 @@ class _Tracking:
         self._fruitless_searches = 0 if boxes else misses + 1
         self._next_key_frame = frame + _KEY_FRAME_EVERY
         for box in boxes:
-            if (
-                self._seen(frame, box)
-                or sum(frame in t.sightings for t in self._live) >= _MAX_FACES
-            ):
+            if self._seen(frame, box) or sum(frame in t.sightings for t in self.live) >= _MAX_FACES:
                 continue
             sighting, patch = self._settle(picture, box)
             if self._seen(frame, sighting.box):
@@ -125,7 +140,7 @@ class _Tracking:
             self._follow(track, frame, range(frame - 1, frames.start - 1, -1))
             self._detected[track] = sighting
             self._follow(track, frame, range(frame + 1, frames.stop))
-            self._live.append(track)
+            self.live.append(track)
             self.tracks.append(track)
 
     def _follow(self, track: Track, last_frame: int, frames: range) -> None:
@@ -191,8 +206,8 @@ class _Tracking:
 
     def _record(self, track: Track, frame: int, sighting: Sighting, patch: Patch) -> None:
         track.sightings[frame] = sighting
-        if self._patch_bytes < _PATCH_BYTES:
-            self._patch_bytes += patch.pixels.nbytes
+        if self._patch_room > 0:
+            self._patch_room -= patch.pixels.nbytes
             track.patches[frame] = patch
 
 

@@ -14,9 +14,12 @@ import psutil
 from lipdata.errors import BackendError, LipdataError
 from lipdata.prepare.chunk import Chunk
 
-_ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
-)
+_WORKER_VARIABLES = {
+    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"),
+    # glibc would hand each HD frame's memory back, and the kernel zero it again for the next.
+    "MALLOC_MMAP_THRESHOLD_": str(4 * 2**20),
+    "MALLOC_TRIM_THRESHOLD_": str(128 * 2**20),
+}
 _WORKER_BYTES = {"dlib": 400 * 2**20, "fan": 2 * 2**30}
 
 
@@ -89,7 +92,7 @@ class LocalExecutor:
         idle = next((last for last in self._pools if last.done() and not last.exception()), None)
         if idle is None:
             pool = loky.ProcessPoolExecutor(
-                1, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD
+                1, initializer=_serve, initargs=(os.getpid(),), env=_WORKER_VARIABLES
             )
         else:
             pool = self._pools.pop(idle)
@@ -151,7 +154,7 @@ class RayExecutor:
             ray.exceptions.OutOfMemoryError,
         )
         # No retries by Ray: the supervisor retries, and knows which file to blame.
-        self._task = self._ray.remote(max_retries=0, runtime_env={"env_vars": _ONE_THREAD})(
+        self._task = self._ray.remote(max_retries=0, runtime_env={"env_vars": _WORKER_VARIABLES})(
             _run_on_ray
         )
         self._references: dict[Future[None], Any] = {}

@@ -34,7 +34,7 @@ class Video(ABC):
         for frame in frames:
             if frame not in self._recent:
                 picture = self._picture_at(frame / FPS)
-                room = min(RECENT_FRAMES, max(1, RECENT_BYTES // picture.luma.nbytes))
+                room = min(RECENT_FRAMES, max(1, RECENT_BYTES // picture.bytes_held))
                 while len(self._recent) >= room:
                     del self._recent[next(iter(self._recent))]
                 self._recent[frame] = picture
@@ -42,6 +42,10 @@ class Video(ABC):
 
     def loudness(self, frames: range) -> Floats | None:
         """Power in the speech band during each frame, or None if there is no sound."""
+        return None
+
+    def samples(self, frames: range) -> Floats | None:
+        """Mono float32 sound at `sound.RATE` during these frames, or None if there is none."""
         return None
 
     @abstractmethod

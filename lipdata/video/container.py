@@ -77,6 +77,9 @@ class VideoFile(Video):
     def loudness(self, frames: range) -> Floats | None:
         return self._sound.loudness(frames) if self._sound else None
 
+    def samples(self, frames: range) -> Floats | None:
+        return self._sound.samples(frames.start, frames.stop) if self._sound else None
+
     def _picture_at(self, time: float) -> Picture:
         time += self._origin
         keys = self._packets.keys

@@ -4,12 +4,16 @@ from fractions import Fraction
 from functools import cache
 
 import av
+import cv2
 import numpy as np
 from av.video.reformatter import ColorRange, ColorTrc
 
 from lipdata.arrays import Floats, Pixels
 from lipdata.video.base import check_size
-from lipdata.video.picture import Orientation, Picture
+from lipdata.video.picture import Levels, Orientation, Picture
+
+_UNCOPIED_BYTES = 2**20
+"""Larger planes are copied, which frees the colour: there memory is shorter than time."""
 
 
 class PictureMaker:
@@ -40,8 +44,8 @@ def _orientation(frame: av.VideoFrame) -> Orientation:
     return Orientation(transposed, -1 if down < 0 else 1, -1 if across < 0 else 1)
 
 
-def _luma(frame: av.VideoFrame) -> tuple[Pixels, Pixels | None]:
-    """A copy of the brightness plane, and the table that maps it to 0-255."""
+def _luma(frame: av.VideoFrame) -> tuple[Pixels, Levels | None]:
+    """The brightness plane, and what maps it to 0-255."""
     layout = frame.format
     if not layout.name.startswith("yuv") or not layout.is_planar or layout.is_big_endian:
         return frame.to_ndarray(format="gray").copy(), None
@@ -49,19 +53,24 @@ def _luma(frame: av.VideoFrame) -> tuple[Pixels, Pixels | None]:
     plane = frame.planes[0]
     stored = np.frombuffer(memoryview(plane), np.uint8 if bits == 8 else np.uint16)
     full_range = frame.color_range == ColorRange.JPEG or layout.name.startswith("yuvj")
-    luma = stored.reshape(frame.height, -1)[:, : frame.width].copy()
+    luma = stored.reshape(frame.height, -1)[:, : frame.width]
+    if frame.interlaced_frame or luma.nbytes > _UNCOPIED_BYTES or "420" not in layout.name:
+        luma = luma.copy()
     return luma, _levels(bits, full_range, frame.color_trc)
 
 
 @cache
-def _levels(bits: int, full_range: bool, transfer: int) -> Pixels:
+def _levels(bits: int, full_range: bool, transfer: int) -> Levels:
     black, white = (0, 2**bits - 1) if full_range else (16 << (bits - 8), 235 << (bits - 8))
+    if bits == 8 and transfer not in (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67):
+        gain = 255 / (white - black)  # arithmetic is vectorised, and a table is not
+        return lambda pixels: cv2.addWeighted(pixels, gain, pixels, 0, -black * gain)
     signal = np.clip((np.arange(2**8 if bits == 8 else 2**16) - black) / (white - black), 0, 1)
     if transfer == ColorTrc.SMPTE2084:
         signal = _tone_map(_pq_nits(signal))
     elif transfer == ColorTrc.ARIB_STD_B67:
         signal = _tone_map(_hlg_nits(signal))
-    return np.rint(signal * 255).astype(np.uint8)
+    return np.rint(signal * 255).astype(np.uint8).take
 
 
 def _pq_nits(signal: Floats) -> Floats:

@@ -5,6 +5,7 @@ only to the patch that is asked for, so a 4K frame costs little more than its fa
 All coordinates are pixels of the upright frame as a player shows it.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
@@ -13,6 +14,7 @@ import numpy as np
 
 from lipdata.arrays import Floats, Pixels
 
+Levels = Callable[[Pixels], Pixels]
 _Points = TypeVar("_Points", complex, Floats)
 
 
@@ -65,10 +67,15 @@ class Picture:
     width: int
     height: int
     orientation: Orientation = Orientation()  # noqa: RUF009 (a tuple)
-    levels: Pixels | None = None
+    levels: Levels | None = None
     """Maps stored values to 0-255; None where they are that already."""
     damaged: bool = False
     """The decoder reported an error in it."""
+
+    @property
+    def bytes_held(self) -> int:
+        """A view of the decoder's frame keeps its colour planes alive too."""
+        return self.luma.nbytes if self.luma.flags.owndata else self.luma.nbytes * 3 // 2
 
     def region(self, shrink: float = 1) -> Region:
         """The whole frame."""
@@ -84,8 +91,7 @@ class Picture:
         pixels = self.orientation.undo(upright[rows, columns])
         pixels = resize(pixels, *(size[::-1] if self.orientation.transposed else size))
         if self.levels is not None:
-            eight_bit = pixels.dtype == np.uint8
-            pixels = cv2.LUT(pixels, self.levels) if eight_bit else self.levels.take(pixels)
+            pixels = self.levels(pixels)
         # dlib misses faces at random in arrays that are not contiguous.
         pixels = np.ascontiguousarray(self.orientation.apply(pixels))
         return Patch(pixels, region, self.time, self.damaged)

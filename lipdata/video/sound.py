@@ -12,8 +12,8 @@ from lipdata.arrays import Floats
 from lipdata.settings import FPS
 from lipdata.video.packets import Packets
 
-_RATE = 8000
-_SAMPLES_PER_FRAME = _RATE // FPS
+RATE = 8000
+_SAMPLES_PER_FRAME = RATE // FPS
 _SPEECH_BAND = slice(125 // FPS, 3800 // FPS)
 """Spectrum bins, one for each 25 Hz. Mains hum and handling noise lie below."""
 _TAPER = np.hanning(_SAMPLES_PER_FRAME).astype(np.float32)
@@ -32,23 +32,23 @@ class Sound:
         for start in frames[::_FRAMES_AT_ONCE]:
             part = slice(start, min(start + _FRAMES_AT_ONCE, frames.stop))
             if np.isnan(self._power[part]).any():
-                samples = self._samples(start, part.stop).reshape(-1, _SAMPLES_PER_FRAME)
+                samples = self.samples(start, part.stop).reshape(-1, _SAMPLES_PER_FRAME)
                 spectrum = np.fft.rfft(samples * _TAPER)[:, _SPEECH_BAND]
                 self._power[part] = np.square(np.abs(spectrum)).mean(axis=1)
         return self._power[frames.start : frames.stop]
 
-    def _samples(self, start: int, stop: int) -> Floats:
+    def samples(self, start: int, stop: int) -> Floats:
         """Mono samples for these frames, placed by timestamp; silence where there are none."""
         begins, ends = self._origin + start / FPS, self._origin + stop / FPS
         times = self._packets.times
         decoder = cast(AudioStream, self._packets.stream).codec_context
         decoder.flush_buffers()
-        to_mono = av.AudioResampler("flt", "mono", _RATE)
+        to_mono = av.AudioResampler("flt", "mono", RATE)
         samples = np.zeros((stop - start) * _SAMPLES_PER_FRAME, np.float32)
         first = max(0, bisect_right(times, begins - _LEAD_SECONDS) - 1)
         position: int | None = None
         for number in range(first, bisect_right(times, ends)):
-            stamped = round((times[number] - begins) * _RATE)
+            stamped = round((times[number] - begins) * RATE)
             if position is None or abs(stamped - position) > _SAMPLES_PER_FRAME:
                 position = stamped  # timestamps are coarse, so follow them only across real holes
             # A damaged packet, or a change of format, leaves silence: lips then find the speech.
