@@ -28,16 +28,20 @@ def explain(found: Divergence, starts: list[float], prompts: list[str]) -> str:
         return f"take {number} ({clock(starts[number - 1])})" if starts[number - 1 :] else "the end"
 
     if found.kind == "extra":
-        more = f" and the next {found.count - 1}" * (found.count > 1)
-        text = f"Probably extra: {take(found.take)}{more}."
+        what = take(found.take) + f" and the next {found.count - 1}" * (found.count > 1)
     else:
         last = found.prompt + found.count - 1
         more = f" to {last} ({prompts[last - 1]})" * (found.count > 1)
-        first = f"prompt {found.prompt} ({prompts[found.prompt - 1]})"
-        text = f"Probably missed: {first}{more}, before {take(found.take)}."
-    if found.latest - found.earliest >= found.count:
-        text += f" It may lie anywhere from {take(found.earliest)} to {take(found.latest)}."
-    return text
+        what = (
+            f"prompt {found.prompt} ({prompts[found.prompt - 1]}){more}, before {take(found.take)}"
+        )
+    doubt = found.latest - found.earliest
+    if doubt < found.count:
+        return f"Probably {found.kind}: {what}."
+    within = f"from {take(found.earliest)} to {take(found.latest)}"
+    if 2 * doubt > len(starts):
+        return f"Little shows where they part: check {within}. The guess is {found.kind}: {what}."
+    return f"Probably {found.kind}: {what}; or else somewhere {within}."
 
 
 def write_review(

@@ -15,23 +15,28 @@ from lipdata.flags import MOVING_LIPS
 from lipdata.sittings.listening import Heard
 from lipdata.sittings.watching import Watched
 
-_NEIGHBOURHOOD = 40
-"""Frames on each side whose peak motion a frame's motion is a share of."""
+_NEAR, _FAR, _FAR_WEIGHT = 15, 45, 0.45
+"""A frame's motion is judged as a share of the peak motion within these many frames."""
 _LONGEST_TAKE = 75
-_PAUSE_SHARE, _PAUSE_LIMITS = 0.42, (4, 14)
-"""A pause inside a take: its share of the usual gap between takes, and its bounds in frames."""
+_BETWEEN_SYLLABLES, _LONGEST_PAUSE = 4, 14
+_PAUSE_SHARE = 0.42
+"""Of the usual gap between takes."""
+_DRAWN_OUT = 1.4
 
 _STIRRING = (0.15, 0.3, 0.45)
 """The share that counts as motion. Restless lips, which never part the takes, get the next."""
 _SLIGHT = 0.3
 """Lips that do less than this part of a typical take's work are breathing or being licked."""
-_BREATHING_IN = 0.1
-"""The part of a take's motion that is over when the voice starts."""
+_FAINT_FRAMES = 16
+_LIPS_LEAD = 0.07
+"""The part of a take by which the lips run ahead of the voice: they part to breathe in."""
 
-_LEAST_CONTRAST_DB = 9
+_LEAST_CONTRAST_DB = 14
 """Between the speech and the room."""
-_VOWEL_DB, _CONSONANT_DB, _DIGITAL_SILENCE_DB = 16, 28, 70
-"""How far below typical speech each lies."""
+_IN_STEP = 1.4
+"""Loud frames are this much commoner while the lips move, unless the sound is someone else's."""
+_VOWEL_DB, _CONSONANT_DB, _SOFTEST_DB, _DIGITAL_SILENCE_DB = 16, 28, 12, 70
+"""How far below speech each lies."""
 _VOICED, _SHORTEST_VOWEL = 0.55, 2
 _SPEAKING = 0.25
 """The mean share of motion while one's own voice sounds."""
@@ -44,51 +49,69 @@ def find_takes(watched: Watched, heard: Heard | None) -> tuple[list[range], str]
     share = np.where(peaks > MOVING_LIPS, motion / np.maximum(peaks, MOVING_LIPS), 0)
     by_lips = _by_lips(share, peaks, watched.cut)
     sounds = _sounds(heard, by_lips) if heard and by_lips else []
-    spoken = [sound for sound in sounds if _at(share, sound).max() > _STIRRING[0]]
-    by_sound = [
-        take
-        for take in _joined(spoken, watched.cut)
-        if _at(share, take).mean() > _SPEAKING and _at(motion, take).max() > MOVING_LIPS
+    spoken = [
+        sound
+        for sound in _joined(sounds, watched.cut, _BETWEEN_SYLLABLES)
+        if _at(share, sound).mean() > _SPEAKING and _at(motion, sound).max() > MOVING_LIPS
     ]
+    by_sound = _takes(spoken, watched.cut)
     # A microphone that caught the room but not the voice must not hide the takes.
     return (by_sound, "sound") if 2 * len(by_sound) > len(by_lips) else (by_lips, "lips")
 
 
 def _peaks_nearby(motion: Floats, face: Floats) -> Floats:
-    peaks = []
-    for part in np.split(motion, np.flatnonzero(np.diff(face)) + 1):
-        windows = sliding_window_view(np.pad(part, _NEIGHBOURHOOD), 2 * _NEIGHBOURHOOD + 1)
-        peaks.append(windows.max(axis=1))
-    return np.concatenate(peaks)
+    """One face's peak motion around each frame. A peak counts for less the further off it is."""
+    weights = np.interp(np.abs(np.arange(-_FAR, _FAR + 1)), (_NEAR, _FAR), (1, _FAR_WEIGHT))
+    parts = np.split(motion, np.flatnonzero(np.diff(face)) + 1)
+    windows = (sliding_window_view(np.pad(part, _FAR), len(weights)) for part in parts)
+    return np.concatenate([(window * weights).max(axis=1) for window in windows])
 
 
 def _by_lips(share: Floats, peaks: Floats, cut: Mask) -> list[range]:
-    for stirring in _STIRRING:
-        groups = _joined(runs((share > stirring) & ~cut), cut)
-        if _typical([len(group) for group in groups]) <= _LONGEST_TAKE:
-            break
+    still = (share <= _STIRRING[0]) | cut
+    for stirring in _STIRRING[1:]:
+        for group in _takes(runs(~still), cut):
+            if len(group) > _LONGEST_TAKE:
+                _at(still, group)[_at(share, group) <= stirring] = True
+    groups = _takes(runs(~still), cut)
     work = share * np.sqrt(peaks)  # between motion itself and its share
-    done = [np.cumsum(_at(work, group)) for group in groups]
-    least = _SLIGHT * _typical([so_far[-1] for so_far in done])
-    return [
-        group[np.searchsorted(so_far, _BREATHING_IN * so_far[-1]).item() :]
-        for group, so_far in zip(groups, done, strict=True)
-        if so_far[-1] >= least
-    ]
+    efforts = [_at(work, group).sum() for group in groups]
+    least = _SLIGHT * _typical(efforts)
+    takes = [group for group, effort in zip(groups, efforts, strict=True) if effort >= least]
+    return _centred(takes, share, cut)
+
+
+def _centred(takes: list[range], share: Floats, cut: Mask) -> list[range]:
+    """Centre each take on its motion, with the faint motion beside it: words often end so."""
+    borders = np.array([0, *np.flatnonzero(cut), *(_middle(gap) for gap in _gaps(takes)), len(cut)])
+    centred = []
+    for take in takes:
+        start = max(take.start - _FAINT_FRAMES, borders[borders <= take.start].max())
+        stop = min(take.stop + _FAINT_FRAMES, borders[borders >= take.stop].min())
+        middle = np.average(np.arange(start, stop) + 0.5, weights=np.sqrt(share[start:stop]))
+        middle += _LIPS_LEAD * len(take)
+        reach = max(1, min(len(take) * (0.5 - _LIPS_LEAD), middle - start, stop - middle))
+        centred.append(range(max(start, round(middle - reach)), min(stop, round(middle + reach))))
+    return centred
 
 
 def _sounds(heard: Heard, by_lips: list[range]) -> list[range]:
-    """Stretches of sound that hold a vowel as loud as this speaker's."""
+    """Stretches of sound that hold a vowel as loud as this speaker's; none if it is not heard."""
     level = heard.level
-    speech = np.percentile([_at(level, take).max() for take in by_lips], 75)
-    room = np.percentile(np.maximum(level, speech - _DIGITAL_SILENCE_DB), 15)
-    if speech - room < _LEAST_CONTRAST_DB:
+    loudest = [_at(level, take).max() for take in by_lips]
+    usual = np.percentile(loudest, 75)
+    room = np.percentile(np.maximum(level, usual - _DIGITAL_SILENCE_DB), 15)
+    speech = np.interp(np.arange(len(level)), list(map(_middle, by_lips)), loudest)
+    speech = speech.clip(usual - _SOFTEST_DB, usual)
+    loud = level > np.maximum(speech - _VOWEL_DB, room + _LEAST_CONTRAST_DB * 0.6)
+    while_moving = np.concatenate([_at(loud, take) for take in by_lips])
+    while_still = (loud.sum() - while_moving.sum()) / max(1, len(loud) - len(while_moving))
+    if usual - room < _LEAST_CONTRAST_DB or while_moving.mean() < _IN_STEP * while_still:
         return []
-    loud = level > max(speech - _VOWEL_DB, room + _LEAST_CONTRAST_DB * 0.75)
     vowel = loud & (heard.voicing > _VOICED)
     if 2 * sum(_at(vowel, take).sum() >= _SHORTEST_VOWEL for take in by_lips) < len(by_lips):
         vowel = loud  # a whisper
-    audible = level > max(speech - _CONSONANT_DB, room + _LEAST_CONTRAST_DB / 2)
+    audible = level > np.maximum(speech - _CONSONANT_DB, room + _LEAST_CONTRAST_DB / 3)
     return [run for run in runs(audible) if _at(vowel, run).sum() >= _SHORTEST_VOWEL]
 
 
@@ -98,18 +121,33 @@ def _typical(values: Sequence[float]) -> float:
     return ordered[np.searchsorted(np.cumsum(ordered), ordered.sum() / 2)]
 
 
-def _joined(bursts: list[range], cut: Mask) -> list[range]:
-    """Join bursts across pauses that are short for this speaker's pace, but not across a cut."""
-    gaps = [range(one.stop, other.start) for one, other in pairwise(bursts)]
-    usual = _typical([min(len(gap), _LONGEST_TAKE) for gap in gaps])
-    pause = np.clip(_PAUSE_SHARE * usual, *_PAUSE_LIMITS)
+def _takes(bursts: list[range], cut: Mask) -> list[range]:
+    """Join across pauses that are short at this speaker's pace, then halves of a usual take."""
+    usual_gap = _typical([min(len(gap), _LONGEST_TAKE) for gap in _gaps(bursts)])
+    pause = np.clip(_PAUSE_SHARE * usual_gap, _BETWEEN_SYLLABLES, _LONGEST_PAUSE)
+    takes = _joined(bursts, cut, pause)
+    usual_length = np.median([len(take) for take in takes] or [0])
+    return _joined(takes, cut, length=_DRAWN_OUT * usual_length)
+
+
+def _joined(bursts: list[range], cut: Mask, pause: float = 0, length: float = 0) -> list[range]:
+    """Join bursts that lie within `pause`, or together fit `length`; never across a cut."""
     joined = bursts[:1]
-    for gap, burst in zip(gaps, bursts[1:], strict=True):
-        if len(gap) <= pause and not _at(cut, gap).any():
-            joined[-1] = range(joined[-1].start, burst.stop)
+    for gap, burst in zip(_gaps(bursts), bursts[1:], strict=True):
+        both = range(joined[-1].start, burst.stop)
+        if (len(gap) <= pause or len(both) <= length) and not _at(cut, gap).any():
+            joined[-1] = both
         else:
             joined.append(burst)
     return joined
+
+
+def _gaps(bursts: list[range]) -> list[range]:
+    return [range(one.stop, other.start) for one, other in pairwise(bursts)]
+
+
+def _middle(frames: range) -> int:
+    return (frames.start + frames.stop) // 2
 
 
 def _at(values: Floats, frames: range) -> Floats:

@@ -122,8 +122,8 @@ def _stands_out(change: Floats) -> Mask:
 
 def _glance(picture: Picture) -> Pixels:
     step = max(1, len(picture.luma) // _GLANCE_ROWS)
-    sparse = picture.luma[::step, ::step]
-    return sparse.copy() if picture.levels is None else picture.levels.take(sparse)
+    sparse = picture.luma[::step, ::step].copy()
+    return sparse if picture.levels is None else picture.levels(sparse)
 
 
 def _portrait(picture: Picture, box: Box) -> bytes:
