@@ -106,7 +106,7 @@ def split(
         result = splits.import_split(
             dataset, imported, name=name, by=options.by, freeze=freeze, redo=redo
         )
-    elif export and not changes:
+    elif export and not changes and lipdata.open(dataset, name).split_name:
         result = splits.describe_split(lipdata.open(dataset, name))
     else:
         result = splits.make_split(

@@ -16,7 +16,7 @@ from lipdata.store.split_files import DECLARED, SCHEMA, SIDES, Provenance, Split
 class Assignment:
     provenance: Provenance
     parts: Numbers
-    """Positions in `part_names`, or `NONE`."""
+    """Positions in `names`, or `NONE`."""
     groups: Numbers
     """Speaker groups that the user gave, or `NONE`."""
     listed: Mask
@@ -24,6 +24,8 @@ class Assignment:
     absent: pa.Table
     """The file's rows for clips that the dataset does not hold."""
     name: str = DECLARED
+    sides: tuple[str, ...] = SIDES
+    """A manifest may name more than the usual three."""
 
     @classmethod
     def blank(cls, provenance: Provenance, count: int) -> "Assignment":
@@ -34,13 +36,15 @@ class Assignment:
     def read(cls, file: SplitFile, clips: Clips) -> "Assignment":
         ids = clips.column("id")
         rows = file.rows_for(ids)
+        sides = _folds(file.provenance) or _sides(rows["part"])
         return cls(
             file.provenance,
-            _positions(rows["part"], part_names(file.provenance)),
+            _positions(rows["part"], sides),
             rows["group"].fill_null(NONE).to_numpy().astype(np.int64),
             rows["id"].is_valid().to_numpy(),
             file.table.filter(pc.invert(pc.is_in(file.table["id"], ids))),
             file.name,
+            sides,
         )
 
     @classmethod
@@ -50,14 +54,15 @@ class Assignment:
         if choice.file and choice.stem != DECLARED:
             return cls.read(choice.file, clips)
         declared = cls.blank(Provenance(DECLARED), len(clips))
-        declared.parts = _positions(clips.read("split"), list(SIDES))
+        column = clips.read("split")
+        declared.sides = _sides(column)
+        declared.parts = _positions(column, declared.sides)
         return declared
 
     @property
     def names(self) -> list[str]:
         """Of the parts, for a reader."""
-        names = part_names(self.provenance)
-        return [f"fold {name}" for name in names] if self.provenance.folds else names
+        return [f"fold {number}" for number in _folds(self.provenance)] or list(self.sides)
 
     @property
     def is_fixed(self) -> bool:
@@ -73,13 +78,17 @@ class Assignment:
 
     def table(self, clips: Clips) -> pa.Table:
         """For the file. Absent clips stay, so that one which is prepared again keeps its side."""
-        parts = pa.array(part_names(self.provenance)).take(_nullable(self.parts))
+        parts = pa.array(_folds(self.provenance) or self.sides).take(_nullable(self.parts))
         present = pa.table([clips.column("id"), parts, _nullable(self.groups)], SCHEMA.names)
         return pa.concat_tables([present.cast(SCHEMA), self.absent])
 
 
-def part_names(provenance: Provenance) -> list[str]:
-    return [str(fold + 1) for fold in range(provenance.folds)] or list(SIDES)
+def _folds(provenance: Provenance) -> tuple[str, ...]:
+    return tuple(str(fold + 1) for fold in range(provenance.folds))
+
+
+def _sides(column: pa.ChunkedArray) -> tuple[str, ...]:
+    return *SIDES, *sorted({*column.unique().drop_null().to_pylist()} - {*SIDES})
 
 
 def expected_parts(provenance: Provenance) -> list[int]:
@@ -89,7 +98,7 @@ def expected_parts(provenance: Provenance) -> list[int]:
     return {2: [0, 2], 3: [0, 1, 2]}.get(len(provenance.ratios), [0])
 
 
-def _positions(column: pa.ChunkedArray, names: list[str]) -> Numbers:
+def _positions(column: pa.ChunkedArray, names: tuple[str, ...]) -> Numbers:
     return pc.index_in(column, pa.array(names)).fill_null(NONE).to_numpy().astype(np.int64)
 
 

@@ -6,14 +6,15 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow.compute as pc
 
+from lipdata.arrays import Mask
 from lipdata.splits.assignment import Assignment, expected_parts
 from lipdata.splits.clips import NONE, Clips, Coded
 from lipdata.splits.findings import Finding, Sides, listing
+from lipdata.store.columns import Numbers
 
 _IMBALANCE = 3
 """The commonest class may have this many times the clips of the rarest."""
 _SKEW, _SIGMAS = 2, 3
-"""A class is skewed on a side if it is this many times off its share, and beyond chance."""
 _TELLING_SHARE = 0.2
 _COINCIDENCE = 0.15
 _SPLIT_AGAIN = "make another split with `lipdata split --name NAME`"
@@ -60,16 +61,22 @@ def classes_by_side(sides: Sides) -> Iterator[Finding]:
     totals = counts.sum(axis=0)
     remedy = f"Have every speaker record every word, or {_SPLIT_AGAIN} and another --seed."
     for name, held in zip(side.names, counts, strict=True):
-        fair = totals * held.sum() / max(1, totals.sum())
-        lopsided = (held > _SKEW * fair) | (_SKEW * held < fair)
-        skewed = (held > 0) & lopsided & (abs(held - fair) > _SIGMAS * np.sqrt(fair))
         for kind, classes, message in (
-            ("missing_class", (held == 0) & (fair > 0), "has no clip of"),
-            ("imbalance", skewed, "has far more or less than its share of"),
+            ("missing_class", (held == 0) & (totals > 0) & held.any(), "has no clip of"),
+            ("imbalance", _skewed(held, totals - held), "has far more or less than its share of"),
         ):
             if words := sorted(label.names[code] for code in np.flatnonzero(classes)):
                 message = f"{name} {message} {listing(words)}."
                 yield Finding(kind, False, message, remedy, labels=words, sides=[name])
+
+
+def _skewed(here: Numbers, elsewhere: Numbers) -> Mask:
+    """Classes whose share of one side is far from their share of the rest, and not by chance."""
+    sizes = np.maximum([here.sum(), elsewhere.sum()], 1)
+    one, other, overall = here / sizes[0], elsewhere / sizes[1], (here + elsewhere) / sizes.sum()
+    by_chance = np.sqrt(overall * (1 - overall) * (1 / sizes).sum())
+    is_far = np.maximum(one, other) > _SKEW * np.minimum(one, other)
+    return (np.minimum(one, other) > 0) & is_far & (abs(one - other) > _SIGMAS * by_chance)
 
 
 def class_sizes(clips: Clips) -> Iterator[Finding]:

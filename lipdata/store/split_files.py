@@ -134,8 +134,8 @@ class SplitChoice:
 
 def _completed(declared: pa.ChunkedArray) -> pa.ChunkedArray:
     """A source that marks only the clips it holds out means the rest for training."""
-    marked = declared.unique().drop_null().to_pylist()
-    return declared.fill_null("train") if marked and "train" not in marked else declared
+    marked = set(declared.unique().drop_null().to_pylist())
+    return declared.fill_null("train") if marked and marked <= {"val", "test"} else declared
 
 
 def stored_names(dataset: Path) -> list[str]:
