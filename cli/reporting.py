@@ -5,10 +5,7 @@ from typing import Any
 
 import click
 
-import lipdata
-
 from . import shared
-from .curating import _selection_options
 from .shared import PATH, show
 
 
@@ -16,7 +13,7 @@ from .shared import PATH, show
 @click.argument("dataset", type=PATH)
 @click.option("-o", "--output", type=PATH, help="The page.  [default: DATASET/report.html]")
 @shared.split_name_option
-@_selection_options
+@shared.selection_options
 @click.option(
     "--source",
     "sources",
@@ -35,13 +32,12 @@ from .shared import PATH, show
 def report(dataset: Path, output: Path | None, as_json: bool, **options: Any) -> None:
     """Write one HTML page about DATASET that works offline.
 
-    --speaker, --label and --clip narrow the clips that it lists and plays.
+    --speaker, --label, --clip and --list narrow the clips that it lists and plays.
     """
     from lipdata.report.overview import write_report
 
-    names = {kind: options.pop(kind) for kind in ("speakers", "labels", "clips")}
-    selection = lipdata.Selection(**names) if any(names.values()) else None
-    written = write_report(dataset, output, selection=selection, **options)
+    own = {name: options[name] for name in ("split_name", "sources", "landmark_frames")}
+    written = write_report(dataset, output, selection=shared.selection(options), **own)
     show(written, as_json, str(written))
 
 

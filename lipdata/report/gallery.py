@@ -1,9 +1,10 @@
 """The clips of a report: many are listed, and as many of those play as the page has room for."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from lipdata.arrays import Pixels
 from lipdata.errors import DatasetError
 from lipdata.report.ranking import Ranking
 from lipdata.report.sprites import Sprite, sprite
@@ -43,29 +44,26 @@ class Gallery:
 
     def _add_all(self, positions: Sequence[int], room: int) -> int:
         """Where whole clips will not fit, each gets fewer frames. Returns the room left."""
-        for done, position in enumerate(positions):
-            share = room // (len(positions) - done)
-            if whole := self._sprite(position):
-                fitting = max(1, whole.frames * share // len(whole.uri))
-                small = whole if fitting >= whole.frames else self._sprite(position, fitting)
-                room = self._add(position, small, room)
+        for done, (position, frames) in enumerate(self._read(positions)):
+            if room <= 0:
+                break
+            picture, share = sprite(frames), room // (len(positions) - done)
+            if len(picture.uri) > share:
+                picture = sprite(frames, max(1, picture.frames * share // len(picture.uri)))
+            self.sprites[position] = picture
+            room -= len(picture.uri)
         return room
 
     def _add_while_room(self, positions: Iterable[int], room: int) -> None:
-        for position in positions:
-            if room <= 0:
+        for position, frames in self._read(positions):
+            picture = sprite(frames)
+            if (room := room - len(picture.uri)) < 0:
                 return
-            room = self._add(position, self._sprite(position), room)
-
-    def _add(self, position: int, picture: Sprite | None, room: int) -> int:
-        if picture and room > 0:
             self.sprites[position] = picture
-            return room - len(picture.uri)
-        return room
 
-    def _sprite(self, position: int, *most_frames: int) -> Sprite | None:
-        try:
-            return sprite(self.data.frames(position), *most_frames)
-        except DatasetError as error:
-            self.unreadable.append(str(error))
-            return None
+    def _read(self, positions: Iterable[int]) -> Iterator[tuple[int, Pixels]]:
+        for position in positions:
+            try:
+                yield position, self.data.frames(position)
+            except DatasetError as error:
+                self.unreadable.append(str(error))

@@ -43,12 +43,15 @@ class Report:
     flagged: int
     rejected: int
     leaks: int
+    """Found in the split in use."""
+    not_checked: list[str]
 
     def __str__(self) -> str:
         return (
             f"Wrote {self.path} ({self.bytes / 1e6:.1f} MB). Open it in a browser.\n"
             f"{self.playing} of {self.clips} clips play. "
             f"Flagged: {self.flagged}. Rejected: {self.rejected}. Leaks found: {self.leaks}."
+            + (f"\nNot checked: {', '.join(self.not_checked)}." if self.not_checked else "")
         )
 
 
@@ -112,6 +115,7 @@ def write_report(
         summary.flagged,
         summary.rejected,
         splits.leaks,
+        [skipped.check for skipped in splits.not_checked],
     )
 
 

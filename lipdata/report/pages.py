@@ -21,7 +21,7 @@ _SIGNATURE = b'<!doctype html>\n<html lang="en" data-generator="lipdata">'
 
 def _prose(message: str) -> Markup:
     """A message as the command line prints it, with its `commands` set as code."""
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(message)))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(message))))
 
 
 _FILTERS: dict[str, Any] = {

@@ -24,7 +24,7 @@ class Ranking(NamedTuple):
     examples: list[int]
     """The worst clip of each word, speaker, split and flag, so that no filter comes up empty."""
     others: list[int]
-    """The rest: flagged clips, worst first, and then each speaker's words in turn."""
+    """Flagged clips, worst first, and then the speakers in turn, each with another word."""
 
 
 def rank(table: pa.Table, among: Sequence[int]) -> Ranking:
@@ -37,15 +37,17 @@ def rank(table: pa.Table, among: Sequence[int]) -> Ranking:
     rows = tuples(table.select(columns).take(order), columns)
     seen: set[Hashable] = set()
     takes: Counter[Hashable] = Counter()
+    words: Counter[Hashable] = Counter()
     examples, turns = [], {}
     wanted = set(among)
     for position, (label, speaker, split, flags) in zip(worst_first, rows, strict=True):
         if position not in wanted:
             continue
-        takes[label, speaker] += 1
+        take = takes[speaker, label] = takes[speaker, label] + 1
+        words[speaker, take] += 1
         groups = [*enumerate((label, speaker, split)), *(flags or [None])]
         if seen.issuperset(groups):
-            turns[position] = 0 if flags else takes[label, speaker]
+            turns[position] = (0, 0) if flags else (take, words[speaker, take])
         else:
             seen.update(groups)
             examples.append(position)

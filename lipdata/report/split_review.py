@@ -4,12 +4,16 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from lipdata.splits.findings import Finding, NotChecked
+from lipdata.splits.findings import Finding, NotChecked, Validation
 from lipdata.splits.overview import Overview, describe_splits
 from lipdata.splits.validation import validate
 from lipdata.store.dataset import Dataset
 
 MAX_OF_A_KIND = 40
+_MOST_PAIRS, _MOST_QUICK_PAIRS = 3000, 300
+"""Suspected copies to compare, of the split in use and of each other one."""
+_MOST_OTHERS, _MOST_OTHER_CLIPS = 8, 32_000
+"""The other splits that get the quick checks: so many, with so many clips between them."""
 _SIDE_BY_SIDE = 4
 _PICTURED_KINDS = ("duplicate", "conflicting_labels", "overlap")
 
@@ -30,11 +34,13 @@ class Kind(NamedTuple):
 @dataclass(frozen=True)
 class SplitReview:
     name: str | None
-    """Of the split that was checked."""
+    """Of the split in use, which the findings and checks are about."""
     overviews: list[Overview]
     kinds: list[Kind]
     checked: list[str]
     not_checked: list[NotChecked]
+    others: dict[str, Validation]
+    """The quick checks of other splits, by name."""
 
     @property
     def leaks(self) -> int:
@@ -47,7 +53,7 @@ class SplitReview:
 
 def review_splits(data: Dataset) -> SplitReview:
     if not data:
-        return SplitReview(None, [], [], [], [])
+        return SplitReview(None, [], [], [], [], {})
     validation = validate(data)
     by_kind: defaultdict[tuple[str, bool], list[Finding]] = defaultdict(list)
     for finding in validation.findings:
@@ -57,8 +63,14 @@ def review_splits(data: Dataset) -> SplitReview:
         Kind(*kind, len(found), [Shown(one, pictures.of(one)) for one in found[:MAX_OF_A_KIND]])
         for kind, found in by_kind.items()
     ]
+    overviews = describe_splits(data)
+    names = [overview.name for overview in overviews if overview.name != data.split_name]
+    others = {
+        name: validate(data, split_name=name, quick=True)
+        for name in names[: min(_MOST_OTHERS, _MOST_OTHER_CLIPS // len(data))]
+    }
     return SplitReview(
-        data.split_name, describe_splits(data), kinds, validation.checked, validation.not_checked
+        data.split_name, overviews, kinds, validation.checked, validation.not_checked, others
     )
 
 

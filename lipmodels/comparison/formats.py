@@ -62,7 +62,7 @@ def _plain(value: Cell) -> Cell:
 
 
 def as_latex(table: Table, notes: Sequence[str]) -> str:
-    """A `table` float that needs the booktabs package."""
+    """A `table` float that shrinks to the line if it is wider."""
 
     def line(cells: Sequence[str]) -> str:
         return "    " + " & ".join(cell.translate(_LATEX) for cell in cells) + r" \\"
@@ -70,17 +70,18 @@ def as_latex(table: Table, notes: Sequence[str]) -> str:
     caption = " ".join([f"{table.title}.", *notes]).translate(_LATEX)
     alignment = "".join("l" if column.is_text else "r" for column in table.columns)
     lines = [
-        r"% Needs \usepackage{booktabs}",
+        r"% Needs \usepackage{booktabs, graphicx}",
         r"\begin{table}",
         r"  \centering",
         rf"  \caption{{{caption}}}",
+        r"  \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"  \begin{{tabular}}{{{alignment}}}",
         r"    \toprule",
         line([column.name for column in table.columns]),
         r"    \midrule",
         *map(line, table.lines()),
         r"    \bottomrule",
-        r"  \end{tabular}",
+        r"  \end{tabular}}",
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"

@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from statistics import fmean, stdev
+from statistics import fmean
 from typing import TypeVar
+
+import numpy as np
 
 from lipdata.progress import progress_bar
 from lipmodels.comparison.entries import Entry
@@ -48,7 +50,7 @@ class Row:
 
 
 def spread(values: Sequence[float]) -> Spread:
-    return Spread(fmean(values), stdev(values) if len(values) > 1 else None)
+    return Spread(fmean(values), float(np.std(values, ddof=1)) if len(values) > 1 else None)
 
 
 def spreads(pairs: Iterable[tuple[_Key, float]], least: int = 1) -> dict[_Key, Spread]:

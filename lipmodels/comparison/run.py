@@ -32,7 +32,7 @@ class Comparison:
     @property
     def method(self) -> str:
         parts = {
-            f"Accuracy is on the split {self.split}.": self.split,
+            f"Accuracy is on {self.split} clips.": self.split,
             "± is the standard deviation over runs.": any(row.runs[1:] for row in self.rows),
             "Latency is for one clip on one CPU core.": self.rows[0].latency,
         }
