@@ -31,6 +31,8 @@ def _numbers(_context: click.Context, _option: click.Parameter, text: str | None
 def parsed_settings(
     _context: click.Context, _option: click.Parameter, texts: tuple[str, ...]
 ) -> Any:
+    if not texts:
+        return {}
     from lipmodels.recipes.files import parse_settings
 
     try:
@@ -210,7 +212,7 @@ def experiment(
 
     with _training(options) as arguments:
         trials = lipmodels.run_experiment(name, dataset, folder, only_list=only_list, **arguments)
-    following = "" if only_list else f"For the table and curves: lipdata compare {folder / '*'}"
+    following = "" if only_list else f"For the table and curves: lipdata compare {folder}"
     _show_once(trials, as_json, *map(str, trials), following)
 
 

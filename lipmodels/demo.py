@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 MODEL = "shufflenet-0.5-cbam"
 _CLIPS_SEEN = 1600
 """By training, over all epochs: about a minute on a laptop."""
-_MOST_EPOCHS = 12
+_MOST_EPOCHS = 9
 _PREDICTIONS = 4
 
 

@@ -124,7 +124,7 @@ def save_evaluation(folder: Path, evaluation: Evaluation) -> None:
     """Replace the one for the same clips, but keep what it knew of other dropped frames."""
     path = folder / EVALUATIONS_FOLDER / f"{evaluation.fingerprint}.json"
     with suppress(RunError):
-        if (earlier := _read_evaluation(path)).weights == evaluation.weights:
+        if (earlier := read_evaluation(path)).weights == evaluation.weights:
             merged = {drop.frames: drop for drop in earlier.dropped + evaluation.dropped}
             evaluation = replace(evaluation, dropped=[merged[count] for count in sorted(merged)])
     path.parent.mkdir(exist_ok=True)
@@ -135,10 +135,10 @@ def read_evaluations(folder: Path) -> list[Evaluation]:
     """Those of the run's present weights, newest first."""
     paths = sorted((folder / EVALUATIONS_FOLDER).glob("*.json"), key=lambda p: -p.stat().st_mtime)
     weights = weights_digest(folder) if paths else None
-    return [found for found in map(_read_evaluation, paths) if found.weights == weights]
+    return [found for found in map(read_evaluation, paths) if found.weights == weights]
 
 
-def _read_evaluation(path: Path) -> Evaluation:
+def read_evaluation(path: Path) -> Evaluation:
     with reading(path):
         values = read_versioned(path, "lipdata_evaluation")
         lists = {"dropped": Dropped, "words": Group, "speakers": Group, "confused": Confusion}

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from lipcli.main import main
 from small_runs import QUICK, SHORT, small_run
 
 from lipmodels.ranks import Launch, launch_of
@@ -113,6 +115,21 @@ def test_scores_do_not_depend_on_the_ranks(cli, srun, data, tmp_path):
 def test_a_refusal_stops_every_rank(srun, data):
     statuses, _, errors = srun(2, "train", data, data, *QUICK)
     assert (statuses, errors.count("is not a run")) == ([1, 1], 1)
+
+
+@linux_only
+@pytest.mark.parametrize(("status", "requeued"), [(0, False), (1, False), (75, True)])
+def test_the_manuals_scripts_requeue_only_when_interrupted(status, requeued):
+    page = (Path(__file__).parents[1] / "docs/training-cluster.md").read_text(encoding="utf-8")
+    stand_ins = f'srun() {{ echo "$@"; return {status}; }}; scontrol() {{ echo "$@" >&2; }}\n'
+    job = {"SLURM_JOB_ID": "7", "SLURM_ARRAY_JOB_ID": "5", "SLURM_ARRAY_TASK_ID": "2"}
+    scripts = re.findall(r"(#!/bin/bash.*?)```", page, re.DOTALL)
+    for script, name in zip(scripts, ("7", "5_2"), strict=True):
+        command = ["bash", "-c", stand_ins + script]
+        ran = subprocess.run(command, env=os.environ | job, capture_output=True, encoding="utf-8")
+        assert (ran.returncode, ran.stderr) == (status, f"requeue {name}\n" * requeued)
+        _, subcommand, *arguments = ran.stdout.split()
+        main.commands[subcommand].make_context(subcommand, arguments)
 
 
 @given(

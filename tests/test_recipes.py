@@ -1,6 +1,7 @@
 """Recipe files, their optimisers and schedules, and experiment files."""
 
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from small_runs import QUICK, SHORT, SMALL
+from test_docs import follow  # noqa: F401
 
 import lipdata
 import lipmodels
@@ -139,6 +141,23 @@ def test_the_manual_lists_every_setting_and_file():
     )
     assert recipes >= {*RECIPE_SETTINGS, *RECIPES.summaries()}
     assert experiments >= {*EXPERIMENTS.summaries()}
+
+
+def test_the_manuals_files_load(data, tmp_path):
+    for name in ("recipes", "experiments"):
+        page = (DOCS / f"{name}.md").read_text(encoding="utf-8")
+        (tmp_path / name).write_text(re.search(r"```toml(.*?)```", page, re.DOTALL)[1])
+    recipe = load_recipe(tmp_path / "recipes", "resnet18")
+    assert (recipe.optimiser, recipe.model_changes["dropout"]) == ("adam", 0.3)
+    assert len(lipmodels.run_experiment(tmp_path / "experiments", data, "r", only_list=True)) == 6
+
+
+def test_the_manuals_examples_run(follow):  # noqa: F811
+    assert follow("training.md")["scored"].clips == 4
+    for page in ("recipes.md", "experiments.md"):
+        shutil.rmtree("run")
+        follow(page)
+    assert Path("tables/dropped.csv").read_text(encoding="utf-8").count("\n") == 6
 
 
 def test_the_experiments_have_the_papers_rows(data, tmp_path):

@@ -16,7 +16,7 @@ import lipdata
 import lipmodels
 from lipmodels.loading import Loader
 from lipmodels.nets.registry import build
-from lipmodels.results import read_evaluations, read_history
+from lipmodels.results import read_evaluation, read_history
 from lipmodels.runs import Run, RunClips, load_tensors
 from lipmodels.training.learner import Learner
 
@@ -158,6 +158,17 @@ def test_a_folder_is_never_taken_over(cli, run, data, tmp_path):
     assert (copy / "model.safetensors").read_bytes() == (run / "model.safetensors").read_bytes()
 
 
+def test_weights_are_safe_without_their_checkpoint(before_step, cli, run, data, tmp_path):
+    finished = shutil.copytree(run, tmp_path / "finished")
+    (finished / "checkpoint.safetensors").unlink()
+    assert "finished already" in cli("train", data, finished, *QUICK).stderr
+    command = "train", data, tmp_path / "begun", *QUICK, "--epochs", 4
+    before_step(4, lambda _: signal.raise_signal(signal.SIGTERM))
+    cli(*command, status=75)
+    (tmp_path / "begun/checkpoint.safetensors").unlink()
+    assert "cannot resume" in cli(*command, status=1).stderr
+
+
 def test_a_leak_is_refused_unless_allowed_and_then_stays_on_record(cli, declared, tmp_path):
     data, run = declared(lambda name: "test" if "02" in name else "train"), tmp_path / "run"
     assert "Speaker s1 is in" in cli("train", data, run, *QUICK, status=1).stderr
@@ -282,4 +293,4 @@ def test_version_1_runs_still_describe_their_networks(model):
     shapes = {name: list(weight.shape) for name, weight in weights.items()}
     assert shapes == json.loads((folder / "shapes.json").read_bytes())
     assert (len(RunClips.read(folder).train), len(read_history(folder))) == (8, 1)
-    assert [evaluation.clips for evaluation in read_evaluations(folder)] == [4]
+    assert [read_evaluation(path).clips for path in folder.glob("evaluations/*")] == [4]

@@ -63,10 +63,11 @@ def rejected_inputs(data: Dataset, part: Dataset, split: str) -> int:
 
 def shares_speakers(data: Dataset, part: Dataset, run: Run, own: RunClips) -> bool | None:
     """Names are compared only within `data`, since two datasets may both have an `s1`."""
-    trained = set(among(data, own.learnt).column("speaker"))
-    scored = set(part.column("speaker"))
-    if trained & scored - {None} or (
-        trained and None in trained | scored and run.speaker_dependent
-    ):
+    trained, scored = set(among(data, own.learnt).column("speaker")), set(part.column("speaker"))
+    if not trained:
+        return None
+    if (trained & scored) - {None} or "shared_speaker" in run.leaks:
         return True
-    return False if trained and None not in trained | scored else None
+    if None in trained | scored:
+        return run.speaker_dependent or None
+    return False

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from torch import Tensor
 
-from lipmodels.results import Epoch, reading, record
+from lipmodels.results import Epoch, RunError, read_history, reading, record
 from lipmodels.runs import load_tensors, save_tensors
 from lipmodels.training.learner import Learner
 
@@ -33,11 +33,11 @@ def save_checkpoint(folder: Path, learner: Learner, position: Position) -> None:
     save_tensors(folder / CHECKPOINT_FILE, tensors, asdict(position))
 
 
-def restore_checkpoint(folder: Path, learner: Learner) -> Position:
+def restore_checkpoint(folder: Path, learner: Learner, epochs: int) -> Position:
     """Load the folder's checkpoint into `learner`, if it has one."""
     path = folder / CHECKPOINT_FILE
     if not path.exists():
-        return Position()
+        return _position_without_checkpoint(folder, epochs)
     with reading(path):
         tensors, notes = load_tensors(path)
         owners: defaultdict[str, dict[str, Tensor]] = defaultdict(dict)
@@ -51,3 +51,16 @@ def restore_checkpoint(folder: Path, learner: Learner) -> Position:
         learner.optimiser.load_state_dict(learner.optimiser.state_dict() | {"state": states})
         history = [record(Epoch, epoch) for epoch in notes["history"]]
         return record(Position, notes | {"history": history})
+
+
+def _position_without_checkpoint(folder: Path, epochs: int) -> Position:
+    """Someone may have deleted it to save space. Starting again would replace their weights."""
+    history = read_history(folder)
+    if len(history) == epochs:
+        return Position(history=history)
+    if len(history) > 1:  # a kill may have come just before the first checkpoint
+        raise RunError(
+            f"{folder} cannot resume without its {CHECKPOINT_FILE}. Restore that, or name a new "
+            f"folder and add --init {folder}."
+        )
+    return Position()

@@ -15,7 +15,7 @@ from lipdata.store.description import WORK_FOLDER
 from lipdata.store.lease import Lease
 from lipmodels.nets.reader import LipReader
 from lipmodels.nets.registry import build
-from lipmodels.ranks import joined
+from lipmodels.ranks import Ranks, joined
 from lipmodels.recipes import load_recipe
 from lipmodels.recipes.files import DEFAULT_RECIPE
 from lipmodels.results import Epoch, RunError, best_epoch
@@ -78,9 +78,9 @@ def train(
             "Training %s on %d clips (%s). Validation: %d clips, %s.",
             *(model, len(plan.train), ranks, len(plan.validation), plan.run.validation),
         )
-        with StopSignals() as signals:
-            network = _network(plan.run, pretrained)
-            history = Trainer(folder, plan, network, job, ranks).fit(signals)
+        if pretrained:
+            logger.info("Its model settings and normalisation come from %s.", init)
+        history = _fit(folder, plan, _network(plan.run, pretrained), job, ranks)
     return TrainingResult(
         str(folder),
         len(plan.train),
@@ -111,6 +111,17 @@ def _claim(folder: Path, data: Dataset, request: Request, held: ExitStack) -> Pl
     clips_of(new, request.init).save(folder)
     new.run.save(folder)
     return new
+
+
+def _fit(folder: Path, plan: Plan, network: LipReader, job: Job, ranks: Ranks) -> list[Epoch]:
+    try:
+        with StopSignals() as signals:
+            return Trainer(folder, plan, network, job, ranks).fit(signals)
+    except torch.OutOfMemoryError as error:
+        raise RunError(
+            f"{ranks.device} ran out of memory. Run it again with --accumulate "
+            f"{2 * job.accumulate}, which takes the same batches in smaller passes."
+        ) from error
 
 
 def _network(run: Run, pretrained: Pretrained | None) -> LipReader:

@@ -51,12 +51,14 @@ class Trainer:
                 self._sampler.pass_size,
             )
         self._learner = Learner(model, plan.run, job, ranks)
-        self._position = restore_checkpoint(folder, self._learner)
+        self._position = restore_checkpoint(folder, self._learner, recipe.epochs)
         self._saved_at = time.monotonic()
 
     def fit(self, signals: StopSignals) -> list[Epoch]:
         position, epochs = self._position, self._run.recipe.epochs
-        if position.step:
+        if len(position.history) == epochs:
+            logger.info("%s has finished already.", self._folder)
+        elif position.step:
             logger.info("Resuming at step %d of %d.", position.step, epochs * self._sampler.steps)
         with self._board() as board:
             for epoch in range(len(position.history), epochs):
