@@ -2,7 +2,7 @@
 
 python benchmarks/segmenting.py DATA_FOLDER [MINUTES]
 
-The timed sitting lasts 2 minutes unless MINUTES says otherwise; the target is for 20.
+The timed sitting lasts 4 minutes unless MINUTES says otherwise; the target is for 20.
 """
 
 import json
@@ -104,4 +104,4 @@ def main(data, scratch, minutes):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        main(Path(sys.argv[1]), Path(temporary), int(sys.argv[2]) if sys.argv[2:] else 2)
+        main(Path(sys.argv[1]), Path(temporary), int(sys.argv[2]) if sys.argv[2:] else 4)

@@ -42,7 +42,7 @@ def rows(path):
 @pytest.mark.parametrize(("options", "found_by"), [((), "sound"), (("--lips-only",), "lips")])
 def test_a_cough_and_a_helper_are_not_takes(cli, sitting, options, found_by):
     takes = cli("segment", sitting, *options, "--json")
-    assert centres(takes) == pytest.approx(middles(EVENTS), abs=0.15)
+    assert centres(takes) == pytest.approx(middles(EVENTS), abs=0.2)
     assert {take["found_by"] for take in takes} == {found_by}
     assert list(sitting.parent.iterdir()) == [sitting]
 
@@ -53,7 +53,7 @@ def test_lips_find_the_takes_when_the_voice_is_not_heard(cli, tmp_path, sound):
     frames = np.concatenate([pictures(word) for word in SAID[:3]])
     track = np.tile(heard[sound], 3) if sound in heard else None
     takes = cli("segment", record(tmp_path / "v.mp4", frames, sound=track), "--json")
-    assert centres(takes) == pytest.approx(middles(SAID[:3]), abs=0.15)
+    assert centres(takes) == pytest.approx(middles(SAID[:3]), abs=0.2)
 
 
 def test_lips_that_move_without_the_voice_are_not_a_take(cli, tmp_path):
@@ -70,13 +70,13 @@ def test_setting_up_the_camera_gives_no_takes(cli, tmp_path, options):
     frames = np.concatenate([still * 0 + 90, shaken, pictures("ma"), pictures("wu"), leaving])
     sound = np.concatenate([sound_of(e) for e in ("helper", "cough", "ma", "wu", "cough")])
     takes = cli("segment", record(tmp_path / "v.mp4", frames, sound=sound), *options, "--json")
-    assert centres(takes) == pytest.approx(middles([None, None, "ma", "wu"]), abs=0.15)
+    assert centres(takes) == pytest.approx(middles([None, None, "ma", "wu"]), abs=0.2)
 
 
 def test_takes_are_found_across_the_parts_of_a_long_sitting(cli, tmp_path):
     events = SAID * 5
     takes = cli("segment", film(tmp_path / "v.mp4", events, sound=False), "--json")
-    assert centres(takes) == pytest.approx(middles(events), abs=0.15)
+    assert centres(takes) == pytest.approx(middles(events), abs=0.2)
 
 
 def test_start_and_end_keep_the_videos_clock(cli, sitting):

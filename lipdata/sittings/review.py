@@ -8,7 +8,7 @@ from lipdata.settings import FPS
 from lipdata.sittings.listening import sound_uri
 from lipdata.sittings.matching import Divergence, Matching
 from lipdata.sittings.prompts import Prompts
-from lipdata.sittings.watching import PORTRAIT_EVERY, Watched
+from lipdata.sittings.watching import STEP, Watched
 from lipdata.video import Video
 from lipdata.vocabulary import captions
 
@@ -84,6 +84,6 @@ def _card(take: range, video: Video, watched: Watched) -> dict[str, object]:
     frames = frames[:_LONGEST_SHOWN]
     return {
         "time": clock(take.start / FPS),
-        "sprite": sprite(watched.film(frames), -(-len(frames) // PORTRAIT_EVERY)),
+        "sprite": sprite(watched.film(frames), -(-len(frames) // STEP)),
         "sound": sound_uri(video, frames),
     }

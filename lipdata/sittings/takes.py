@@ -28,7 +28,7 @@ _STIRRING = (0.15, 0.3, 0.45)
 _SLIGHT = 0.3
 """Lips that do less than this part of a typical take's work are breathing or being licked."""
 _FAINT_FRAMES = 16
-_LIPS_LEAD = 0.07
+_LIPS_LEAD = 0.05
 """The part of a take by which the lips run ahead of the voice: they part to breathe in."""
 
 _LEAST_CONTRAST_DB = 14
@@ -38,23 +38,20 @@ _IN_STEP = 1.4
 _VOWEL_DB, _CONSONANT_DB, _SOFTEST_DB, _DIGITAL_SILENCE_DB = 16, 28, 12, 70
 """How far below speech each lies."""
 _VOICED, _SHORTEST_VOWEL = 0.55, 2
-_SPEAKING = 0.25
-"""The mean share of motion while one's own voice sounds."""
+_FAINTEST = 0.005
+"""Lip motion that, with a voice, is speech. Alone it would not be."""
+_MURMURING, _SPEAKING = 0.1, 0.25
+"""The least mean share of motion in a syllable, and in a word."""
 
 
 def find_takes(watched: Watched, heard: Heard | None) -> tuple[list[range], str]:
     """The frames of each take, and what found them: `sound` or `lips`."""
     motion = np.maximum(watched.motion - np.percentile(watched.motion[watched.face >= 0], 10), 0)
     peaks = _peaks_nearby(motion, watched.face)
-    share = np.where(peaks > MOVING_LIPS, motion / np.maximum(peaks, MOVING_LIPS), 0)
+    share = motion / np.maximum(peaks, MOVING_LIPS)
     by_lips = _by_lips(share, peaks, watched.cut)
     sounds = _sounds(heard, by_lips) if heard and by_lips else []
-    spoken = [
-        sound
-        for sound in _joined(sounds, watched.cut, _BETWEEN_SYLLABLES)
-        if _at(share, sound).mean() > _SPEAKING and _at(motion, sound).max() > MOVING_LIPS
-    ]
-    by_sound = _takes(spoken, watched.cut)
+    by_sound = _takes(_own(sounds, motion, share, watched.cut), watched.cut)
     # A microphone that caught the room but not the voice must not hide the takes.
     return (by_sound, "sound") if 2 * len(by_sound) > len(by_lips) else (by_lips, "lips")
 
@@ -68,7 +65,7 @@ def _peaks_nearby(motion: Floats, face: Floats) -> Floats:
 
 
 def _by_lips(share: Floats, peaks: Floats, cut: Mask) -> list[range]:
-    still = (share <= _STIRRING[0]) | cut
+    still = (share <= _STIRRING[0]) | (peaks <= MOVING_LIPS) | cut
     for stirring in _STIRRING[1:]:
         for group in _takes(runs(~still), cut):
             if len(group) > _LONGEST_TAKE:
@@ -113,6 +110,17 @@ def _sounds(heard: Heard, by_lips: list[range]) -> list[range]:
         vowel = loud  # a whisper
     audible = level > np.maximum(speech - _CONSONANT_DB, room + _LEAST_CONTRAST_DB / 3)
     return [run for run in runs(audible) if _at(vowel, run).sum() >= _SHORTEST_VOWEL]
+
+
+def _own(sounds: list[range], motion: Floats, share: Floats, cut: Mask) -> list[range]:
+    """The sounds that these lips made. A syllable that hardly moves them counts beside another."""
+    unbroken = _joined(sounds, np.zeros_like(cut), _BETWEEN_SYLLABLES)  # a jolt can pass for a cut
+    syllables = [sound for sound in unbroken if _at(share, sound).mean() > _MURMURING]
+    return [
+        word
+        for word in _joined(syllables, cut, 2 * _BETWEEN_SYLLABLES)
+        if _at(share, word).mean() > _SPEAKING and _at(motion, word).max() > _FAINTEST
+    ]
 
 
 def _typical(values: Sequence[float]) -> float:

@@ -1,4 +1,8 @@
-"""One pass over a sitting's pictures, keeping a few hundred bytes of each."""
+"""One pass over a sitting's pictures, keeping little of each.
+
+Every second frame is tracked and stands for the next one too. Lip motion compares frames that lie
+two apart anyway, so this halves the work and loses little.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -15,24 +19,24 @@ from lipdata.roi.speech import lip_motion
 from lipdata.settings import FPS
 from lipdata.video import Picture, Video
 
-PORTRAIT_EVERY = 2
+STEP = 2
 _PORTRAIT_SIDE = 96
 _PORTRAIT_SPAN = 1.1
 """In box sides."""
 _MEASURED_AT_ONCE = 30 * FPS
-_CONTEXT = 6
+_CONTEXT = 5 * STEP
 """Frames on each side that measuring one frame reads."""
 _LARGER = 1.25
 """Another face takes over when it is this much larger."""
 _GLANCE_ROWS = 64
-_CUT_RATIO, _LEAST_CUT = 1.8, 2.5
-"""A cut changes the picture this many times more than the frames around it do, and by this many
+_CUT_RATIO, _LEAST_CUT = 2.5, 2.5
+"""A cut changes the picture this many times more than the steps beside it do, and by this many
 grey levels. A key frame of a compressed video changes it by fewer."""
 
 
 @dataclass
 class Watched:
-    """What the largest face did. Arrays have an entry for each frame of the video."""
+    """What the largest face did, for each frame of the video."""
 
     motion: Floats
     """Of the lips; 0 where there is no face."""
@@ -41,39 +45,52 @@ class Watched:
     cut: Mask
     """Whether the frame is the first of a shot."""
     lips: dict[int, Pixels] = field(default_factory=dict)
-    portraits: dict[int, bytes] = field(default_factory=dict)
-    """JPEG, of every `PORTRAIT_EVERY`th frame."""
+    portraits: dict[int, Pixels] = field(default_factory=dict)
+    """As JPEG. These two hold the frames that were tracked."""
 
     def film(self, frames: range) -> Pixels:
         """The portraits at 25 fps; black where there is no face."""
-        film = np.zeros((len(frames), _PORTRAIT_SIDE, _PORTRAIT_SIDE), np.uint8)
-        for position, frame in enumerate(frames):
-            if jpeg := self.portraits.get(frame - frame % PORTRAIT_EVERY):
-                film[position] = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)
-        return film
+        black = np.zeros((_PORTRAIT_SIDE, _PORTRAIT_SIDE), np.uint8)
+        stored = (self.portraits.get(frame - frame % STEP) for frame in frames)
+        decoded = (
+            jpeg if jpeg is None else cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE) for jpeg in stored
+        )
+        return np.stack([black if pixels is None else pixels for pixels in decoded])
+
+
+class _Hurried(Video):
+    """Every `STEP`th frame of another video."""
+
+    def __init__(self, video: Video) -> None:
+        super().__init__()
+        self._video = video
+
+    def _picture_at(self, time: float) -> Picture:
+        return next(self._video.pictures([round(time * FPS) * STEP]))
 
 
 def watch(video: Video, frames: range, tracker: Tracker, portraits: bool = False) -> Watched:
     length = video.length
     watched = Watched(np.zeros(length), np.full(length, -1), np.zeros(length, bool))
     change, last_glance = np.zeros(length), None
-    unmeasured, face, settled = Track(), -1, frames.start
+    unmeasured, face, settled = Track(), -1, 0
     for frame, picture, sighting, is_new in _speaker(video, frames, tracker):
+        glance = _glance(picture)
         if is_new:
             _measure(unmeasured, change, settled, watched)
             unmeasured, face, watched.cut[frame] = Track(), face + 1, True
-        unmeasured.sightings[frame], watched.face[frame] = sighting, face
-        glance = _glance(picture)
-        if last_glance is not None and last_glance.shape == glance.shape and not is_new:
+        elif last_glance is not None and last_glance.shape == glance.shape:
             change[frame] = cv2.norm(glance, last_glance, cv2.NORM_L1) / glance.size
         last_glance = glance
+        unmeasured.sightings |= dict.fromkeys(range(frame, min(frame + STEP, length)), sighting)
+        watched.face[frame : frame + STEP] = face
         watched.lips[frame] = sighting.thumbnail[LIPS].copy()
-        if portraits and frame % PORTRAIT_EVERY == 0:
+        if portraits:
             watched.portraits[frame] = _portrait(picture, sighting.box)
-        if len(unmeasured.sightings) == _MEASURED_AT_ONCE:
+        if len(unmeasured.sightings) >= _MEASURED_AT_ONCE:
             _measure(unmeasured, change, settled, watched)
             unmeasured = Track(dict(list(unmeasured.sightings.items())[-2 * _CONTEXT :]))
-            settled = frame - _CONTEXT
+            settled = frame - _CONTEXT + STEP
     _measure(unmeasured, change, settled, watched)
     return watched
 
@@ -81,23 +98,24 @@ def watch(video: Video, frames: range, tracker: Tracker, portraits: bool = False
 def _speaker(
     video: Video, frames: range, tracker: Tracker
 ) -> Iterator[tuple[int, Picture, Sighting, bool]]:
-    """The largest face in each frame that has one, and whether its track is new."""
+    """The largest face in each tracked frame that has one, and whether its track is new."""
+    steps = range(frames.start // STEP, (frames.stop - 1) // STEP + 1)
     followed = None
-    with progress_bar(len(frames), "Watching", "frame", transient=True) as bar:
-        for pictures, tracks in tracker.blocks(video, frames):
-            for frame, picture in pictures.items():
+    with progress_bar(STEP * len(steps), "Watching", "frame", transient=True) as bar:
+        for pictures, tracks in tracker.blocks(_Hurried(video), steps):
+            for step, picture in pictures.items():
                 sizes = {
-                    track: track.sightings[frame].box.side * (_LARGER if track is followed else 1)
+                    track: track.sightings[step].box.side * (_LARGER if track is followed else 1)
                     for track in tracks
-                    if frame in track.sightings
+                    if step in track.sightings
                 }
                 if sizes:
                     before, followed = followed, max(sizes, key=sizes.__getitem__)
-                    yield frame, picture, followed.sightings[frame], followed is not before
+                    yield STEP * step, picture, followed.sightings[step], followed is not before
             for track in tracks:
                 last = max(track.sightings)
                 track.sightings = {last: track.sightings[last]}
-            bar.update(len(pictures))
+            bar.update(STEP * len(pictures))
 
 
 def _measure(track: Track, change: Floats, settled: int, watched: Watched) -> None:
@@ -106,28 +124,26 @@ def _measure(track: Track, change: Floats, settled: int, watched: Watched) -> No
         return
     start, stop = min(track.sightings), max(track.sightings) + 1
     first = max(start, settled)
-    jumps = _stands_out(change[start:stop])
-    watched.cut[first + 1 : stop] = jumps[first + 1 - start :]
+    watched.cut[first + 1 : stop] = _stands_out(change[start:stop])[first + 1 - start :]
     edges = [start, *(start + 1 + np.flatnonzero(watched.cut[start + 1 : stop])).tolist(), stop]
     motion = np.concatenate([lip_motion(track, shot) for shot in map(range, edges, edges[1:])])
     watched.motion[first:stop] = motion[first - start :]
 
 
 def _stands_out(change: Floats) -> Mask:
-    """Two neighbours on each side, since a slow camera shows each picture twice."""
-    padded = np.pad(change, 2)
-    around = np.maximum.reduce([padded[shift:][: len(change)] for shift in (0, 1, 3, 4)])
-    return change > np.maximum(_CUT_RATIO * around, _LEAST_CUT)
+    padded = np.pad(change, 2 * STEP)
+    beside = np.max([padded[STEP * shift :][: len(change)] for shift in (0, 1, 3, 4)], axis=0)
+    return change > np.maximum(_CUT_RATIO * beside, _LEAST_CUT)
 
 
 def _glance(picture: Picture) -> Pixels:
-    step = max(1, len(picture.luma) // _GLANCE_ROWS)
-    sparse = picture.luma[::step, ::step].copy()
+    stride = max(1, len(picture.luma) // _GLANCE_ROWS)
+    sparse = picture.luma[::stride, ::stride].copy()
     return sparse if picture.levels is None else picture.levels(sparse)
 
 
-def _portrait(picture: Picture, box: Box) -> bytes:
+def _portrait(picture: Picture, box: Box) -> Pixels:
     shrink = box.side * _PORTRAIT_SPAN / _PORTRAIT_SIDE
     region = box.surroundings(picture, reach=_PORTRAIT_SPAN / 2)._replace(shrink=shrink)
     pixels = warp(picture.cut(region).pixels, region.to_patch(box.centre), 1, _PORTRAIT_SIDE)
-    return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
+    return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 80])[1]

@@ -113,12 +113,16 @@ def contrast(first: Syllable, second: Syllable) -> str:
     if first.letters == second.letters:
         return f"{first}/{second}: " + ("the same" if first == second else "tones are invisible")
     remarks = []
-    sounds = zip(first.sounds(), second.sounds(), viseme(first), viseme(second), strict=True)
-    for one, other, group, other_group in sounds:
-        one, other = (sound.replace("v", "ü") for sound in (one, other))
-        if group != other_group:
-            ours, theirs = f"{one} ({group.looks})", f"{other} ({other_group.looks})"
+    for (one, looks), (other, other_looks) in zip(_parts(first), _parts(second), strict=True):
+        if looks != other_looks:
+            ours, theirs = f"{one} ({looks})", f"{other} ({other_looks})"
             remarks.append(f"{ours.strip()} against {theirs.strip()}")
         elif one != other:
-            remarks.append(f"{one} and {other} look the same ({group.looks})")
+            remarks.append(f"{one} and {other} look the same ({looks})")
     return f"{first}/{second}: {', '.join(remarks) or 'the same'}"
+
+
+def _parts(syllable: Syllable) -> list[tuple[str, str]]:
+    """Its initial and its final, each with how it looks."""
+    (initial, final), seen = syllable.sounds(), viseme(syllable)
+    return [(initial, seen.initial.looks), (final.replace("v", "ü"), seen.final.looks)]
