@@ -124,7 +124,7 @@ def save_evaluation(folder: Path, evaluation: Evaluation) -> None:
     """Replace the one for the same clips, but keep what it knew of other dropped frames."""
     path = folder / EVALUATIONS_FOLDER / f"{evaluation.fingerprint}.json"
     with suppress(RunError):
-        if (earlier := read_evaluation(path)).weights == evaluation.weights:
+        if (earlier := _read_evaluation(path)).weights == evaluation.weights:
             merged = {drop.frames: drop for drop in earlier.dropped + evaluation.dropped}
             evaluation = replace(evaluation, dropped=[merged[count] for count in sorted(merged)])
     path.parent.mkdir(exist_ok=True)
@@ -132,13 +132,16 @@ def save_evaluation(folder: Path, evaluation: Evaluation) -> None:
 
 
 def read_evaluations(folder: Path) -> list[Evaluation]:
-    """Those of the run's present weights, newest first."""
+    """Those of the run's present weights, newest first. If the run was copied without its
+    weights, those of the weights that were scored last."""
     paths = sorted((folder / EVALUATIONS_FOLDER).glob("*.json"), key=lambda p: -p.stat().st_mtime)
-    weights = weights_digest(folder) if paths else None
-    return [found for found in map(read_evaluation, paths) if found.weights == weights]
+    if not (found := list(map(_read_evaluation, paths))):
+        return []
+    weights = weights_digest(folder) if (folder / WEIGHTS_FILE).exists() else found[0].weights
+    return [evaluation for evaluation in found if evaluation.weights == weights]
 
 
-def read_evaluation(path: Path) -> Evaluation:
+def _read_evaluation(path: Path) -> Evaluation:
     with reading(path):
         values = read_versioned(path, "lipdata_evaluation")
         lists = {"dropped": Dropped, "words": Group, "speakers": Group, "confused": Confusion}

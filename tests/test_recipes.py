@@ -10,7 +10,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from small_runs import QUICK, SHORT, SMALL
-from test_docs import follow  # noqa: F401
+from test_docs import follow as follow
 
 import lipdata
 import lipmodels
@@ -152,7 +152,7 @@ def test_the_manuals_files_load(data, tmp_path):
     assert len(lipmodels.run_experiment(tmp_path / "experiments", data, "r", only_list=True)) == 6
 
 
-def test_the_manuals_examples_run(follow):  # noqa: F811
+def test_the_manuals_examples_run(follow):
     assert follow("training.md")["scored"].clips == 4
     for page in ("recipes.md", "experiments.md"):
         shutil.rmtree("run")

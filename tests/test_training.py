@@ -16,7 +16,7 @@ import lipdata
 import lipmodels
 from lipmodels.loading import Loader
 from lipmodels.nets.registry import build
-from lipmodels.results import read_evaluation, read_history
+from lipmodels.results import read_evaluations, read_history
 from lipmodels.runs import Run, RunClips, load_tensors
 from lipmodels.training.learner import Learner
 
@@ -293,4 +293,4 @@ def test_version_1_runs_still_describe_their_networks(model):
     shapes = {name: list(weight.shape) for name, weight in weights.items()}
     assert shapes == json.loads((folder / "shapes.json").read_bytes())
     assert (len(RunClips.read(folder).train), len(read_history(folder))) == (8, 1)
-    assert [read_evaluation(path).clips for path in folder.glob("evaluations/*")] == [4]
+    assert [evaluation.clips for evaluation in read_evaluations(folder)] == [4]

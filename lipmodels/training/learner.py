@@ -34,8 +34,9 @@ class Learner:
             weight.grad = torch.zeros_like(weight)  # for good: a replayed graph adds to this tensor
         self.optimiser = optimiser_for(self.model, recipe)
         self.average = WeightAverage(self.model, recipe.ema) if recipe.ema else None
-        self.totals = torch.zeros(2, device=device)
-        """This rank's summed loss and right answers. Reading them makes a GPU wait."""
+        self.totals = torch.zeros(2, dtype=torch.float64, device=device)
+        """This rank's summed loss and right answers. Reading them makes a GPU wait. In double
+        precision, they come to the same whenever they are read."""
         self._run = run
         self._ranks = ranks
         self._augmentation = Augmentation(recipe, run.crop, run.normalisation)
