@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from lipmodels.nets.attention import Cbam, SqueezeExcite
-from lipmodels.nets.layers import SpatialMean
+from lipmodels.nets.layers import Pointwise, Shuffle, SpatialMean
 from lipmodels.nets.stem import Stem
 
 
@@ -52,7 +52,21 @@ class PlainCbam(nn.Module):
         return maps * torch.sigmoid(self.convolution(torch.cat(pooled, dim=1)))
 
 
+class PlainShuffle(nn.Module):
+    def forward(self, first, second):
+        maps = torch.cat([first, second], dim=1)
+        return maps.unflatten(1, (2, -1)).transpose(1, 2).contiguous().flatten(1, 2)
+
+
+def plain_convolution(pointwise):
+    convolution = nn.Conv2d(pointwise.in_channels, pointwise.out_channels, 1, bias=False)
+    convolution.weight = pointwise.weight
+    return convolution
+
+
 _PLAIN = {
+    Pointwise: plain_convolution,
+    Shuffle: lambda _: PlainShuffle(),
     Stem: PlainStem,
     SqueezeExcite: PlainSqueezeExcite,
     Cbam: PlainCbam,

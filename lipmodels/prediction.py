@@ -1,7 +1,7 @@
 """From a raw video to a word, through the same pixels as `prepare`."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -98,19 +98,19 @@ class Predictor:
                     if isinstance(error, LipdataError) and not isinstance(error, ClipError):
                         raise  # the model or the installation is at fault, not this video
                     detail = ClipError.of(error).detail
-                    predictions.append(Prediction(str(video), None, None, error=detail))
+                    predictions.append(Prediction(video, None, None, error=detail))
                 bar.update()
         return predictions
 
 
-def _videos_in(given: str | Path) -> Iterator[str | Path]:
+def _videos_in(given: str | Path) -> list[str]:
     """What is under a folder, in order. A file, or a folder of frames, is itself a video."""
     found = []
     if Path(given).is_dir():
         tree = walk(Path(given))
         found = [entry.path for entry in tree.takes or tree.arrays]
         found += [unreadable.path for unreadable in tree.closed]
-    yield from sorted(found) or [given]
+    return sorted(found) or [str(given)]
 
 
 def _check_not_empty(path: Path) -> None:

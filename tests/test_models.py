@@ -172,6 +172,15 @@ def test_a_step_never_reads_a_value(name):
     assert logits.shape == (2, 5)
 
 
+@pytest.mark.parametrize("name", ["effnetv2-t", "shufflenet-1.0"])
+def test_the_forms_for_a_gpu_give_the_same_logits(name, monkeypatch):
+    model, clips = settled(name), torch.randn(2, 1, 3, 40, 40)
+    expected = model(clips)
+    monkeypatch.setattr("lipmodels.nets.layers.trains_on_gpu", lambda *_: True)
+    monkeypatch.delattr(functional, "channel_shuffle")
+    assert_same(model(clips), expected)
+
+
 @pytest.mark.parametrize("name", ONE_OF_EACH_KIND)
 def test_mixed_precision(name):
     model, clips = settled(name), torch.randn(1, 1, 3, 40, 40)

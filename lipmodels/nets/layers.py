@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 
+import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 Activation = Callable[[int], nn.Module]
 """Makes an activation for a number of channels."""
@@ -15,6 +17,32 @@ ACTIVATIONS: dict[str, Activation] = {
 }
 
 
+def trains_on_gpu(layer: nn.Module, maps: Tensor) -> bool:
+    """Where a few sums are quicker in another form than on a CPU or in ONNX Runtime."""
+    return maps.is_cuda and layer.training
+
+
+class Pointwise(nn.Conv2d):
+    """A 1x1 convolution of stride 1, which a GPU trains faster as a matrix product."""
+
+    def forward(self, maps: Tensor) -> Tensor:
+        if not trains_on_gpu(self, maps):
+            return super().forward(maps)
+        cells = functional.linear(maps.permute(0, 2, 3, 1), self.weight.flatten(1), self.bias)
+        return cells.permute(0, 3, 1, 2)
+
+
+class Shuffle(nn.Module):
+    """Concatenates two halves and shuffles in two groups, which interleaves their channels."""
+
+    def forward(self, first: Tensor, second: Tensor) -> Tensor:
+        if not trains_on_gpu(self, first):
+            return functional.channel_shuffle(torch.cat([first, second], dim=1), 2)
+        # On a GPU, channel_shuffle would leave channels-last.
+        halves = [half.permute(0, 2, 3, 1) for half in (first, second)]
+        return torch.stack(halves, dim=-1).flatten(3).permute(0, 3, 1, 2)
+
+
 def conv_norm(
     inputs: int,
     outputs: int,
@@ -24,7 +52,8 @@ def conv_norm(
     groups: int = 1,
     activation: str | None = None,
 ) -> nn.Sequential:
-    convolution = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False)
+    kind = Pointwise if kernel == stride == groups == 1 else nn.Conv2d
+    convolution = kind(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False)
     layers = nn.Sequential(convolution, nn.BatchNorm2d(outputs))
     return layers.append(ACTIVATIONS[activation](outputs)) if activation else layers
 

@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 
-import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from lipmodels.nets.config import TRUNK_FEATURES, ModelConfig
-from lipmodels.nets.layers import Block, conv_norm
+from lipmodels.nets.layers import Block, Shuffle, conv_norm
 from lipmodels.nets.trunk import trunk
 
 _UNITS = (4, 8, 4)
@@ -26,6 +24,7 @@ class Unit(Block):
         entry = conv_norm(inputs if is_first else half, half, 1, activation=activation)
         super().__init__(nn.Sequential(entry, *separable(half)))
         self.side = nn.Sequential(*separable(inputs)) if is_first else None
+        self.shuffle = Shuffle()
 
     def start_as_identity(self) -> None:
         """There is no sum to zero a branch of, so its convolutions start by copying."""
@@ -36,7 +35,7 @@ class Unit(Block):
 
     def forward(self, maps: Tensor) -> Tensor:
         kept, branched = maps.chunk(2, dim=1) if self.side is None else (self.side(maps), maps)
-        return functional.channel_shuffle(torch.cat([kept, self.branch(branched)], dim=1), 2)
+        return self.shuffle(kept, self.branch(branched))
 
 
 def shufflenet_v2(config: ModelConfig, widths: Sequence[int]) -> nn.Sequential:
