@@ -1,6 +1,6 @@
 """Landmarks, steadiness and word windows on GRID sentences. See docs/benchmarks.md.
 
-python benchmarks/crop_accuracy.py GRID_FOLDER
+python benchmarks/crop_accuracy.py DATA_FOLDER
 """
 
 import sys
@@ -87,7 +87,7 @@ def windows(speech, scratch):
 
 if __name__ == "__main__":
     word_times = {}
-    for word in list_source(Path(sys.argv[1])).recordings:
+    for word in list_source(Path(sys.argv[1], "grid")).recordings:
         word_times.setdefault(word.path, []).extend([word.start, word.end])
     against_dlib(word_times)
     with tempfile.TemporaryDirectory() as temporary:

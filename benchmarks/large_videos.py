@@ -1,6 +1,6 @@
 """Time and memory on HD, 4K and hour-long videos. See docs/benchmarks.md.
 
-python benchmarks/large_videos.py GRID_FOLDER
+python benchmarks/large_videos.py DATA_FOLDER
 """
 
 import sys
@@ -11,9 +11,9 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
-from measuring import LIPDATA, measure, row
+from measuring import LIPDATA, linked_copies, measure, row
 
-import lipdata
+FEW, MANY = 2, 14
 
 
 def filmed(sentence, path, height):
@@ -73,36 +73,37 @@ def decode(path):
             pass
 
 
-def prepared(video):
+def prepared(folder):
     with tempfile.TemporaryDirectory() as dataset:
-        return measure(LIPDATA, "prepare", video.parent, dataset, "--workers", 1)
+        return measure(LIPDATA, "prepare", folder, dataset, "--workers", 1, cores=1)
+
+
+def each_take(video):
+    """Seconds for one more take, which leaves start-up out, and the peak memory."""
+    folders = [linked_copies([video], video.parent / str(n), n) for n in (FEW, MANY)]
+    few, many = (min(prepared(folder) for _ in range(2)) for folder in folders)
+    return (many.seconds - few.seconds) / (MANY - FEW), many.megabytes
 
 
 def main(grid, scratch):
     cv2.setNumThreads(1)
-    sentence, cropper = min(grid.glob("video/s2/*.mpg")), lipdata.Cropper()
+    sentence = min(grid.glob("video/s2/*.mpg"))
     for height, budget in ((720, 400), (1080, 400), (2160, 800)):
-        heard = filmed(sentence, scratch / str(height) / "take.mkv", height)
-        silent = repeated(heard, scratch / f"{height}-silent/take.mkv", 1, {"video"})
+        heard = filmed(sentence, scratch / str(height) / "take.mp4", height)
+        silent = repeated(heard, scratch / f"{height}-silent/take.mp4", 1, {"video"})
         for name, video in (("with sound", heard), ("silent", silent)):
-            ratio, peak = (
-                quickest(cropper, video) / quickest(decode, video),
-                prepared(video).megabytes,
-            )
-            row(
-                f"{height}p, 3 s, {name}",
-                f"{ratio:.2f}x decoding, {peak:.0f} MB",
-                f"{budget} MB",
-                peak < budget,
-            )
-    small = filmed(sentence, scratch / "360/take.mkv", 360)
+            seconds, peak = each_take(video)
+            ratio = seconds / quickest(decode, video)
+            figure = f"{ratio:.2f}x decoding, {peak:.0f} MB"
+            met = ratio <= 1.5 and peak < budget
+            row(f"prepare, {height}p, 3 s, {name}", figure, f"1.5x, {budget} MB", met)
+    small = filmed(sentence, scratch / "360/take.mp4", 360)
     for name, kinds in (("with sound", {"video", "audio"}), ("silent", {"video"})):
         for minutes in (6, 60):
-            run = prepared(
-                repeated(small, scratch / f"{minutes} {name}/take.mkv", 20 * minutes, kinds)
-            )
+            long = repeated(small, scratch / f"{minutes} {name}/take.mp4", 20 * minutes, kinds)
+            run = prepared(long.parent)
             row(
-                f"360p, {minutes} minutes, {name}",
+                f"prepare, 360p, {minutes} minutes, {name}",
                 f"{run.seconds:.0f} s, {run.megabytes:.0f} MB",
                 "400 MB",
                 run.megabytes < 400,
@@ -111,4 +112,4 @@ def main(grid, scratch):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        main(Path(sys.argv[1]), Path(temporary))
+        main(Path(sys.argv[1]) / "grid", Path(temporary))

@@ -1,6 +1,6 @@
 """`lipdata prepare` against baselines A and B, in one run. See docs/benchmarks.md.
 
-python benchmarks/prepare_speed.py FOLDER_OF_29_FRAME_CLIPS MEDIAPIPE_PYTHON
+python benchmarks/prepare_speed.py DATA_FOLDER MEDIAPIPE_PYTHON
 """
 
 import sys
@@ -21,7 +21,7 @@ def prepare(source, scratch, workers, *options):
 
 
 def main(folder, mediapipe_python, scratch):
-    videos = sorted(Path(folder).rglob("*.mp4"))
+    videos = sorted(Path(folder, "lrw-layout").rglob("*.mp4"))
     few, many, most = (linked_copies(videos, scratch / str(n), n) for n in (FEW, MANY, 10 * MANY))
 
     def baseline(name, python):

@@ -1,17 +1,21 @@
-"""Compressed shards against the field's .npz files. See docs/benchmarks.md.
+"""Shards against the field's .npz files; `verify` and `convert`. See docs/benchmarks.md.
 
-python benchmarks/storage.py FOLDER_OF_CLIPS
+python benchmarks/storage.py DATA_FOLDER
 """
 
+import os
+import shutil
 import sys
 import tempfile
 import timeit
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from measuring import row
 
 import lipdata
+from lipdata.files import sha256
 
 
 def main(videos, scratch):
@@ -40,8 +44,30 @@ def main(videos, scratch):
             row(f"{name}: size against .npz", size, *(("0.75", whole <= 0.75) if compress else ()))
             reading = f"frames {fast:.1f}x, whole clips {clips:.1f}x"
             row(f"{name}: reading against .npz", reading, *(("3x", fast >= 3) if compress else ()))
+    upkeep(scratch)
+
+
+def upkeep(scratch):
+    output = scratch / "output"
+
+    def seconds(action, *arguments):
+        tidy = partial(shutil.rmtree, output, ignore_errors=True)
+        return min(timeit.repeat(partial(action, *arguments), tidy, number=1, repeat=5))
+
+    def copy(dataset):
+        """To the disk, as `convert` does."""
+        for shard in shutil.copytree(dataset / "shards", output).iterdir():
+            with shard.open("rb+") as file:
+                os.fsync(file.fileno())
+
+    for name in ("webdataset", "hdf5"):
+        dataset = scratch / name
+        share = seconds(sha256, *dataset.glob("shards/*")) / seconds(lipdata.verify, dataset)
+        row(f"{name}: verify", f"{share:.2f} of hashing's speed", "0.5", share >= 0.5)
+        share = seconds(copy, dataset) / seconds(lipdata.convert, dataset, output)
+        row(f"{name}: convert", f"{share:.2f} of copying's speed", "0.5", share >= 0.5)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        main(sys.argv[1], Path(temporary))
+        main(Path(sys.argv[1], "digits"), Path(temporary))

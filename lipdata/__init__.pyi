@@ -4,11 +4,11 @@ from .clip import Rejection as Rejection
 from .curate.copying import convert as convert
 from .curate.copying import merge as merge
 from .curate.corrections import relabel as relabel
-from .curate.integrity import repair as repair
 from .curate.integrity import verify as verify
 from .curate.npz import export_npz as export_npz
 from .curate.npz import import_npz as import_npz
 from .curate.removal import remove as remove
+from .curate.repairing import repair as repair
 from .curate.selection import Selection as Selection
 from .errors import ClipError as ClipError
 from .errors import LipdataError as LipdataError

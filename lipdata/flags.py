@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 MAX_GAP = 5
 """The most frames in a row (0.2 s) whose landmarks may be interpolated."""
-MOVING_LIPS = 0.008
-"""Peak lip motion. On GRID a silent face stays under 0.006 and a sentence passes 0.02."""
+MOVING_LIPS = 0.01
+"""Peak lip motion. On GRID a silent face stays under 0.006 and any word passes 0.015."""
 
 
 class Check(NamedTuple):

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from itertools import product
 from pathlib import Path
 
 import psutil
@@ -59,10 +60,17 @@ def at_every_step(report):
         yield
 
 
-@pytest.fixture(params=["prepare", "grow", "convert", "merge", "remove", "relabel", "repair"])
-def command(request, prepare, videos, shared_dataset, tmp_path, monkeypatch):
+@pytest.fixture(
+    params=[
+        *product(["prepare", "convert", "remove"], ["webdataset", "hdf5"]),
+        *product(["grow", "merge", "relabel", "repair"], ["webdataset"]),
+    ],
+    ids="-".join,
+)
+def command(request, prepare, videos, tmp_path, monkeypatch):
     """The command, and the folder that it starts from (None for a new one)."""
-    storage = lipdata.Storage(lipdata.open(shared_dataset).description.format)
+    name, storage = request.param[0], lipdata.Storage(request.param[1])
+    monkeypatch.setattr(os, "fsync", lambda _: None)  # still a step, but no wait for the disk
     for video in videos.glob("*/*_02.mp4"):
         video.unlink()
     # Tracking is not under test, and would be repeated thousands of times.
@@ -84,7 +92,7 @@ def command(request, prepare, videos, shared_dataset, tmp_path, monkeypatch):
     (tmp_path / "wu").rename(videos / "wu")
     (videos / "wu/empty.mp4").touch()
     run_prepare(second)
-    if request.param == "repair":
+    if name == "repair":
         shards(second)[0].write_bytes(b"")
     return {
         "prepare": (run_prepare, None),
@@ -105,7 +113,7 @@ def command(request, prepare, videos, shared_dataset, tmp_path, monkeypatch):
             second,
         ),
         "repair": (lipdata.repair, second),
-    }[request.param]
+    }[name]
 
 
 def fresh(start, folder):
@@ -143,6 +151,7 @@ def test_a_kill_at_any_step(command, tmp_path):
     with at_every_step(remember):
         run(folder)
     assert len(states) > 5
+    expected = contents(folder)
     dead = subprocess.Popen([sys.executable, "-c", ""])
     dead.wait()
     for state in states:
@@ -150,7 +159,7 @@ def test_a_kill_at_any_step(command, tmp_path):
         for path, data in state.items():
             (killed / path).parent.mkdir(parents=True, exist_ok=True)
             (killed / str(path).replace(f"~{os.getpid()}~", f"~{dead.pid}~")).write_bytes(data)
-        assert_recovers(run, killed, contents(folder))
+        assert_recovers(run, killed, expected)
 
 
 def test_a_full_disk_at_any_step(command, tmp_path):
@@ -166,11 +175,12 @@ def test_a_full_disk_at_any_step(command, tmp_path):
     room = float("inf")
     with at_every_step(count):
         run(unbroken := fresh(start, tmp_path / "unbroken"))
+    expected = contents(unbroken)
     for room in range(steps):  # noqa: B007 (`count` reads it)
         folder, steps = fresh(start, tmp_path / "full"), 0
         with at_every_step(count), pytest.raises(OSError, match="No space"):
             run(folder)
-        assert_recovers(run, folder, contents(unbroken))
+        assert_recovers(run, folder, expected)
 
 
 def test_a_real_kill_leaves_no_lock_and_no_worker(prepare, videos, tmp_path):

@@ -1,10 +1,11 @@
-"""Checking every byte of a dataset, and rebuilding what can be rebuilt."""
+"""Checking every byte of a dataset."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -22,13 +23,11 @@ from lipdata.store.description import (
     read_description,
 )
 from lipdata.store.edits import EDITS_FILE, Edits
-from lipdata.store.receipts import Receipt, row_of, saved_receipts
-from lipdata.store.rewriting import rewritten, scrub
-from lipdata.store.samples import Record
-from lipdata.store.shards import sound_samples
+from lipdata.store.receipts import row_of, saved_receipts
+from lipdata.store.samples import PARTS, DamagedSampleError, Record, Sample
+from lipdata.store.shards import LOCATION_COLUMNS, Extent, sound_samples
 from lipdata.store.split_files import SplitFile, stored_names
-from lipdata.store.strays import stray_shards, unlisted_shards
-from lipdata.store.writer import Draft, Writer
+from lipdata.store.strays import stray_shards
 
 _UNSOUND = "It is missing, or does not match its checksum."
 _IN_SHARDS = [name for name in index.SCHEMA.names if name not in index.SOURCE_STATE]
@@ -48,7 +47,7 @@ class Problem:
 def verify(dataset: str | Path) -> list[Problem]:
     """Check every checksum, and the index against the shards. It writes nothing."""
     folder = Path(dataset)
-    problems = [Problem("damaged_file", path.name, _UNSOUND, []) for path in _damaged_files(folder)]
+    problems = [Problem("damaged_file", path.name, _UNSOUND, []) for path in damaged_files(folder)]
     described_in = sealed.sound_copy(folder / DESCRIPTION_FILE).parent
     description = read_description(described_in)
     if description.unfinished:
@@ -64,13 +63,13 @@ def verify(dataset: str | Path) -> list[Problem]:
         name = description.index.name if description.index else ""
         problems.append(Problem("index", name, _UNSOUND, []))
         table = _salvaged_index(folder, description)
-    problems += _damaged_splits(folder)
+    problems += damaged_splits(folder)
     edits = Edits.read(sealed.sound_copy(folder / EDITS_FILE).parent)
     listed = {} if table is None else dict(_by_shard(table))
     with progress_bar(len(description.shards), "Verifying", "shard") as bar:
         for shard in description.shards:
             rows = None if table is None else listed.pop(shard.name, index.table_of([]))
-            problems += _check_shard(folder, shard, rows, edits)
+            problems += _check_shard(folder, shard, rows, edits, description.compressed)
             bar.update()
     for name, rows in listed.items():
         detail = "The index lists clips in it, but it is not one of the dataset's shards."
@@ -78,11 +77,11 @@ def verify(dataset: str | Path) -> list[Problem]:
     return problems if table is None else [*problems, *_strays(folder, description, table, edits)]
 
 
-def _damaged_files(folder: Path) -> list[Path]:
+def damaged_files(folder: Path) -> list[Path]:
     return list(filter(sealed.is_damaged, (folder / DESCRIPTION_FILE, folder / EDITS_FILE)))
 
 
-def _damaged_splits(folder: Path) -> Iterator[Problem]:
+def damaged_splits(folder: Path) -> Iterator[Problem]:
     for name in stored_names(folder):
         try:
             file = SplitFile(folder, name)
@@ -124,15 +123,29 @@ def _by_shard(table: pa.Table) -> Iterator[tuple[str, pa.Table]]:
         start += count["counts"]
 
 
-def _is_intact(path: Path, shard: StoredFile) -> bool:
+def is_intact(path: Path, shard: StoredFile) -> bool:
     return path.is_file() and path.stat().st_size == shard.bytes and sha256(path) == shard.sha256
 
 
-def _rows_in(path: Path) -> list[Record]:
+def rows_in(path: Path) -> list[Record]:
     return [
         row_of(sample.record, location) | {"shard": path.name}
         for sample, location in sound_samples(path)
     ]
+
+
+def _rows_at(path: Path, listed: pa.Table, compressed: bool) -> list[Record]:
+    """Read where the index says, which is quicker than a scan; none if it is ever wrong."""
+    shard, rows = np.asarray(np.memmap(path, np.uint8, "r")), []
+    try:
+        for numbers in index.tuples(listed, LOCATION_COLUMNS):
+            location = dict(zip(PARTS, map(Extent, numbers[::2], numbers[1::2]), strict=True))
+            parts = {part: shard[at : at + size] for part, (at, size) in location.items()}
+            sample = Sample.from_parts(parts, compressed)
+            rows.append(row_of(sample.record, location) | {"shard": path.name})
+    except (DamagedSampleError, TypeError):
+        return []
+    return rows
 
 
 def _differing(*tables: pa.Table) -> list[str]:
@@ -149,17 +162,19 @@ def _differing(*tables: pa.Table) -> list[str]:
 
 
 def _check_shard(
-    folder: Path, shard: StoredFile, listed: pa.Table | None, edits: Edits
+    folder: Path, shard: StoredFile, listed: pa.Table | None, edits: Edits, compressed: bool
 ) -> Iterator[Problem]:
     path = folder / SHARDS_FOLDER / shard.name
-    rows = _rows_in(path)
+    intact = is_intact(path, shard)
+    is_whole = intact and listed is not None and len(listed["id"].unique()) == shard.count
+    rows = (is_whole and _rows_at(path, listed, compressed)) or rows_in(path)
     held = edits.applied_to(index.table_of(rows))
     affected = [] if listed is None else _differing(held, edits.applied_to(listed))
     if not path.is_file():
         yield Problem(
             "missing_shard", shard.name, f"It is missing. It held {shard.count} clips.", affected
         )
-    elif not _is_intact(path, shard):
+    elif not intact:
         size = path.stat().st_size
         how = (
             "Its checksum differs"
@@ -180,46 +195,3 @@ def _check_shard(
         yield Problem(
             "unerased", shard.name, "It still holds removed clips: `remove` was interrupted.", []
         )
-
-
-def repair(dataset: str | Path) -> None:
-    """Rebuild the index from every sound clip in the shards. `prepare` then redoes the rest."""
-    folder = Path(dataset)
-    for path in _damaged_files(folder):
-        sealed.restore(path)
-    if read_description(folder).unfinished:
-        raise DatasetError(f"{folder} is incomplete. Run the command that was making it again.")
-    with Writer(folder) as writer:
-        with writer.transaction(rebuilding=True) as draft:
-            _rebuild(draft)
-        scrub(writer)
-    for problem in _damaged_splits(folder):
-        raise DatasetError(f"The clips are repaired, but {problem.detail}")
-
-
-def _rebuild(draft: Draft) -> None:
-    states = {
-        row.pop("id"): row for row in draft.table.select(["id", *index.SOURCE_STATE]).to_pylist()
-    }
-    listed = {shard.name: shard for shard in draft.description.shards}
-    names = [*listed, *unlisted_shards(draft.folder, draft.description)]
-    draft.description.shards = []
-    draft.table = draft.table.filter(~index.IS_STORED)
-    receipts = []
-    with progress_bar(len(names), "Repairing", "shard") as bar:
-        for name in names:
-            path = draft.folder / SHARDS_FOLDER / name
-            if name in listed and _is_intact(path, listed[name]):
-                rows = [row | states.get(row["id"], {}) for row in _rows_in(path)]
-                receipts.append(Receipt(listed[name], rows))
-            else:
-                side = draft.description.crop.side
-                sound = (
-                    sample for sample, _ in sound_samples(path) if sample.record["shape"][1] == side
-                )
-                receipts.append(
-                    rewritten(draft, name, ((s, states.get(s.record["id"], {})) for s in sound))
-                )
-            bar.update()
-    draft.add(*receipts)
-    draft.description.add_labels(draft.table.filter(index.IS_STORED)["label"].unique().to_pylist())

@@ -23,7 +23,7 @@ _WATCHED_AT_ONCE = 30 * FPS
 _RIVAL = 0.5
 """Another utterance with this part of the chosen one's strength may be the word instead."""
 _NEARBY = 12
-_SURELY_SPEAKING = 2 * MOVING_LIPS
+_SURELY_SPEAKING = 1.5 * MOVING_LIPS
 _GLITCH_FRAMES = 2
 """A face that looks different this briefly, and then returns, is a flash or a smear and no cut."""
 
