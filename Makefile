@@ -2,8 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 DATA ?= ../shared/data
+BENCHMARKS ?= prepare_speed crop_accuracy large_videos segmenting commands storage scale validation \
+	report loading models gpu
 
-.PHONY: demo test lint install bench
+.PHONY: demo test lint install docs bench
 
 demo: install
 	$(BIN)/lipdata demo demo $(if $(VIDEOS),--videos "$$VIDEOS")
@@ -29,12 +31,14 @@ $(INSTALLED): pyproject.toml requirements.lock
 	$(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
 	touch $@
 
+docs: $(INSTALLED)
+	$(BIN)/python -m lipcli.reference docs/commands.md
+
 bench: install .venv-mediapipe/installed
-	$(BIN)/python benchmarks/prepare_speed.py "$(DATA)/lrw-layout" .venv-mediapipe/bin/python
-	$(BIN)/python benchmarks/crop_accuracy.py "$(DATA)/grid"
-	$(BIN)/python benchmarks/large_videos.py "$(DATA)/grid"
-	$(BIN)/python benchmarks/storage.py "$(DATA)/digits"
-	$(BIN)/python benchmarks/scale.py
+	@echo "| What | Measured | Target | |"; echo "|---|---|---|---|"
+	@for name in $(BENCHMARKS); do \
+		$(BIN)/python benchmarks/$$name.py "$(DATA)" || exit; \
+	done
 
 .venv-mediapipe/installed:
 	$(PYTHON) -m venv .venv-mediapipe

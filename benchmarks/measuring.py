@@ -11,6 +11,8 @@ from typing import NamedTuple
 import psutil
 
 LIPDATA = Path(sys.executable).with_name("lipdata")
+MEDIAPIPE_PYTHON = Path(__file__).parents[1] / ".venv-mediapipe/bin/python"
+"""Baseline B's own environment, which `make bench` creates."""
 
 
 class Measured(NamedTuple):

@@ -1,6 +1,6 @@
 """Training steps, inference and prediction against the plain eager model, in one run.
 
-python benchmarks/models.py DATA_FOLDER [MEDIAPIPE_PYTHON]
+python benchmarks/models.py DATA_FOLDER
 Figures are median CPU time on one core, the kernel's included. Contenders take turns.
 """
 
@@ -19,7 +19,7 @@ os.environ["OMP_NUM_THREADS"] = "1"
 
 import numpy as np
 import torch
-from measuring import LIPDATA, measure, row
+from measuring import LIPDATA, MEDIAPIPE_PYTHON, measure, row
 from plain_model import plain
 
 import lipdata
@@ -132,13 +132,13 @@ def time_inference(name, frames, run, file):
     return cost["plain"]
 
 
-def time_prediction(name, videos, models, eager, mediapipe_python):
+def time_prediction(name, videos, models, eager):
     for engine, model in models.items():
         predictor = lipmodels.Predictor(model, "cpu")
         seconds = median(cpu_time(partial(predictor, video)) for video in videos * 2)
         what = f"raw video to word, {name}, {engine}"
-        if mediapipe_python:
-            command = mediapipe_python, "-c", BASELINE_B, Path(__file__).parent, *videos
+        if MEDIAPIPE_PYTHON.exists():
+            command = MEDIAPIPE_PYTHON, "-c", BASELINE_B, Path(__file__).parent, *videos
             against(what, seconds, float(measure(*command, cores=1).output) + eager, 3)
         else:
             row(what, f"{seconds * 1e3:.0f} ms; baseline B was not run")
@@ -146,7 +146,7 @@ def time_prediction(name, videos, models, eager, mediapipe_python):
         row(f"`lipdata predict` of one video, {name}, {engine}", f"{cold:.1f} s")
 
 
-def main(data, mediapipe_python=None):
+def main(data):
     videos = sorted(Path(data, "lrw-layout").glob("*/test/*.mp4"))[:VIDEOS]
     for name in MODELS:
         time_training(name)
@@ -154,8 +154,8 @@ def main(data, mediapipe_python=None):
             frames, run, file = briefly_trained(name, videos, Path(scratch))
             eager = time_inference(name, frames, run, file)
             models = {"ONNX Runtime": file, "torch": run}
-            time_prediction(name, videos, models, eager, mediapipe_python)
+            time_prediction(name, videos, models, eager)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:3])
+    main(sys.argv[1])

@@ -1,6 +1,6 @@
 """`lipdata prepare` against baselines A and B, in one run. See docs/benchmarks.md.
 
-python benchmarks/prepare_speed.py DATA_FOLDER MEDIAPIPE_PYTHON
+python benchmarks/prepare_speed.py DATA_FOLDER
 """
 
 import sys
@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from measuring import LIPDATA, linked_copies, measure, row
+from measuring import LIPDATA, MEDIAPIPE_PYTHON, linked_copies, measure, row
 
 FRAMES, FEW, MANY, ROUNDS = 29, 40, 640, 3
 
@@ -20,7 +20,7 @@ def prepare(source, scratch, workers, *options):
         )
 
 
-def main(folder, mediapipe_python, scratch):
+def main(folder, scratch):
     videos = sorted(Path(folder, "lrw-layout").rglob("*.mp4"))
     few, many, most = (linked_copies(videos, scratch / str(n), n) for n in (FEW, MANY, 10 * MANY))
 
@@ -36,7 +36,7 @@ def main(folder, mediapipe_python, scratch):
     prepare(few, scratch, 1)
     contenders = {
         "baseline A": lambda: baseline("A", sys.executable),
-        "baseline B": lambda: baseline("B", mediapipe_python),
+        "baseline B": lambda: baseline("B", MEDIAPIPE_PYTHON),
         "webdataset": lambda: ours(1),
         "hdf5": lambda: ours(1, "--format", "hdf5"),
         "two workers": lambda: ours(2),
@@ -57,4 +57,4 @@ def main(folder, mediapipe_python, scratch):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        main(*sys.argv[1:3], Path(temporary))
+        main(sys.argv[1], Path(temporary))

@@ -1,6 +1,8 @@
 """A synthetic index of LRW's size, and of ten times that. See docs/benchmarks.md.
 
-python benchmarks/scale.py [CLIPS...]
+python benchmarks/scale.py DATA_FOLDER [CLIPS...]
+
+It takes the folder as the other benchmarks do, and reads nothing from it.
 """
 
 import os
@@ -37,10 +39,12 @@ def synthetic_rows(model, numbers, source, chance):
     for name in names:
         os.link(empty, source / name)
     count, quality = len(names), model["quality"][0].as_py()
+    fingerprint = model["motion"][0].as_py()
     measures = [(chance.random(count) * (value or 0)).round(4) for value in quality.values()]
     columns = {
         "id": [chance.bytes(10).hex() for _ in names],
         "content": [chance.bytes(32).hex() for _ in names],
+        "motion": [fingerprint[:1] + chance.bytes(len(fingerprint) - 1) for _ in names],
         "source": names,
         "label": [name.partition("/")[0] for name in names],
         "order": list(map(index.shuffle_key, names)),
@@ -98,7 +102,7 @@ def figures(scratch, clips):
 
 
 if __name__ == "__main__":
-    for size in map(int, sys.argv[1:] or [16_000, LRW_CLIPS]):
+    for size in map(int, sys.argv[2:] or [16_000, LRW_CLIPS]):
         with tempfile.TemporaryDirectory() as temporary:
             for what, (seconds, megabytes, limit) in figures(Path(temporary), size).items():
                 target = (f"{limit} s", seconds < limit) if limit and size == LRW_CLIPS else ()

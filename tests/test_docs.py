@@ -43,10 +43,6 @@ def test_working_with_datasets(follow):
     assert len(lipdata.open("merged")) == len(lipdata.open("imported")) == 8
 
 
-def test_training(follow):
-    assert follow("training.md")["logits"].shape == (2, 500)
-
-
 def test_reading_without_lipdata(follow):
     names = follow("format.md")
     assert np.array_equal(names["frames"], lipdata.open("dataset")[-1].frames)

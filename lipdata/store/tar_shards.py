@@ -17,7 +17,7 @@ _BLOCK = tarfile.BLOCKSIZE
 _NPY_HEADER = 128
 """NumPy pads the header of each array that is stored here to this length."""
 _MAX_MEMBER_BYTES = 2**28
-_NAME, _SIZE, _CHECKSUM = slice(0, 100), slice(124, 135), slice(148, 154)
+_SIZE, _CHECKSUM = slice(124, 135), slice(148, 154)
 _BLANK_HEADER = tarfile.TarInfo().tobuf(tarfile.USTAR_FORMAT)
 """Its time is zero, so that equal clips give equal bytes."""
 _BLANK_CHECKSUM = int(_BLANK_HEADER[_CHECKSUM], 8)
@@ -83,7 +83,7 @@ def scan(path: Path) -> Iterator[tuple[Sample, Location]]:
         while position < end:
             file.seek(position)
             position += _BLOCK
-            with suppress(DamagedSampleError, ValueError):
+            with suppress(DamagedSampleError, tarfile.TarError):
                 found = _read_sample(file)
                 position = file.tell()
                 yield found
@@ -92,11 +92,8 @@ def scan(path: Path) -> Iterator[tuple[Sample, Location]]:
 def _read_sample(file: BinaryIO) -> tuple[Sample, Location]:
     parts, location, compressed = {}, {}, False
     for part in PARTS:
-        header = file.read(_BLOCK)  # the parts' own checksums vouch for it
-        extension, size = (
-            header[_NAME].rstrip(b"\0").decode().partition(".")[2],
-            int(header[_SIZE], 8),
-        )
+        header = tarfile.TarInfo.frombuf(file.read(_BLOCK), "utf-8", "replace")
+        extension, size = header.name.partition(".")[2], header.size
         compressed |= extension == "zst"
         skipped = _NPY_HEADER if extension.endswith("npy") else 0
         if extension != _extension(part, compressed) or not skipped <= size <= _MAX_MEMBER_BYTES:
