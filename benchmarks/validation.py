@@ -68,7 +68,7 @@ def writable_copy(folder, target):
 
 def digits_with_copies(data, scratch):
     videos = writable_copy(data / "digits", scratch / "digits")
-    digits = plant(videos, sorted(videos.glob("*/*.mp4"))[3::8])
+    digits = plant(videos, sorted(videos.glob("*/*.mp4"))[7::8])
     run, result = validated(digits.path)
     score("800 digits by one man", digits.column("source"), result["findings"])
     row(f"validate, {len(digits)} clips", f"{run.seconds:.1f} s, {run.megabytes:.0f} MB")

@@ -152,12 +152,21 @@ def test_what_cannot_be_checked_is_said_and_fails_nothing(cli, prepare, tmp_path
 
 def test_a_search_that_was_cut_short_is_not_passed(tmp_path, monkeypatch):
     dataset = add(tmp_path / "lab", [*CLEAN, extra(like="ma-s1-0.npz", side=48)])
+    assert "1 similar pairs got no" in lipdata.validate(dataset, most_pairs=0).not_checked[0].reason
     monkeypatch.setattr(duplicates, "MOST_FALSE_LEADS", 0)
     monkeypatch.setattr(validation, "QUICK_CLIPS", 5)
     for quick in (False, True):
         result = lipdata.validate(dataset, quick=quick)
         assert result.not_checked[0].check.startswith("altered copies")
         assert not any(check.startswith("altered") for check in result.checked)
+
+
+def test_a_lost_shard_leaves_the_other_checks_standing(tmp_path):
+    dataset = add(tmp_path / "lab", [*CLEAN, extra(like="ma-s1-0.npz", side=48, speaker="s1")])
+    next(dataset.glob("shards/test-*")).unlink()
+    result = lipdata.validate(dataset)
+    assert [finding.kind for finding in result.findings] == ["shared_speaker"]
+    assert "could not be read" in result.not_checked[0].reason
 
 
 def test_still_clips_are_not_taken_for_copies(tmp_path):

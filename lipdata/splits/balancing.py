@@ -99,7 +99,7 @@ def _deal_once(
                 tally.add(groups[number], parts[number], -1)
             parts[number] = tally.prices(groups[number]).argmin()
             tally.add(groups[number], parts[number])
-    for empty in np.flatnonzero(tally.counts[-1] == 0):
+    for empty in np.flatnonzero(tally.counts[-1] == 0).tolist():
         _fill(empty, [(number, groups[number]) for number in order[-_FEW_GROUPS:]], parts, tally)
     return tally.cost(), parts
 

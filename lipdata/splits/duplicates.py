@@ -7,6 +7,7 @@ import numpy as np
 
 from lipdata.arrays import Mask
 from lipdata.clip import Clip
+from lipdata.errors import DatasetError
 from lipdata.progress import progress_bar
 from lipdata.splits.clips import Clips
 from lipdata.splits.grouping import NO_PAIRS, Pairs, sharing
@@ -42,17 +43,18 @@ def identical(clips: Clips) -> Pairs:
 
 
 def find_duplicates(
-    clips: Clips, across: Numbers | None = None, of: Mask | None = None
+    clips: Clips,
+    across: Numbers | None = None,
+    of: Mask | None = None,
+    most_pairs: int | None = None,
 ) -> Duplicates:
     """Altered copies may be sought only `of` some clips, or between differing codes of `across`."""
     exact = identical(clips)
     wanted = np.ones(len(clips), bool) if of is None else of.copy()
     wanted[exact[wanted[exact[:, 1]], 0]] = True  # the first of identical clips stands for all
     candidates, likely, obstacles = _candidates(clips, exact[:, 1], across, wanted)
-    same, partial, seen = _confirmed(clips, candidates, likely)
-    if seen < likely:
-        obstacles.append(f"so many clips look alike that {likely - seen} pairs got no second look")
-    return Duplicates(np.concatenate([exact, same]), partial, "; ".join(obstacles) or None)
+    same, partial, unseen = _confirmed(clips, candidates[:most_pairs], likely)
+    return Duplicates(np.concatenate([exact, same]), partial, "; ".join(obstacles + unseen) or None)
 
 
 def _candidates(
@@ -73,8 +75,8 @@ def _candidates(
     return np.concatenate([checksums, alike]), likely, obstacles
 
 
-def _confirmed(clips: Clips, candidates: Pairs, likely: int) -> tuple[Pairs, Pairs, int]:
-    """Copies, partial copies, and how many candidates were looked at."""
+def _confirmed(clips: Clips, candidates: Pairs, likely: int) -> tuple[Pairs, Pairs, list[str]]:
+    """Copies, partial copies, and what could not be looked at."""
 
     @lru_cache(maxsize=512)
     def read(row: int) -> tuple[Clip, Take]:
@@ -82,23 +84,30 @@ def _confirmed(clips: Clips, candidates: Pairs, likely: int) -> tuple[Pairs, Pai
         clip = data[position]
         return clip, Take(clip, data.crop.margin)
 
-    same, partial, false_leads = [], [], 0
-    expected = max(likely, min(len(candidates), _MOST_LONG_SHOTS))
+    same: list[Pairs] = []
+    partial: list[Pairs] = []
+    false_leads = unreadable = 0
+    expected = min(len(candidates), max(likely, _MOST_LONG_SHOTS))
     with progress_bar(expected, "Comparing", "pair", transient=True) as bar:
         for number, pair in enumerate(candidates):
             if false_leads >= (MOST_FALSE_LEADS if number < likely else _MOST_LONG_SHOTS):
                 break
-            (one, our_take), (other, their_take) = map(read, pair.tolist())
-            shift = shift_of_copy(our_take, their_take)
-            if shift is None:
-                false_leads += 1
-            elif _is_one_word(one, other, shift):
-                same.append(pair)
-            else:
-                partial.append(pair)
             bar.update()
-    seen = len(same) + len(partial) + false_leads
-    return np.vstack([NO_PAIRS, *same]), np.vstack([NO_PAIRS, *partial]), seen
+            try:
+                (one, our_take), (other, their_take) = map(read, pair.tolist())
+            except DatasetError:
+                unreadable += 1
+                continue
+            if (shift := shift_of_copy(our_take, their_take)) is None:
+                false_leads += 1
+            else:
+                (same if _is_one_word(one, other, shift) else partial).append(pair)
+    gaps = {
+        "could not be read (run `lipdata verify`)": unreadable,
+        "got no second look": likely - len(same) - len(partial) - false_leads - unreadable,
+    }
+    obstacles = [f"{count} similar pairs {what}" for what, count in gaps.items() if count > 0]
+    return np.vstack([NO_PAIRS, *same]), np.vstack([NO_PAIRS, *partial]), obstacles
 
 
 def _is_one_word(one: Clip, other: Clip, shift: int) -> bool:

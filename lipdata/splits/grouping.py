@@ -11,7 +11,7 @@ from lipdata.store.columns import Numbers
 
 Pairs = Numbers
 """(N, 2) rows."""
-NO_PAIRS = np.empty((0, 2), np.int64)
+NO_PAIRS: Pairs = np.empty((0, 2), np.int64)
 
 
 def sharing(codes: Numbers) -> Pairs:

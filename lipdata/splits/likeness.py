@@ -18,6 +18,8 @@ from lipdata.store.motion import SIDE, middle, smoothed, thumbnails
 
 _MOST_FRAMES = 128
 _SMOOTHING = 1
+_FOCUS = np.hanning(SIDE + 2)[1:-1, None] * smoothed(np.eye(SIDE), 1)
+"""Blurs away the codec's noise, and fades towards the edges."""
 
 
 class Differences(NamedTuple):
@@ -33,12 +35,12 @@ class Differences(NamedTuple):
     """How those two change from frame to frame."""
 
 
-_NOISE = Differences(0.03, 0.2, 0.15, 0.08, 0.08)
+_NOISE = Differences(0.02, 0.2, 0.15, 0.08, 0.08)
 _UNKNOWN = 1.5
 """For `place` and `pose`, in a frame of another size: it may have been cropped."""
 _MOST_LIPS = 0.6
-_WEIGHTS = Differences(0.25, 0.2, 0.13, 0.27, 0.15)
-_TRACKED_LIMIT, _UNTRACKED_LIMIT = 0.31, 0.23
+_WEIGHTS = Differences(0.31, 0.2, 0.04, 0.35, 0.1)
+_TRACKED_LIMIT, _UNTRACKED_LIMIT = 0.26, 0.19
 
 
 class Take:
@@ -66,7 +68,7 @@ def shift_of_copy(one: Take, other: Take) -> int | None:
 
 def distance(differences: Differences) -> float:
     """A weighted geometric mean; infinite if one difference alone rules a copy out."""
-    jitter = min(0.8, 0.2 + 1.7 * differences.lips**0.5)  # the cleaner a copy, the steadier
+    jitter = min(0.8, 0.2 + 2 * differences.lips**0.5)  # the cleaner a copy, the steadier
     if (np.array(differences) > (_MOST_LIPS, _UNKNOWN, _UNKNOWN, jitter, jitter)).any():
         return np.inf
     return float(np.prod(np.maximum(differences, _NOISE) ** np.array(_WEIGHTS)))
@@ -119,7 +121,11 @@ def _align(one: Floats, other: Floats) -> tuple[float, Floats, Floats]:
     difference = (one - other).reshape(len(mean), -1, 1)
     normal = basis @ basis.mT + 1e-3 * np.eye(len(causes), dtype=np.float32)
     amounts = np.linalg.solve(normal, basis @ difference)
-    unexplained = (difference - basis.mT @ amounts).var(axis=0).mean()
-    movement = one.var(axis=0).mean() + other.var(axis=0).mean()
+    unexplained = _lip_movement((difference - basis.mT @ amounts).reshape(one.shape))
+    movement = _lip_movement(one) + _lip_movement(other)
     moved, turned = amounts[:, 0:4:2, 0].T + 1j * amounts[:, 1:4:2, 0].T
     return unexplained / (movement + 1e-9), moved * NEUTRAL_SIDE / SIDE, turned
+
+
+def _lip_movement(pictures: Floats) -> float:
+    return (_FOCUS @ pictures @ _FOCUS.T).var(axis=0).mean()

@@ -35,12 +35,14 @@ def validate(
     faces: bool = False,
     groups: str | Path | None = None,
     overwrite: bool = False,
+    most_pairs: int | None = None,
 ) -> Validation:
     """Check a split for leaks and flaws. It writes nothing.
 
     `quick` looks for copies only where they would leak. `against` is another dataset, with which
     this one should share nothing. `faces` also compares the people in the source videos, and
-    `groups` is a table to write them to, for `make_split`.
+    `groups` is a table to write them to, for `make_split`. `most_pairs` bounds the time spent
+    on second looks at possible copies.
     """
     data = _opened(data)
     data = data.using(split_name) if split_name else data
@@ -50,7 +52,7 @@ def validate(
     split = Assignment.in_use(clips)
     own = Sides(clips, Coded(split.parts, split.names), split.remedy)
     both = None if against is None else _two_datasets(data, _opened(against))
-    checks = _Checks(quick)
+    checks = _Checks(quick, most_pairs)
     checks.within(own, split)
     is_dependent = leaks.is_speaker_dependent(clips, split)
     if both:
@@ -74,8 +76,8 @@ def validate(
 
 
 class _Checks:
-    def __init__(self, quick: bool) -> None:
-        self._quick = quick
+    def __init__(self, quick: bool, most_pairs: int | None) -> None:
+        self._quick, self._most_pairs = quick, most_pairs
         self.findings: list[Finding] = []
         self.checked: list[str] = []
         self.not_checked: list[NotChecked] = []
@@ -140,7 +142,8 @@ class _Checks:
             obstacle = f"the quick checks seek them among at most {QUICK_CLIPS:,} clips"
             duplicates = Duplicates(identical(sides.clips), NO_PAIRS, obstacle)
         else:
-            duplicates = find_duplicates(sides.clips, sides.side.codes if across_only else None)
+            across = sides.side.codes if across_only else None
+            duplicates = find_duplicates(sides.clips, across, most_pairs=self._most_pairs)
         found = [*leaks.copies(sides, duplicates), *leaks.overlaps(sides, duplicates)]
         self.findings += [finding for finding in found if finding.sides[1:] or not across_only]
         self.note(f"identical copies{scope}")

@@ -80,7 +80,7 @@ def fingerprint_of(frames: Pixels, landmarks: Floats, length: int, margin: int) 
 def decode(column: pa.ChunkedArray) -> Fingerprints:
     stored = column.combine_chunks().fill_null(bytes(HEADER.itemsize))
     _, offsets, data = stored.buffers()
-    bounds = np.frombuffer(offsets, np.int32, len(stored) + 1) // 4
+    bounds: NDArray[np.int32] = np.frombuffer(offsets, np.int32, len(stored) + 1) >> 2  # in words
     data, head = np.frombuffer(data, "<u4", bounds[-1]), HEADER.itemsize // 4
     headers = data[bounds[:-1, None] + np.arange(head, dtype=np.int32)].view(HEADER)[:, 0]
     known = headers["version"] == VERSION
