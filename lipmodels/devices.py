@@ -31,7 +31,7 @@ def choose_device(name: str | None = None, local_rank: int = 0) -> torch.device:
             torch.cuda.set_device(device)
         torch.ones(1, device=device).item()
     except (RuntimeError, AssertionError, AttributeError, ImportError) as error:
-        cause = str(error).partition("\n")[0] if torch.version.cuda else "this torch has no CUDA"
+        cause = str(error).partition("\n")[0]
         raise LipdataError(
             f"The device {name or 'cuda'!r} cannot be used: {cause}. Try --device cpu."
         ) from error
