@@ -140,7 +140,6 @@ def coverage(dataset: Path | None, speaker: str | None, as_json: bool, **options
         raise click.UsageError("--prompts needs --speaker.")
     speakers = [speaker] if speaker else options["speakers"]
     plan = coverage(dataset, options["vocabulary"], speakers, options["takes"])
-    show(plan, as_json, *_coverage_lines(plan))
     if output:
         plan.save(output, overwrite)
         click.echo(f"Wrote {output}.", err=True)
@@ -148,6 +147,7 @@ def coverage(dataset: Path | None, speaker: str | None, as_json: bool, **options
         count = write_prompts(plan, prompts, options["seed"], overwrite)
         message = f"Wrote {count} prompts to {prompts}." if count else "There is nothing to prompt."
         click.echo(message, err=True)
+    show(plan, as_json, *_coverage_lines(plan))
 
 
 def _coverage_lines(plan: "Coverage") -> list[str]:

@@ -28,9 +28,9 @@ def follow(cli, tmp_path, monkeypatch):
         if arguments[0] == "segment" and not (video := Path(arguments[1])).exists():
             words = read_prompts(video.with_suffix(".csv")).words
             film(video, [ACTED.get(word.label, word.label) for word in words], speaker=81)
-        if "bad.csv" in arguments:
+        if "marked-clips.csv" in arguments:
             bad = [[clip.id] for clip in lipdata.open("databox") if clip.speaker == "s81"]
-            write_table(Path("bad.csv"), ["id"], bad[:2])
+            write_table(Path("marked-clips.csv"), ["id"], bad[:2])
         quickly = {"train": ["--epochs", 1], "prepare": ["--workers", 0]}
         cli(*arguments, *quickly.get(arguments[0], []))
 

@@ -62,6 +62,13 @@ def test_lips_that_move_without_the_voice_are_not_a_take(cli, tmp_path):
     assert centres(takes) == pytest.approx(middles(events), abs=0.1)
 
 
+def test_a_helper_may_read_out_every_prompt(cli, tmp_path):
+    events = [event for word in SAID for event in ("helper", word)]
+    takes = cli("segment", film(tmp_path / "v.mp4", events), "--json")
+    assert centres(takes) == pytest.approx(middles(events), abs=0.1)
+    assert takes[0]["found_by"] == "sound"
+
+
 @pytest.mark.parametrize("options", [(), ("--lips-only",)])
 def test_setting_up_the_camera_gives_no_takes(cli, tmp_path, options):
     still = pictures(None)

@@ -12,7 +12,6 @@ import numpy as np
 
 from lipdata.arrays import Floats
 
-MAX_PROMPTS = 3000
 _SLIP = 4.0
 """The cost of an extra take or a missed prompt that nothing points to."""
 _OFF_BEAT, _ODD_LENGTH, _AT_AN_END = 2.5, 1.0, 0.5

@@ -8,9 +8,10 @@ from typing import NamedTuple
 from lipdata.errors import LipdataError, SourceError
 from lipdata.sittings.coverage import Coverage
 from lipdata.spreadsheets import write_table
-from lipdata.vocabulary.columns import MAX_ROWS
 from lipdata.vocabulary.lists import word_rows
 from lipdata.words import Word
+
+MAX_PROMPTS = 3000
 
 
 class Prompts(NamedTuple):
@@ -24,8 +25,8 @@ def write_prompts(plan: Coverage, path: str | Path, seed: int = 0, overwrite: bo
         raise LipdataError("A prompt list is for one volunteer. Name one with --speaker.")
     [speaker] = plan.speakers
     owed = Counter({gap.word: gap.missing for gap in plan.gaps})
-    if owed.total() > MAX_ROWS:
-        raise LipdataError(f"A prompt list holds at most {MAX_ROWS:,} words. Lower --takes.")
+    if owed.total() > MAX_PROMPTS:
+        raise LipdataError(f"A prompt list holds at most {MAX_PROMPTS:,} words. Lower --takes.")
     if owed:
         pinyin = {gap.word: gap.pinyin for gap in plan.gaps}
         order = _shuffled(owed, random.Random(f"{seed}/{speaker}"))
@@ -60,6 +61,8 @@ def _shuffled(owed: Counter[str], chance: random.Random) -> list[str]:
 def read_prompts(path: Path) -> Prompts:
     """A list that `write_prompts` wrote, any table with a `word` column, or a word a line."""
     rows = word_rows(path)
+    if len(rows) > MAX_PROMPTS:
+        raise SourceError(f"{path} has over {MAX_PROMPTS:,} prompts. Record shorter sittings.")
     speakers = sorted({row.cells["speaker"] for row in rows if "speaker" in row.cells})
     if len(speakers) > 1:
         raise SourceError(f"{path} names {' and '.join(speakers[:2])}. A sitting has one speaker.")

@@ -11,7 +11,7 @@ from lipdata.report.pages import check_page
 from lipdata.settings import FPS
 from lipdata.sittings.listening import listen
 from lipdata.sittings.looks import looks
-from lipdata.sittings.matching import MAX_PROMPTS, Divergence, Matching, match
+from lipdata.sittings.matching import Divergence, Matching, match
 from lipdata.sittings.prompts import Prompts, read_prompts
 from lipdata.sittings.review import write_review
 from lipdata.sittings.takes import find_takes
@@ -91,8 +91,6 @@ def segment(
 def _script(path: Path, speaker: str | None, manifest: Path, overwrite: bool) -> Prompts:
     """Read the prompts, and refuse now what would be refused after the slow work."""
     words, listed = read_prompts(path)
-    if len(words) > MAX_PROMPTS:
-        raise LipdataError(f"{path} has over {MAX_PROMPTS} prompts. Record shorter sittings.")
     if not (speaker or listed):
         raise LipdataError(f"{path} does not say who speaks. Add --speaker NAME.")
     if speaker and listed and speaker != listed:
@@ -109,7 +107,8 @@ def _script(path: Path, speaker: str | None, manifest: Path, overwrite: bool) ->
 
 def _stretch(video: Video, start: float, end: float | None) -> range:
     lasts = video.length / FPS
-    frames = range(round(min(start, lasts) * FPS), round(min(end or lasts, lasts) * FPS))
+    first, last = (min(time, lasts) for time in (start, lasts if end is None else end))
+    frames = range(round(first * FPS), round(last * FPS))
     if not frames or start < 0:
         raise LipdataError(f"Nothing lies between --start and --end. The video lasts {lasts:g} s.")
     return frames

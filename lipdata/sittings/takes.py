@@ -4,6 +4,7 @@
 word, and one word moves the lips thrice as much as the next, so each is judged by its neighbours.
 """
 
+import logging
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -14,6 +15,8 @@ from lipdata.arrays import Floats, Mask, runs
 from lipdata.flags import MOVING_LIPS
 from lipdata.sittings.listening import Heard
 from lipdata.sittings.watching import Watched
+
+logger = logging.getLogger(__name__)
 
 _NEAR, _FAR, _FAR_WEIGHT = 15, 45, 0.45
 """A frame's motion is judged as a share of the peak motion within these many frames."""
@@ -33,8 +36,7 @@ _LIPS_LEAD = 0.05
 
 _LEAST_CONTRAST_DB = 14
 """Between the speech and the room."""
-_IN_STEP = 1.4
-"""Loud frames are this much commoner while the lips move, unless the sound is someone else's."""
+_IN_STEP = 1.3
 _VOWEL_DB, _CONSONANT_DB, _SOFTEST_DB, _DIGITAL_SILENCE_DB = 16, 28, 12, 70
 """How far below speech each lies."""
 _VOICED, _SHORTEST_VOWEL = 0.55, 2
@@ -52,8 +54,12 @@ def find_takes(watched: Watched, heard: Heard | None) -> tuple[list[range], str]
     by_lips = _by_lips(share, peaks, watched.cut)
     sounds = _sounds(heard, by_lips) if heard and by_lips else []
     by_sound = _takes(_own(sounds, motion, share, watched.cut), watched.cut)
-    # A microphone that caught the room but not the voice must not hide the takes.
-    return (by_sound, "sound") if 2 * len(by_sound) > len(by_lips) else (by_lips, "lips")
+    if 2 * len(by_sound) <= len(by_lips):  # the microphone caught the room but not the voice
+        return by_lips, "lips"
+    voiced = set().union(*by_sound)
+    if mute := sum(voiced.isdisjoint(take) for take in by_lips):
+        logger.info("Movements of the lips with no voice, which are not takes: %d.", mute)
+    return by_sound, "sound"
 
 
 def _peaks_nearby(motion: Floats, face: Floats) -> Floats:
@@ -101,15 +107,20 @@ def _sounds(heard: Heard, by_lips: list[range]) -> list[range]:
     speech = np.interp(np.arange(len(level)), list(map(_middle, by_lips)), loudest)
     speech = speech.clip(usual - _SOFTEST_DB, usual)
     loud = level > np.maximum(speech - _VOWEL_DB, room + _LEAST_CONTRAST_DB * 0.6)
-    while_moving = np.concatenate([_at(loud, take) for take in by_lips])
-    while_still = (loud.sum() - while_moving.sum()) / max(1, len(loud) - len(while_moving))
-    if usual - room < _LEAST_CONTRAST_DB or while_moving.mean() < _IN_STEP * while_still:
+    if usual - room < _LEAST_CONTRAST_DB or not _in_step(loud, by_lips):
         return []
     vowel = loud & (heard.voicing > _VOICED)
     if 2 * sum(_at(vowel, take).sum() >= _SHORTEST_VOWEL for take in by_lips) < len(by_lips):
         vowel = loud  # a whisper
     audible = level > np.maximum(speech - _CONSONANT_DB, room + _LEAST_CONTRAST_DB / 3)
     return [run for run in runs(audible) if _at(vowel, run).sum() >= _SHORTEST_VOWEL]
+
+
+def _in_step(loud: Mask, takes: list[range]) -> bool:
+    """Whether it is loud more often in the middle of lip motion than while the lips are still."""
+    middles = [_at(loud, take[len(take) // 4 :][: len(take) // 2 + 1]) for take in takes]
+    still = np.delete(loud, np.concatenate(takes))
+    return np.concatenate(middles).mean() * len(still) >= _IN_STEP * still.sum()
 
 
 def _own(sounds: list[range], motion: Floats, share: Floats, cut: Mask) -> list[range]:
