@@ -25,12 +25,12 @@ def choose_device(name: str | None = None, local_rank: int = 0) -> torch.device:
         return torch.device("cpu")
     try:
         device = torch.device(name or "cuda")
-        if device.type == "cuda":
-            if device.index is None:  # SLURM may show each task just its own GPU
-                device = torch.device("cuda", local_rank % max(1, torch.cuda.device_count()))
-            torch.cuda.set_device(device)
+        if device == torch.device("cuda"):  # SLURM may show each task just its own GPU
+            device = torch.device("cuda", local_rank % max(1, torch.cuda.device_count()))
         torch.ones(1, device=device).item()
-    except (RuntimeError, AssertionError, AttributeError, ImportError) as error:
+        if device.type == "cuda":
+            torch.cuda.set_device(device)
+    except (RuntimeError, AssertionError, ImportError) as error:
         cause = str(error).partition("\n")[0]
         raise LipdataError(
             f"The device {name or 'cuda'!r} cannot be used: {cause}. Try --device cpu."
