@@ -38,7 +38,7 @@ class Differences(NamedTuple):
 _NOISE = Differences(0.02, 0.2, 0.15, 0.08, 0.08)
 _UNKNOWN = 1.5
 """For `place` and `pose`, in a frame of another size: it may have been cropped."""
-_MOST_LIPS = 0.6
+_LIMITS = Differences(0.6, _UNKNOWN, _UNKNOWN, 0.6, 0.7)
 _WEIGHTS = Differences(0.31, 0.2, 0.04, 0.35, 0.1)
 _TRACKED_LIMIT, _UNTRACKED_LIMIT = 0.26, 0.19
 
@@ -68,8 +68,7 @@ def shift_of_copy(one: Take, other: Take) -> int | None:
 
 def distance(differences: Differences) -> float:
     """A weighted geometric mean; infinite if one difference alone rules a copy out."""
-    jitter = min(0.8, 0.2 + 2 * differences.lips**0.5)  # the cleaner a copy, the steadier
-    if (np.array(differences) > (_MOST_LIPS, _UNKNOWN, _UNKNOWN, jitter, jitter)).any():
+    if (np.array(differences) > _LIMITS).any():
         return np.inf
     return float(np.prod(np.maximum(differences, _NOISE) ** np.array(_WEIGHTS)))
 

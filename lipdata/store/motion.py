@@ -79,10 +79,10 @@ def fingerprint_of(frames: Pixels, landmarks: Floats, length: int, margin: int) 
 
 def decode(column: pa.ChunkedArray) -> Fingerprints:
     stored = column.combine_chunks().fill_null(bytes(HEADER.itemsize))
-    _, offsets, data = stored.buffers()
-    bounds: NDArray[np.int32] = np.frombuffer(offsets, np.int32, len(stored) + 1) >> 2  # in words
-    data, head = np.frombuffer(data, "<u4", bounds[-1]), HEADER.itemsize // 4
-    headers = data[bounds[:-1, None] + np.arange(head, dtype=np.int32)].view(HEADER)[:, 0]
+    _, offsets, buffer = stored.buffers()
+    bounds = (np.frombuffer(offsets, np.int32, len(stored) + 1) // 4).astype(np.intp)
+    data, head = np.frombuffer(buffer, "<u4", int(bounds[-1])), HEADER.itemsize // 4
+    headers = data.take(bounds[:-1, None] + np.arange(head)).view(HEADER)[:, 0]
     known = headers["version"] == VERSION
     lengths = np.where(known, np.diff(bounds) - head, 0)
     words = np.zeros((len(stored), max(1, lengths.max())), np.uint32)
