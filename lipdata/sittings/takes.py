@@ -48,13 +48,14 @@ _MURMURING, _SPEAKING = 0.1, 0.25
 
 def find_takes(watched: Watched, heard: Heard | None) -> tuple[list[range], str]:
     """The frames of each take, and what found them: `sound` or `lips`."""
-    motion = np.maximum(watched.motion - np.percentile(watched.motion[watched.face >= 0], 10), 0)
+    at_rest = min(np.percentile(watched.motion[watched.face >= 0], 10), MOVING_LIPS)
+    motion = np.maximum(watched.motion - at_rest, 0)
     peaks = _peaks_nearby(motion, watched.face)
     share = motion / np.maximum(peaks, MOVING_LIPS)
     by_lips = _by_lips(share, peaks, watched.cut)
-    sounds = _sounds(heard, by_lips) if heard and by_lips else []
+    sounds = _sounds(heard, by_lips, share) if heard and by_lips else []
     by_sound = _takes(_own(sounds, motion, share, watched.cut), watched.cut)
-    if 2 * len(by_sound) <= len(by_lips):  # the microphone caught the room but not the voice
+    if 3 * len(by_sound) <= len(by_lips):  # the microphone caught the room but not the voice
         return by_lips, "lips"
     voiced = set().union(*by_sound)
     if mute := sum(voiced.isdisjoint(take) for take in by_lips):
@@ -98,7 +99,7 @@ def _centred(takes: list[range], share: Floats, cut: Mask) -> list[range]:
     return centred
 
 
-def _sounds(heard: Heard, by_lips: list[range]) -> list[range]:
+def _sounds(heard: Heard, by_lips: list[range], share: Floats) -> list[range]:
     """Stretches of sound that hold a vowel as loud as this speaker's; none if it is not heard."""
     level = heard.level
     loudest = [_at(level, take).max() for take in by_lips]
@@ -107,7 +108,7 @@ def _sounds(heard: Heard, by_lips: list[range]) -> list[range]:
     speech = np.interp(np.arange(len(level)), list(map(_middle, by_lips)), loudest)
     speech = speech.clip(usual - _SOFTEST_DB, usual)
     loud = level > np.maximum(speech - _VOWEL_DB, room + _LEAST_CONTRAST_DB * 0.6)
-    if usual - room < _LEAST_CONTRAST_DB or not _in_step(loud, by_lips):
+    if usual - room < _LEAST_CONTRAST_DB or not _in_step(loud, by_lips, share):
         return []
     vowel = loud & (heard.voicing > _VOICED)
     if 2 * sum(_at(vowel, take).sum() >= _SHORTEST_VOWEL for take in by_lips) < len(by_lips):
@@ -116,10 +117,10 @@ def _sounds(heard: Heard, by_lips: list[range]) -> list[range]:
     return [run for run in runs(audible) if _at(vowel, run).sum() >= _SHORTEST_VOWEL]
 
 
-def _in_step(loud: Mask, takes: list[range]) -> bool:
+def _in_step(loud: Mask, takes: list[range], share: Floats) -> bool:
     """Whether it is loud more often in the middle of lip motion than while the lips are still."""
     middles = [_at(loud, take[len(take) // 4 :][: len(take) // 2 + 1]) for take in takes]
-    still = np.delete(loud, np.concatenate(takes))
+    still = loud[share <= _STIRRING[0]]
     return np.concatenate(middles).mean() * len(still) >= _IN_STEP * still.sum()
 
 
