@@ -3,7 +3,8 @@
 python benchmarks/report.py DATA [SPEAKERS]
 
 Each clip is a real GRID crop with its frames in a new order, so that it compresses as real clips
-do and is no copy of another. Its source is a link to the real video. This needs 4 GB of disk.
+do. So many look alike that the search for copies uses all the time it is allowed. A clip's source
+is a link to the real video. This needs 4 GB of disk.
 """
 
 import json
@@ -36,8 +37,9 @@ def speakers_clips(speaker, models, labels, chance):
             id=chance.bytes(10).hex(),
             label=label,
             class_number=number,
-            speaker=speaker,
-            source=f"{label}/{speaker}_{take:02d}.mpg",
+            speaker=f"s{speaker + 1}",
+            split={0: "test", 1: "val"}.get(speaker % 10, "train"),
+            source=f"{label}/s{speaker + 1}_{take:02d}.mpg",
         )
         yield clip, model
 
@@ -55,24 +57,24 @@ def build(grid, scratch, speakers):
         for number in range(speakers):
             models = [clip for clip in real if clip.speaker == faces[number % len(faces)]]
             with ShardBuilder(dataset, new, f"clips-{number:04d}") as shard:
-                for clip, model in speakers_clips(f"s{number + 1}", models, labels, chance):
+                for clip, model in speakers_clips(number, models, labels, chance):
                     (videos / clip.source).symlink_to((grid / model.source).resolve())
                     state = (videos / clip.source).stat()
                     sample = Sample.of(clip, Origin(0, chance.bytes(32).hex()))
                     shard.add(sample, {"size": state.st_size, "modified": state.st_mtime_ns})
                 draft.add(shard.finish())
-    lipdata.make_split(dataset)
     return dataset
 
 
 def figures(dataset):
-    run, checks = (measure(LIPDATA, name, dataset, "--json") for name in ("report", "validate"))
+    run, reading = (
+        measure(LIPDATA, "report", dataset, "--json"),
+        measure(LIPDATA, "verify", dataset),
+    )
     page = json.loads(run.output)
     what, megabytes = f"report, {page['clips']:,} clips", page["bytes"] / 1e6
     row(f"{what}: time", f"{run.seconds:.1f} s, {run.megabytes:.0f} MB", "20 s", run.seconds < 20)
-    row(
-        f"{what}: against validate alone, which it includes", f"{run.seconds / checks.seconds:.1f}x"
-    )
+    row(f"{what}: time against verify", f"{run.seconds / reading.seconds:.2f}x")
     shown = f"{page['playing']} clips playing, {page['source_frames']} source frames"
     row(f"{what}: page", f"{megabytes:.1f} MB, {shown}", "25 MB", megabytes < 25)
 

@@ -71,7 +71,7 @@ def report(dataset: Path, output: Path | None, as_json: bool, **options: Any) ->
 def compare(
     runs: tuple[Path, ...], outputs: tuple[Path, ...], as_json: bool, **options: Any
 ) -> None:
-    """Set runs side by side: accuracy, cost and curves, with the spread over seeds.
+    """Compare runs' accuracy, cost and curves, with the spread over seeds.
 
     A RUN may also be a folder of runs.
     """

@@ -174,10 +174,8 @@ def test_clean_clips_are_taken_from_each_speaker_and_word_in_turn():
     ranking = rank(pa.Table.from_pylist(rows, SCHEMA), range(len(rows)))
     first = [rows[position] for position in ranking.examples + ranking.others][:8]
     assert len({(row["speaker"], row["label"]) for row in first}) == 8
-    assert [rows[position]["speaker"] for position in ranking.others[3:7]] == [
-        "shaky",
-        "steady",
-    ] * 2
+    turns = [rows[position]["speaker"] for position in ranking.others[3:7]]
+    assert turns == ["shaky", "steady", "shaky", "steady"]
 
 
 def test_a_leak_in_a_split_that_is_not_in_use_is_shown(browser, cli, troubled, tmp_path):

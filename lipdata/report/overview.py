@@ -1,6 +1,7 @@
 """The dataset's report: one page that shows what is in it and what is doubtful."""
 
 import logging
+import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -71,6 +72,8 @@ def write_report(
     """
     data = Dataset(dataset, split_name)
     path = Path(output or Path(dataset) / REPORT_FILE)
+    if not (output or os.access(data.path, os.W_OK)):
+        raise LipdataError(f"{dataset} is read-only. Put the page elsewhere with --output.")
     check_page(path)
     folders = _existing(sources)
     summary = summarise(data)

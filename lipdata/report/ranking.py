@@ -29,7 +29,7 @@ class Ranking(NamedTuple):
 
 def rank(table: pa.Table, among: Sequence[int]) -> Ranking:
     """`table` has the columns label, speaker, split, flags and quality."""
-    strain = sum(_strain(check, measure(table, check)) ** 2 for check in CHECKS)
+    strain = np.square([_strain(check, measure(table, check)) for check in CHECKS]).sum(axis=0)
     flag_counts = pc.list_value_length(table["flags"]).to_numpy()
     order = np.lexsort((-strain, -flag_counts))
     worst_first = order.tolist()

@@ -54,7 +54,7 @@ class SplitReview:
 def review_splits(data: Dataset) -> SplitReview:
     if not data:
         return SplitReview(None, [], [], [], [], {})
-    validation = validate(data)
+    validation = validate(data, most_pairs=_MOST_PAIRS)
     by_kind: defaultdict[tuple[str, bool], list[Finding]] = defaultdict(list)
     for finding in validation.findings:
         by_kind[finding.kind, finding.is_leak].append(finding)
@@ -66,7 +66,7 @@ def review_splits(data: Dataset) -> SplitReview:
     overviews = describe_splits(data)
     names = [overview.name for overview in overviews if overview.name != data.split_name]
     others = {
-        name: validate(data, split_name=name, quick=True)
+        name: validate(data, split_name=name, quick=True, most_pairs=_MOST_QUICK_PAIRS)
         for name in names[: min(_MOST_OTHERS, _MOST_OTHER_CLIPS // len(data))]
     }
     return SplitReview(

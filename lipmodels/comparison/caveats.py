@@ -31,7 +31,7 @@ def _of_run(entry: Entry) -> Iterator[str]:
     if run.leaks:
         yield f"Trained on a split that leaks ({', '.join(run.leaks)})"
     if (scored or run).speaker_dependent:
-        yield "Speaker-dependent"
+        yield "Speaker-dependent, so no measure of new people"
     if scored:
         unnamed = scored.speaker_dependent is None
         facts = {

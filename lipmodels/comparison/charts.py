@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-_TICKS = 5
+_TICKS = 8
 _MARGIN = 0.04
 """Of the axis, so that no point lies on the frame."""
 
