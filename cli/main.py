@@ -37,7 +37,7 @@ class _Commands(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in SECTIONS.items():
             with formatter.section(title):
-                formatter.write_dl([(f"{c.name:10}", c.get_short_help_str(99)) for c in commands])
+                formatter.write_dl([(f"{c.name:10}", c.get_short_help_str(120)) for c in commands])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

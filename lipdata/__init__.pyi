@@ -9,7 +9,6 @@ from .curate.npz import export_npz as export_npz
 from .curate.npz import import_npz as import_npz
 from .curate.removal import remove as remove
 from .curate.repairing import repair as repair
-from .curate.selection import Selection as Selection
 from .errors import ClipError as ClipError
 from .errors import LipdataError as LipdataError
 from .prepare.cropper import Cropper as Cropper
@@ -17,6 +16,7 @@ from .prepare.options import Execution as Execution
 from .prepare.options import Storage as Storage
 from .prepare.run import prepare_dataset as prepare_dataset
 from .report.overview import write_report as write_report
+from .selection import Selection as Selection
 from .settings import CropSettings as CropSettings
 from .sittings.coverage import coverage as coverage
 from .sittings.prompts import write_prompts as write_prompts

@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 from lipcli.main import main
+from manual import run_examples
 
 import lipdata
 from lipdata.synthetic import write_class_folders
@@ -74,6 +75,13 @@ def cli():
     for package in ("lipdata", "lipmodels"):
         logging.getLogger(package).handlers.clear()
         logging.getLogger(package).setLevel(logging.NOTSET)
+
+
+@pytest.fixture
+def follow(cli, videos, dataset, tmp_path, monkeypatch):
+    """Runs a page's examples, in a folder that holds `videos` and `dataset`."""
+    monkeypatch.chdir(tmp_path)
+    return lambda name: run_examples(name, cli)
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,6 @@ import openpyxl
 import pytest
 from browsing import chromium, opened
 from small_runs import SHORT, SMALL, small_run
-from test_docs import follow as follow
 
 import lipmodels
 from lipmodels.results import Dropped, Group, read_history, save_evaluation, save_history

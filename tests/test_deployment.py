@@ -12,7 +12,6 @@ import onnx
 import pytest
 import torch
 from recordings import face, save_images
-from test_docs import follow as follow
 
 import lipdata
 import lipmodels

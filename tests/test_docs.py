@@ -1,41 +1,15 @@
 """The manual's examples run, and its tables match the code."""
 
 import re
-import shlex
-from pathlib import Path
 
 import numpy as np
-import pytest
 import webdataset
 from checks import shards
+from manual import DOCS, page
 
 import lipdata
 from lipdata.errors import Reason
 from lipdata.flags import CHECKS
-
-DOCS = Path(__file__).parents[1] / "docs"
-
-
-def page(name):
-    return (DOCS / name).read_text(encoding="utf-8")
-
-
-@pytest.fixture
-def follow(cli, videos, dataset, tmp_path, monkeypatch):
-    """Runs a page's examples in order, and returns what its Python ones defined."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(name):
-        names = {}
-        for language, code in re.findall(r"```(sh|python)\n(.*?)```", page(name), re.DOTALL):
-            if language == "python":
-                exec(code, names)
-            else:
-                for line in code.splitlines():
-                    cli(*shlex.split(line)[1:])
-        return names
-
-    return run
 
 
 def test_working_with_datasets(follow):
@@ -60,3 +34,19 @@ def test_every_flag_and_reason_is_listed():
         limit = f"> {check.most:g}" if np.isfinite(check.most) else f"< {check.least:g}"
         assert f"| `{check.flag}` | `{check.measure}` | {limit} |" in page("crops.md")
     assert all(f"`{reason}`" in page("crops.md") for reason in Reason)
+
+
+def test_splits(follow):
+    assert not follow("splits.md")["result"].leaks
+    assert lipdata.open("dataset").split_name == "theirs"
+
+
+def test_links_lead_somewhere():
+    for path in [DOCS.parent / "README.md", *DOCS.glob("*.md")]:
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page(path)):
+            linked = path.parent / target if target else path
+            assert linked.exists(), f"{path.name}: {target}"
+            if anchor:
+                headings = re.findall("^#+ (.*)", page(linked).lower(), re.MULTILINE)
+                anchors = [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+                assert anchor in anchors, f"{path.name}: {target}#{anchor}"

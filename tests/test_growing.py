@@ -152,12 +152,13 @@ def test_removal_reaches_files_that_were_absent_but_not_other_empty_ones(videos,
 
 
 def test_removal_takes_a_list_and_the_report(dataset, cli, tmp_path):
-    (dataset / "report.html").write_text("a face")
+    lipdata.write_report(dataset, dataset / "shown.html")
+    (dataset / "notes.html").write_text("not ours")
     first, *others = lipdata.open(dataset).column("id")
     listed = manifest(tmp_path / "bad.csv", f"{first};a", header="Marked\nID;source")
     cli("remove", dataset, "--list", listed, "--yes")
     assert lipdata.open(dataset).column("id") == others
-    assert not (dataset / "report.html").exists()
+    assert [path.name for path in dataset.glob("*.html")] == ["notes.html"]
 
 
 @pytest.mark.parametrize("name", ["dataset.json", "edits.json"])

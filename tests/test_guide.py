@@ -1,11 +1,10 @@
 """The guide and the pages on words and sittings run as written."""
 
-import re
-import shlex
 from collections import Counter
 from pathlib import Path
 
 import pytest
+from manual import page, run_examples
 from sittings import film
 
 import lipdata
@@ -13,7 +12,6 @@ from lipdata.sittings.prompts import read_prompts
 from lipdata.spreadsheets import write_table
 from lipdata.vocabulary.visemes import FINALS, INITIALS, SHAPES
 
-DOCS = Path(__file__).parents[1] / "docs"
 ACTED = {"妈": "ma", "五": "wu", "飞机": "yao"}
 """The synthetic face's stand-in for each word."""
 
@@ -23,8 +21,7 @@ def follow(cli, tmp_path, monkeypatch):
     """Runs a page's examples, and does what it asks of people in between."""
     monkeypatch.chdir(tmp_path)
 
-    def command(line):
-        arguments = shlex.split(line)[1:]
+    def command(*arguments):
         if arguments[0] == "segment" and not (video := Path(arguments[1])).exists():
             words = read_prompts(video.with_suffix(".csv")).words
             film(video, [ACTED.get(word.label, word.label) for word in words], speaker=81)
@@ -35,14 +32,8 @@ def follow(cli, tmp_path, monkeypatch):
         cli(*arguments, *quickly.get(arguments[0], []))
 
     def run(name):
-        page = (DOCS / name).read_text(encoding="utf-8")
-        for language, code in re.findall(r"```(sh|python)\n(.*?)```", page, re.DOTALL):
-            if language == "python":
-                exec(code, {})
-            else:
-                for line in code.splitlines():
-                    command(line)
-        return page
+        run_examples(name, command)
+        return page(name)
 
     return run
 

@@ -7,10 +7,10 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
 from lipcli.reference import reference
+from manual import page
 
 import lipdata
 
@@ -27,8 +27,7 @@ def test_help_loads_no_heavy_library():
 
 
 def test_the_command_reference_is_current():
-    page = Path(__file__).parents[1] / "docs/commands.md"
-    assert page.read_text(encoding="utf-8") == reference(), "run `make docs`"
+    assert page("commands.md") == reference(), "run `make docs`"
 
 
 @pytest.mark.parametrize(

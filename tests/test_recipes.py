@@ -9,8 +9,8 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from manual import page
 from small_runs import QUICK, SHORT, SMALL
-from test_docs import follow as follow
 
 import lipdata
 import lipmodels
@@ -22,8 +22,6 @@ from lipmodels.recipes.settings import MODEL_SETTINGS, RECIPE_SETTINGS
 from lipmodels.results import read_evaluations
 from lipmodels.runs import Run
 from lipmodels.training.optimisers import TensorFlowRMSProp, WeightAverage
-
-DOCS = Path(__file__).parents[1] / "docs"
 
 
 @pytest.fixture(scope="module")
@@ -136,8 +134,7 @@ def test_the_average_ramps_up_and_covers_batch_norm():
 
 def test_the_manual_lists_every_setting_and_file():
     recipes, experiments = (
-        set(re.findall(r"`([\w-]+)`", (DOCS / name).read_text(encoding="utf-8")))
-        for name in ("recipes.md", "experiments.md")
+        set(re.findall(r"`([\w-]+)`", page(name))) for name in ("recipes.md", "experiments.md")
     )
     assert recipes >= {*RECIPE_SETTINGS, *RECIPES.summaries()}
     assert experiments >= {*EXPERIMENTS.summaries()}
@@ -145,8 +142,8 @@ def test_the_manual_lists_every_setting_and_file():
 
 def test_the_manuals_files_load(data, tmp_path):
     for name in ("recipes", "experiments"):
-        page = (DOCS / f"{name}.md").read_text(encoding="utf-8")
-        (tmp_path / name).write_text(re.search(r"```toml(.*?)```", page, re.DOTALL)[1])
+        text = page(f"{name}.md")
+        (tmp_path / name).write_text(re.search(r"```toml(.*?)```", text, re.DOTALL)[1])
     recipe = load_recipe(tmp_path / "recipes", "resnet18")
     assert (recipe.optimiser, recipe.model_changes["dropout"]) == ("adam", 0.3)
     assert len(lipmodels.run_experiment(tmp_path / "experiments", data, "r", only_list=True)) == 6

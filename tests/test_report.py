@@ -10,7 +10,6 @@ import pyarrow as pa
 import pytest
 from browsing import chromium, opened
 from checks import all_bytes, shards
-from test_docs import follow as follow
 
 import lipdata
 from lipdata.flags import CHECKS

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from lipdata import splits
-from lipdata.curate.selection import Selection
 from lipdata.errors import LipdataError
+from lipdata.selection import Selection
 from lipdata.sources.names import respelt, tidy
 from lipdata.store import index
 from lipdata.store.description import Description

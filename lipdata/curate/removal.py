@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from lipdata.curate.selection import Selection
 from lipdata.errors import DatasetError, Reason
+from lipdata.report.pages import is_page
+from lipdata.selection import Selection
 from lipdata.store import index
 from lipdata.store.erased import Trace
 from lipdata.store.rewriting import scrub
@@ -18,8 +19,6 @@ from lipdata.store.summary import tally
 from lipdata.store.writer import Draft, Writer
 
 logger = logging.getLogger(__name__)
-
-_REPORT = ".html"
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ def remove(
             if len(rows) and confirm and not confirm(removal):
                 return None
             draft.edits.remove(_traces(rows, withdrawn=bool(selection.speakers)), request)
-        for report in writer.folder.glob(f"*{_REPORT}*"):
+        for report in filter(is_page, writer.folder.iterdir()):
             report.unlink()
         if lost := scrub(writer):
             logger.warning(

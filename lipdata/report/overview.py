@@ -10,7 +10,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from lipdata.curate.selection import Selection
 from lipdata.errors import LipdataError
 from lipdata.flags import CHECKS
 from lipdata.report.distributions import MEANINGS, distributions
@@ -20,6 +19,7 @@ from lipdata.report.ranking import rank
 from lipdata.report.source_frames import SourceFrame, source_frames
 from lipdata.report.split_review import review_splits
 from lipdata.report.takes import count_takes
+from lipdata.selection import Selection
 from lipdata.store.dataset import Dataset
 from lipdata.store.summary import Summary, summarise
 from lipdata.vocabulary import captions

@@ -36,10 +36,15 @@ def check_page(path: Path) -> None:
     """Refuse a path that holds anything but an earlier page of ours."""
     if path.is_dir():
         raise LipdataError(f"{path} is a folder. Name a file, such as {path / 'page.html'}.")
-    if path.exists():
-        with path.open("rb") as file:
-            if file.read(len(_SIGNATURE)) != _SIGNATURE:
-                raise LipdataError(f"{path} exists and is not a page of lipdata's. Name another.")
+    if path.exists() and not is_page(path):
+        raise LipdataError(f"{path} exists and is not a page of lipdata's. Name another.")
+
+
+def is_page(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_SIGNATURE)) == _SIGNATURE
 
 
 def write_page(path: Path, template: Path, *, title: str, **values: Any) -> None:

@@ -67,7 +67,7 @@ def _clashes(rows: dict[int, Recording]) -> dict[int, str]:
     alike: defaultdict[tuple[object, ...], list[int]] = defaultdict(list)
     for number, found in rows.items():
         alike[(found.source,) if None in found.slot else found.slot].append(number)
-    faults = {}
+    faults: dict[int, str] = {}
     for first, *others in alike.values():
         faults |= dict.fromkeys(others, f"it names the same clip as row {first}")
         if any(
@@ -100,7 +100,8 @@ class _Timing(NamedTuple):
                 f"{path} has the columns {' and '.join(unread)}. If they time the clips, give them "
                 "in seconds and call them start and end. If not, rename them."
             )
-        start, end = (name if name in names else None for name in ("start", "end"))
+        start = "start" if "start" in names else None
+        end = "end" if "end" in names else None
         duration = next(filter(_DURATION.fullmatch, sorted(names)), None)
         offset = next((name for name in names if name.lower() == "offset"), None)
         if start:
