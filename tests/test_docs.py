@@ -1,6 +1,7 @@
 """The manual's examples run, and its tables match the code."""
 
 import re
+import shutil
 
 import numpy as np
 import webdataset
@@ -18,8 +19,12 @@ def test_working_with_datasets(follow):
 
 
 def test_reading_without_lipdata(follow):
-    names = follow("format.md")
-    assert np.array_equal(names["frames"], lipdata.open("dataset")[-1].frames)
+    for kind in ("webdataset", "hdf5"):  # both examples read one folder
+        copy = lipdata.convert("dataset", kind, lipdata.Storage(kind))
+        shutil.copy(*shards(copy.path), "dataset/shards/zz" + shards(copy.path)[0].suffix)
+    names, last = follow("format.md"), copy[-1]
+    assert np.array_equal(names["frames"], last.frames)
+    assert np.array_equal(names["sample"]["npy"], last.frames)
     packed = lipdata.convert("dataset", "packed", lipdata.Storage("webdataset", compress=True))
     stream = webdataset.WebDataset([str(*shards(packed.path))], shardshuffle=False).decode()
     for sample, clip in zip(stream, packed, strict=True):

@@ -1,6 +1,7 @@
 """A dataset that is prepared again and again, from sources that change, move and multiply."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -213,3 +214,83 @@ def test_corrections_survive_merging_repairing_and_another_size(videos, out, pre
     for source in (videos, other):
         prepare(source, out)
     assert names(out) == expected
+
+
+def test_a_late_vocabulary_renames_classes_and_keeps_their_numbers(videos, out, prepare, tmp_path):
+    (videos / "wu").rename(videos / "taiyang")
+    prepare(videos, out)
+    plain = lipdata.convert(out, tmp_path / "plain").path
+    record(tmp_path / "new/太阳/s9_1.mp4", face())
+    for dataset in (out, tmp_path / "new-only"):
+        prepare(tmp_path / "new", dataset, vocabulary="databox20")
+    merged = lipdata.merge([plain, tmp_path / "new-only"], tmp_path / "merged").path
+    for dataset in (out, merged):
+        lipdata.repair(dataset)
+        assert [prepare(source, dataset).stored for source in (videos, tmp_path / "new")] == [0, 0]
+        data = lipdata.open(dataset)
+        assert {(clip.label, clip.class_number) for clip in data} == {("ma", 0), ("太阳", 1)}
+        assert "taiyang" not in data.labels
+
+
+def test_new_times_replace_a_take_and_another_manifests_are_a_duplicate(videos, out, prepare):
+    def timed(name, *rows):
+        lines = (f"ma/s1_01.mp4,{row}" for row in rows)
+        return prepare(manifest(videos / name, *lines, header="path,label,start,end,speaker"), out)
+
+    timed("a.csv", "ma,0.1,0.5,an", "ma,0.6,1,an")
+    lipdata.relabel(out, Selection(speakers=["an"]), speaker="bo")
+    timed("a.csv", "wu,0.14,0.54,an")
+    kept = sorted((clip.start, clip.label, clip.speaker) for clip in lipdata.open(out))
+    assert kept == [(0.14, "wu", "bo"), (0.6, "ma", "bo")]
+    assert lipdata.verify(out) == []
+    timed("b.csv", "ma,0.1,0.5,bo")
+    findings = {found.kind: found.message for found in lipdata.validate(out).findings}
+    assert "ma/s1_01.mp4 at 0.14 s (id " in findings["conflicting_labels"]
+    timed("b.csv", "wu,0.1,0.5,bo")
+    plan = lipdata.coverage(out, takes=5)
+    assert plan.planned - plan.missing == 2
+
+
+def test_withdrawing_takes_copies_and_names_other_spellings(videos, out, prepare, caplog):
+    shutil.copy(videos / "ma/s1_01.mp4", videos / "ma/IMG_0001.mp4")
+    record(videos / "ma/S01_1.mp4", face())
+    prepare(videos, out)
+    page = lipdata.write_report(out, out / "pages/s1.html").path
+    assert lipdata.remove(out, Selection(speakers=["s1"])).clips == 5
+    assert "also has S01" in caplog.text
+    assert not Path(page).exists()
+    assert prepare(videos, out).stored == 0
+
+
+def test_removing_a_copy_does_not_ban_the_original(videos, out, prepare, tmp_path):
+    shutil.copy(videos / "ma/s1_01.mp4", videos / "ma/s1_09.mp4")
+    prepare(videos, out)
+    lipdata.remove(out, Selection(clips=["ma/s1_09.mp4"]))
+    for shard in shards(out):
+        shard.unlink()
+    lipdata.repair(out)
+    assert prepare(videos, out).clips == 12
+    other = tmp_path / "other"
+    record(other / "ma/s9_1.mp4", face())
+    shutil.copy(videos / "ma/s2_01.mp4", other / "ma/s9_2.mp4")
+    prepare(other, tmp_path / "b")
+    lipdata.remove(tmp_path / "b", Selection(clips=["ma/s9_2.mp4"]))
+    assert len(lipdata.merge([out, tmp_path / "b"], tmp_path / "merged")) == 13
+
+
+def test_growth_changes_no_export_of_a_frozen_split(videos, dataset, prepare, tmp_path):
+    lipdata.make_split(dataset, freeze=True)
+    lipdata.export_split(dataset, tmp_path / "before.csv")
+    for speaker in (1, 2, 3):
+        record(videos / f"ma/s{speaker}_9.mp4", face(speaker=speaker, take=9))
+    prepare(videos, dataset)
+    lipdata.export_split(dataset, tmp_path / "after.csv")
+    assert (tmp_path / "after.csv").read_bytes() == (tmp_path / "before.csv").read_bytes()
+    assert lipdata.export_npz(dataset, tmp_path / "npz") == 12
+
+
+def test_freezing_never_swaps_the_declared_split_for_a_new_one(videos, out, prepare):
+    rows = "ma/s1_01.mp4,ma,train", "ma/s2_01.mp4,ma,test"
+    prepare(manifest(videos / "m.csv", *rows, header="path,label,split"), out)
+    with pytest.raises(DatasetError, match="source's own"):
+        lipdata.make_split(out, freeze=True)

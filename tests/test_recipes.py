@@ -151,9 +151,9 @@ def test_the_manuals_files_load(data, tmp_path):
 
 def test_the_manuals_examples_run(follow):
     assert follow("training.md")["scored"].clips == 4
-    for page in ("recipes.md", "experiments.md"):
+    for name in ("recipes.md", "experiments.md"):
         shutil.rmtree("run")
-        follow(page)
+        follow(name)
     assert Path("tables/dropped.csv").read_text(encoding="utf-8").count("\n") == 6
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,6 +22,8 @@ from lipdata.store.erased import Erased
 from lipdata.store.receipts import NO_SPLIT, Receipt, ShardBuilder
 from lipdata.store.samples import Record, Sample
 from lipdata.store.writer import Draft, Writer
+
+logger = logging.getLogger(__name__)
 
 
 class _Pending(NamedTuple):
@@ -82,6 +85,7 @@ def merge(
                 draft.add(Receipt(rows=rows))
                 draft.description.unfinished = False
         splits.follow(writer)
+    splits.warn_of_joined_speakers(output)
     return Dataset(output)
 
 
@@ -99,29 +103,27 @@ def _describe(joined: Joined, storage: Storage, shard_clips: int | None) -> Desc
 
 def _pending(draft: Draft, inputs: list[Input]) -> list[_Pending]:
     """Shuffled within splits. What any input has erased is left out of all."""
-    settled = {*draft.table["id"].to_pylist(), *draft.edits.removed}
+    settled = set(draft.table["id"].to_pylist())
     columns = ("id", "split", "content", *index.SLOT, *index.SOURCE_STATE)
-    pending, seen = [], set()
+    withdrawn = {key: trace for key, trace in draft.edits.removed.items() if trace.withdrawn}
+    pending, seen, left_out = [], set(), 0
     for source in inputs:
-        # Its own removals do not count: it may have removed one copy and kept the other.
-        own = source.edits().removed
-        erased = Erased(
-            {key: trace for key, trace in draft.edits.removed.items() if key not in own}
-        )
+        own = source.edits().removed  # what it kept beside those is another person's
+        erased = Erased({key: trace for key, trace in withdrawn.items() if key not in own})
         for position, row in enumerate(index.tuples(source.data.table(*columns), columns)):
             clip_id, split, content, folder, path, start, end, *values = row
             origin = content, source.folders[folder], path, start, end
-            if (
-                origin not in seen
-                and clip_id not in settled
-                and not erased.covers(content, start, end)
-            ):
+            if clip_id in draft.edits.removed or erased.covers(content, start, end):
+                left_out += 1
+            elif origin not in seen and clip_id not in settled:
                 # Words of one sitting are neighbours in the index, but must not be in a shard.
                 order = index.shuffle_key(path if start is None else clip_id)
                 state = dict(zip(index.SOURCE_STATE, values, strict=True))
                 pending.append(_Pending(split or NO_SPLIT, order, source, position, state))
             seen.add(origin)
             settled.add(clip_id)
+    if left_out:
+        logger.warning("%d clips are left out, since another dataset has removed them.", left_out)
     return sorted(pending, key=lambda clip: (clip.split, clip.order))
 
 

@@ -1,19 +1,18 @@
 """How the words, speakers and source folders of several datasets correspond in one."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from lipdata.errors import DatasetError, LipdataError, SharedSpeakersError, SourceError
+from lipdata.errors import DatasetError, LipdataError, SharedSpeakersError
 from lipdata.sources.names import folded, respelt
 from lipdata.store import index
 from lipdata.store.dataset import Dataset
 from lipdata.store.description import Description, SourceFolder
 from lipdata.store.edits import Edits
 from lipdata.store.samples import Record
-from lipdata.vocabulary import resolve
+from lipdata.vocabulary.spellings import reconcile
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,10 +59,10 @@ def join(datasets: Sequence[Dataset], prefixes: Sequence[str], same_speakers: bo
     first = datasets[0].description
     whole = Description(first.crop, first.format, first.compressed)
     words = {word.label: word for data in datasets for word in data.description.vocabulary}
+    whole.vocabulary = list(words.values())
     inputs: list[Input] = []
     for data, prefix in zip(datasets, [""] * unprefixed + [*prefixes], strict=True):
-        whole.vocabulary = list(words.values())
-        labels = _labels(data, whole) if inputs else {label: label for label in data.labels}
+        labels = _labels(data, whole) if datasets[1:] else {label: label for label in data.labels}
         whole.add_labels(labels.values())
         known = [name for earlier in inputs for name in earlier.speakers.values()]
         names = sorted({prefix + name for name in data.column("speaker") if name})
@@ -71,8 +70,6 @@ def join(datasets: Sequence[Dataset], prefixes: Sequence[str], same_speakers: bo
         if not same_speakers and (shared := set(known) & set(speakers.values())):
             raise SharedSpeakersError(str(data.path), sorted(shared))
         inputs.append(Input(data, prefix, labels, speakers, _folders(data, prefix, inputs, whole)))
-    if len(inputs) > 1 and not words.keys() >= set(whole.labels):
-        whole.vocabulary = []  # it would refuse the other dataset's words when they grow
     return Joined(inputs, whole)
 
 
@@ -88,17 +85,11 @@ def _check_alike(datasets: Sequence[Dataset]) -> None:
 
 
 def _labels(data: Dataset, whole: Description) -> dict[str, str]:
-    """Each label as an earlier dataset spells it: `taiyang` is 太阳 if a vocabulary says so."""
+    """Each label as the vocabulary, or else an earlier dataset, spells it."""
     if not whole.vocabulary:
-        return respelt(data.labels, whole.labels)
-
-    def word(label: str) -> str:
-        with suppress(SourceError):
-            return resolve([label], whole.vocabulary)[label]
-        return label
-
-    spellings = {word(label): label for label in reversed(whole.labels)}
-    return {label: spellings.get(word(label), word(label)) for label in data.labels}
+        return respelt(data.labels, whole.labels or data.labels)
+    labels, whole.vocabulary = reconcile(data.labels, whole.vocabulary)
+    return labels
 
 
 def _folders(data: Dataset, prefix: str, earlier: list[Input], whole: Description) -> list[int]:

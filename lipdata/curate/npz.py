@@ -33,8 +33,8 @@ _LONGEST_NAME = 60
 def export_npz(dataset: str | Path, output: str | Path, split_name: str | None = None) -> int:
     """Write each clip, its `.txt` annotation and `labels.txt`. Returns the number of clips."""
     data, output = Dataset(dataset, split_name), Path(output)
-    marker = output / _MARKER
-    if holds_files(output) and not (marker.is_file() and marker.read_text() == data.digest()):
+    marker, digest = output / _MARKER, data.digest()
+    if holds_files(output) and not (marker.is_file() and marker.read_text() == digest):
         raise DatasetError(
             f"{output} exists and is not an export of this dataset. Name a new folder."
         )
@@ -47,10 +47,16 @@ def export_npz(dataset: str | Path, output: str | Path, split_name: str | None =
             "These crops are %d pixels; the trainer expects 96 (--size 88 --margin 4).",
             data.crop.side,
         )
-    if None in data.column("split"):
-        logger.warning("Clips that have no split are written under train.")
+    sided = [position for position, side in enumerate(data.column("split")) if side]
+    if not sided:
+        logger.warning("The dataset has no split, so all clips are written under train.")
+    elif len(sided) < len(data):  # under train, they could be a test speaker's
+        logger.warning(
+            "%d clips have no side in the split, and are left out.", len(data) - len(sided)
+        )
+        data = data.take(sided)
     output.mkdir(parents=True, exist_ok=True)
-    _write_text(marker, data.digest())
+    _write_text(marker, digest)
     folders = _label_folders(data.labels)
     paths = _paths(data, folders, output)
     missing = [position for position, path in enumerate(paths) if not path.exists()]

@@ -8,10 +8,12 @@ from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from lipdata.errors import DatasetError, Reason
 from lipdata.report.pages import is_page
 from lipdata.selection import Selection
+from lipdata.sources.names import speaker_key
 from lipdata.store import index
 from lipdata.store.erased import Trace
 from lipdata.store.rewriting import scrub
@@ -19,6 +21,8 @@ from lipdata.store.summary import tally
 from lipdata.store.writer import Draft, Writer
 
 logger = logging.getLogger(__name__)
+
+_MATERIAL = ["content", "start", "end"]
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,8 @@ def remove(
     with Writer(Path(dataset)) as writer:
         with writer.transaction() as draft:
             rows = _selected(draft, selection, request)
+            if selection.speakers:
+                rows = _with_copies(rows, draft.table)
             clips = rows.filter(index.IS_STORED)
             sources = sorted(clips["source"].to_pylist())
             removal = Removal(
@@ -53,9 +59,10 @@ def remove(
             )
             if len(rows) and confirm and not confirm(removal):
                 return None
-            draft.edits.remove(_traces(rows, withdrawn=bool(selection.speakers)), request)
-        for report in filter(is_page, writer.folder.iterdir()):
+            draft.edits.remove(_traces(rows, draft.table, bool(selection.speakers)), request)
+        for report in filter(is_page, writer.folder.rglob("*.htm*")):
             report.unlink()
+        _warn_of_other_spellings(draft.table, selection)
         if lost := scrub(writer):
             logger.warning(
                 "%d other clips in those shards were damaged. `prepare` will redo them.", len(lost)
@@ -63,13 +70,35 @@ def remove(
     return removal
 
 
-def _traces(rows: pa.Table, withdrawn: bool) -> dict[str, Trace]:
-    """All empty files have the same content, so theirs recognises nothing."""
-    columns = ("id", "reason", "content", "start", "end")
+def _with_copies(rows: pa.Table, table: pa.Table) -> pa.Table:
+    """A copy of a person's clip shows that person, whatever it is called."""
+    is_copy = index.matching(table, rows.filter(index.IS_STORED).select(_MATERIAL))
+    return table.filter(pc.or_(is_copy, pc.is_in(table["id"], rows["id"])))
+
+
+def _traces(rows: pa.Table, table: pa.Table, withdrawn: bool) -> dict[str, Trace]:
+    """Content marks a clip, unless all empty files share it or a copy of it stays."""
+    staying = table.select(["id", "shard", *_MATERIAL]).filter(
+        index.IS_STORED & ~index.is_in("id", rows["id"].to_pylist())
+    )
+    has_twin = index.matching(rows, staying.select(_MATERIAL)).to_pylist()
+    columns = index.tuples(rows, ("id", "reason", *_MATERIAL))
     return {
-        clip_id: Trace.of(None if reason == Reason.EMPTY else content, start, end, withdrawn)
-        for clip_id, reason, content, start, end in index.tuples(rows, columns)
+        clip_id: Trace.of(
+            None if twin or reason == Reason.EMPTY else content, start, end, withdrawn
+        )
+        for (clip_id, reason, content, start, end), twin in zip(columns, has_twin, strict=True)
     }
+
+
+def _warn_of_other_spellings(table: pa.Table, selection: Selection) -> None:
+    """Erasing cannot be undone, so it does not guess that `S031` is `s31`."""
+    keys = set(map(speaker_key, selection.speakers))
+    for name in table["speaker"].drop_null().unique().to_pylist():
+        if speaker_key(name) in keys and name not in selection.speakers:
+            logger.warning(
+                "The dataset also has %s. If that is the same person, remove it too.", name
+            )
 
 
 def _selected(draft: Draft, selection: Selection, request: str) -> pa.Table:

@@ -57,4 +57,5 @@ def _rebuild(draft: Draft) -> None:
                 )
             bar.update()
     draft.add(*receipts)
-    draft.description.add_labels(draft.table.filter(index.IS_STORED)["label"].unique().to_pylist())
+    clips = draft.edits.applied_to(draft.table).filter(index.IS_STORED)
+    draft.description.add_labels(clips["label"].unique().to_pylist())

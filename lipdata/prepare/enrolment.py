@@ -13,9 +13,10 @@ from lipdata.prepare import source_folders
 from lipdata.sources import Listing, SourceOptions, list_source
 from lipdata.sources.names import folded, respelt
 from lipdata.store import index
-from lipdata.store.description import Description, SourceFolder
+from lipdata.store.description import SourceFolder
 from lipdata.store.writer import Draft
 from lipdata.vocabulary import resolve
+from lipdata.vocabulary.spellings import reconcile
 from lipdata.words import Word
 
 logger = logging.getLogger(__name__)
@@ -52,7 +53,7 @@ def enrol(
     if number is None:
         number = len(folders)
         folders.append(SourceFolder("", 1 + max((other.key for other in folders), default=-1)))
-    folder, name = folders[number], source_folders.reading_name(source.path, root)
+    folder, name = folders[number], source_folders.reading_key(source.path, root)
     inherited = _prefix_of(folder) if root != source.listing.root else {}
     reading = source_folders.filled_in(source.reading, folder.readings.get(name, inherited))
     if reading != source.reading:
@@ -63,7 +64,7 @@ def enrol(
     folder.path, folder.corpus = source_folders.hint(root), listing.corpus or folder.corpus
     folder.readings[name] = {option: value for option, value in asdict(reading).items() if value}
     _agree_on_speakers(known, listing, number, same_speakers)
-    _agree_on_words(draft.description, source)
+    _agree_on_words(draft, source)
     _forget_mended(draft, listing, number)
     return number, listing
 
@@ -92,14 +93,28 @@ def _agree_on_speakers(known: pa.Table, listing: Listing, folder: int, same: boo
             raise SharedSpeakersError(str(listing.root), sorted(shared))
 
 
-def _agree_on_words(description: Description, source: Source) -> None:
-    listing = source.listing
+def _agree_on_words(draft: Draft, source: Source) -> None:
+    description, listing = draft.description, source.listing
     if source.vocabulary:
-        description.vocabulary = source.vocabulary
+        if description.vocabulary != source.vocabulary:
+            _adopt_vocabulary(draft, source.vocabulary)
         description.add_labels(word.label for word in source.vocabulary if not word.optional)
     else:
         listing.adopt_labels(_reported(respelt(listing.labels(), description.labels), "word"))
     description.add_labels(listing.labels())
+
+
+def _adopt_vocabulary(draft: Draft, words: list[Word]) -> None:
+    """Classes that the dataset has take the vocabulary's spelling, and keep their numbers."""
+    labels = draft.description.labels
+    in_use = set(draft.table["label"].unique().to_pylist())
+    meant, draft.description.vocabulary = reconcile(filter(in_use.__contains__, labels), words)
+    changed = {old: new for old, new in _reported(meant, "word").items() if old != new}
+    for old, new in changed.items():
+        if new not in labels:
+            labels[labels.index(old)] = new
+    rows = draft.table.select(["id", "label"]).filter(index.is_in("label", changed))
+    draft.edits.labels |= {clip: changed[old] for clip, old in index.tuples(rows, ("id", "label"))}
 
 
 def _reported(spellings: dict[str, str], kind: str) -> dict[str, str]:

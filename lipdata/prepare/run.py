@@ -19,6 +19,7 @@ from lipdata.prepare.options import Execution, Storage
 from lipdata.prepare.outcome import Outcome, outcome_of
 from lipdata.prepare.plan import Plan, cut_into_chunks, make_plan, share_of
 from lipdata.prepare.source_folders import remembered
+from lipdata.prepare.superseding import drop_superseded
 from lipdata.prepare.supervisor import Supervisor
 from lipdata.settings import CropSettings
 from lipdata.sources import Listing, SourceOptions
@@ -89,10 +90,14 @@ def prepare_dataset(
             logger.info("Task %d takes %d of them.", execution.task_index, len(share))
         plan = make_plan(share, folder, draft.table, draft.edits)
         _carry_out(plan, _orders(draft, listing, folder, earlier), execution, writer)
+        with writer.transaction() as latest:
+            drop_superseded(latest, listing, folder)
         scrub(writer)
         if earlier:
             splits.carry_over([Dataset(earlier)], dataset)
         splits.follow(writer)
+        if any(item.is_renamed for job in plan.jobs for item in job.items):
+            splits.warn_of_joined_speakers(dataset)
         return outcome_of(share, folder, draft.table, writer.commit().table)
 
 

@@ -1,5 +1,6 @@
 """Which of a dataset's source folders a source is: a known one, a moved one, or a new one."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import suppress
@@ -27,19 +28,15 @@ def hint(path: Path) -> str:
 def remembered(reading: SourceOptions, folders: list[SourceFolder], source: Path) -> SourceOptions:
     """`reading`, with what it leaves open taken from the last `prepare` of the same place."""
     for folder in reversed(folders):
-        for name, options in folder.readings.items():
-            if os.path.normpath(os.path.join(folder.path, name)) == _place(source):
-                return filled_in(reading, options)
+        if (options := folder.readings.get(reading_key(source, Path(folder.path)))) is not None:
+            return filled_in(reading, options)
     return reading
 
 
-def _place(source: Path) -> str:
-    return hint(source) if source.is_dir() else os.path.join(hint(source.parent), source.name)
-
-
-def reading_name(source: Path, root: Path) -> str:
-    """What a source is called among the `readings` of its folder."""
-    return relative_source(Path(_place(source)), Path(hint(root)))
+def reading_key(source: Path, root: Path) -> str:
+    """Of a source among the `readings` of its folder. A digest, since a path may name a person."""
+    place = source.resolve() if source.is_dir() else source.parent.resolve() / source.name
+    return hashlib.sha256(relative_source(place, root.resolve()).encode()).hexdigest()[:12]
 
 
 def filled_in(reading: SourceOptions, before: dict[str, Any]) -> SourceOptions:

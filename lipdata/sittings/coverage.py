@@ -8,6 +8,9 @@ from dataclasses import astuple, dataclass, fields
 from pathlib import Path
 
 from lipdata.errors import LipdataError
+from lipdata.splits.clips import Clips
+from lipdata.splits.duplicates import identical
+from lipdata.splits.grouping import connected
 from lipdata.spreadsheets import write_table
 from lipdata.store.dataset import Dataset
 from lipdata.tables import Columns
@@ -79,6 +82,10 @@ def coverage(
     listed = read_vocabulary(origin)
     words = [word for word in listed if not word.optional]
     stored, rejected = _tally(data, listed) if data is not None else (_Counts(), _Counts())
+    if data is not None and not vocabulary:  # a class that `relabel` has emptied is not owed
+        asked = {label for _, label in stored + rejected}
+        asked |= {word.label for word in data.description.vocabulary}
+        words = [word for word in words if word.label in asked]
     known = sorted({speaker for speaker, _ in stored + rejected if speaker}, key=_by_number)
     names = known if speakers is None or isinstance(speakers, int) else _named(speakers, known)
     to_find = max(0, speakers - len(names)) if isinstance(speakers, int) else 0
@@ -112,7 +119,8 @@ def coverage(
 def _tally(data: Dataset, words: list[Word]) -> tuple[_Counts, _Counts]:
     """Stored and rejected takes. Copies of one recording are one take."""
     spellings = Spellings(words)
-    clips = set(zip(data.column("speaker"), data.column("label"), data.footprints(), strict=True))
+    takes = connected(len(data), identical(Clips(data))).tolist() if len(data) else []
+    clips = set(zip(data.column("speaker"), data.column("label"), takes, strict=True))
     stored = [(speaker, label) for speaker, label, _ in clips]
     rejected = [(rejection.speaker, rejection.label) for rejection in data.rejected]
     found = {label: spellings.matches(label) for _, label in {*stored, *rejected} if label}

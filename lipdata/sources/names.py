@@ -34,6 +34,7 @@ _CAMERA_PREFIX = re.compile(
 )
 _NAME_OR_CAMERA = re.compile(r"(SAM|MAH|WP|G[HP]|[ACV])\d{3}|(SAM|WP|V)_\d{4}")
 """`Sam_01` is a person, and `SAM_0001` a camera."""
+_SPEAKER_WORD = re.compile(r"^(speaker|spkr?|sp)(?=<)")
 _SPACING = re.compile(r"(?<=\D)[\s_-]+|[\s_-]+(?=\D)")
 
 
@@ -59,6 +60,13 @@ def respelt(
     return {
         name: name if name in known else spellings.setdefault(key(name), name) for name in names
     }
+
+
+def speaker_key(name: str) -> str:
+    """The same for `S01`, `s1`, `s_1` and `speaker 1`, and for `Li Ming` and `liming`."""
+    text = re.sub(r"\d+", lambda digits: f"<{digits[0].lstrip('0')}>", folded(name))
+    key = "".join(letter for letter in text if unicodedata.category(letter)[0] not in "PZC")
+    return _SPEAKER_WORD.sub("s", key) or name
 
 
 def split_named(name: str) -> str | None:

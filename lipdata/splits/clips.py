@@ -1,7 +1,5 @@
 """What splitting and validating need to know of each clip, as arrays of small numbers."""
 
-import re
-import unicodedata
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import NamedTuple
@@ -10,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 
 from lipdata.arrays import Floats
+from lipdata.sources.names import speaker_key
 from lipdata.store.columns import Numbers
 from lipdata.store.dataset import Dataset
 
 NONE = -1
 """The code of a missing value."""
-_SPEAKER_WORD = re.compile(r"^(speaker|spkr?|sp)(?=<)")
 
 
 class Coded(NamedTuple):
@@ -40,14 +38,6 @@ class Coded(NamedTuple):
         return sorted(self.names[code] for code in np.unique(self.codes[rows]) if code != NONE)
 
 
-def speaker_key(name: str) -> str:
-    """The same for `S01`, `s1`, `s_1` and `speaker 1`, and for `Li Ming` and `liming`."""
-    text = unicodedata.normalize("NFKC", name).casefold()
-    text = re.sub(r"\d+", lambda digits: f"<{digits[0].lstrip('0')}>", text)
-    key = "".join(letter for letter in text if unicodedata.category(letter)[0] not in "PZC")
-    return _SPEAKER_WORD.sub("s", key) or name
-
-
 class Clips:
     """The clips of one dataset, or of several end to end. A row is a position among them."""
 
@@ -69,6 +59,16 @@ class Clips:
 
     def values(self, name: str, rows: Iterable[int] | Numbers) -> list[str]:
         return self.column(name).take(np.fromiter(rows, np.int64)).to_pylist()
+
+    def titles(self, rows: Numbers) -> list[str]:
+        """For a message. A span has its time and id, since its source stands for all of them."""
+        named = zip(
+            self.values("source", rows), self.span[0][rows], self.values("id", rows), strict=True
+        )
+        return [
+            source if np.isnan(start) else f"{source} at {start:g} s (id {clip})"
+            for source, start, clip in named
+        ]
 
     def locate(self, row: int) -> tuple[Dataset, int]:
         for data in self.datasets:

@@ -10,7 +10,7 @@ from lipdata.clip import Clip
 from lipdata.errors import DatasetError
 from lipdata.progress import progress_bar
 from lipdata.splits.clips import Clips
-from lipdata.splits.grouping import NO_PAIRS, Pairs, sharing
+from lipdata.splits.grouping import NO_PAIRS, Pairs, connected, sharing
 from lipdata.splits.likeness import Take, shift_of_copy
 from lipdata.splits.lookup import LIKELY, Lookup
 from lipdata.store import motion
@@ -36,10 +36,17 @@ class Duplicates:
 
 
 def identical(clips: Clips) -> Pairs:
-    """The same span of the same bytes."""
+    """The same span of the same bytes, or two timings of one take."""
     spans = (np.nan_to_num(seconds, nan=-1) for seconds in clips.span)
     keys = np.stack([clips.recording, *spans], axis=1)
-    return sharing(np.unique(keys, axis=0, return_inverse=True)[1])
+    start, end = clips.span
+    order = np.lexsort((start + end, clips.recording))
+    neighbours = np.stack([order[:-1], order[1:]], axis=1)
+    shared = end[neighbours].min(axis=1) - start[neighbours].max(axis=1)
+    together = end[neighbours].max(axis=1) - start[neighbours].min(axis=1)
+    retimed = (2 * shared > together) & (np.diff(clips.recording[neighbours])[:, 0] == 0)
+    equal = sharing(np.unique(keys, axis=0, return_inverse=True)[1])
+    return sharing(connected(len(clips), equal, neighbours[retimed]))
 
 
 def find_duplicates(

@@ -57,6 +57,8 @@ def export_split(
     if pseudonyms:
         columns["speaker"] = _pseudonyms(people(clips, split.groups), columns["id"])
     rows = sorted(zip(*columns.values(), strict=True))
+    if split.provenance.frozen:  # clips that came later are no part of it
+        rows = [row for row in rows if row[2]]
     write_table(Path(table), list(columns), rows, overwrite)
     return len(rows)
 

@@ -36,6 +36,8 @@ def follow(writer: Writer) -> None:
 def warn_of_joined_speakers(dataset: Path) -> None:
     """After speakers were renamed. Moving clips unasked would hide that old scores are void."""
     files = [file for file in _made(dataset) if file.provenance.by == "speaker"]
+    if not files:
+        return
     clips = Clips(Dataset(dataset, DECLARED))
     for file in files:
         split = Assignment.read(file, clips)

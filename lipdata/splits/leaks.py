@@ -62,7 +62,7 @@ def accepted_speakers(sides: Sides, speakers: Numbers) -> Finding:
 def copies(sides: Sides, duplicates: Duplicates) -> Iterator[Finding]:
     clips = sides.clips
     for rows in _clusters(len(clips), duplicates.same):
-        sources = listing(clips.values("source", rows))
+        sources = listing(clips.titles(rows))
         if len(sides.side.among(rows)) > 1:
             message = f"One clip is {sides.place(rows)}: {sources}."
             remedy = f"Take the extra copies out with `lipdata remove --clip`. Or: {sides.remedy}"

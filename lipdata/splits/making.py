@@ -102,6 +102,11 @@ def _default_name(folder: Path, options: SplitOptions, freeze: bool) -> str:
         is_imported = SplitFile(folder, current).provenance.scheme == "imported"
         if freeze or not is_imported:
             return current
+    if freeze and options == SplitOptions() and Dataset(folder).split_name == DECLARED:
+        raise DatasetError(
+            f"The current split of {folder} is the source's own. To freeze that, --export it, then "
+            "--import the table with --freeze. For a new split, give --name or --ratios."
+        )
     return _DEFAULT_NAMES[options.scheme or "ratios"]
 
 

@@ -40,7 +40,7 @@ class SourceFolder:
     corpus: str | None = None
     """The public corpus that it was recognised as, such as `lrw`."""
     readings: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """The options of each source that was prepared from it, by that source's path from it."""
+    """The options of each source that was prepared from it, by a digest of its path from it."""
 
 
 @dataclass

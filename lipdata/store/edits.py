@@ -32,8 +32,20 @@ class Edits:
         sealed.write(dataset / EDITS_FILE, vars(self))
 
     def remove(self, traces: dict[str, Trace], request: str) -> None:
+        # A take that was removed earlier, as badly cut, is that person's too.
+        withdrawn = {trace.material for trace in traces.values() if trace.withdrawn} - {None}
+        for clip_id, trace in self.removed.items():
+            if trace.material in withdrawn:
+                self.removed[clip_id] = trace._replace(withdrawn=True)
         self.adopt(Edits(traces))
         self.requests = list(dict.fromkeys([*self.requests, request]))
+
+    def hand_down(self, clip_id: str, heirs: list[str]) -> None:
+        """To the clips that replace it. Its label says nothing of several."""
+        if clip_id in self.speakers:
+            self.speakers = dict.fromkeys(heirs, self.speakers.pop(clip_id)) | self.speakers
+        if (label := self.labels.pop(clip_id, None)) and len(heirs) == 1:
+            self.labels.setdefault(heirs[0], label)
 
     def adopt(self, other: "Edits") -> None:
         """Take over another dataset's edits; this one's own win."""

@@ -9,22 +9,21 @@ from typing import NamedTuple
 
 class Trace(NamedTuple):
     material: str | None
-    """A digest of the source's content. None if that was unread or empty: only the id counts."""
+    """A digest of the source's content. If that is unread, empty or kept, only the id counts."""
     start: float | None
     end: float | None
-    any_cut: bool
-    """Spans that overlap this one are kept out too, and not just the same span."""
+    withdrawn: bool
+    """It was removed for its speaker, so it stays out however it is cut, and out of a merge."""
 
     @classmethod
     def of(
         cls, content: str | None, start: float | None, end: float | None, withdrawn: bool
     ) -> "Trace":
-        """A badly cut span may be cut again. A person who has `withdrawn` stays out."""
-        whole = start is None and end is None
-        return cls(content and _material(content), start, end, withdrawn or whole)
+        return cls(content and _material(content), start, end, withdrawn)
 
     def covers(self, start: float | None, end: float | None) -> bool:
-        if not self.any_cut:
+        is_span = (self.start, self.end) != (None, None)
+        if is_span and not self.withdrawn:  # a bad cut may be made again, better
             return (start, end) == (self.start, self.end)
         return max(start or 0, self.start or 0) < min(end or math.inf, self.end or math.inf)
 

@@ -8,6 +8,7 @@ from lipdata.store.description import SHARDS_FOLDER, StoredFile
 from lipdata.store.receipts import Receipt, ShardBuilder
 from lipdata.store.samples import Record, Sample
 from lipdata.store.shards import sound_samples
+from lipdata.store.strays import replaced_mark
 from lipdata.store.writer import Draft, Writer
 
 _BYTES_PER_COMMIT = 2**31
@@ -59,6 +60,7 @@ def _scrub_shard(draft: Draft, shard: StoredFile) -> list[str]:
         if sample.record["id"] in wanted
     )
     receipt = rewritten(draft, shard.name, kept)
+    replaced_mark(draft.folder, shard.name).touch()
     draft.drop_shard(shard.name)
     draft.add(receipt)
     return list(wanted)

@@ -143,6 +143,15 @@ def stored_names(dataset: Path) -> list[str]:
     return sorted(path.stem for path in paths if NAME.fullmatch(path.stem))
 
 
+def frozen_ids(dataset: Path) -> set[str]:
+    """The clips that have a side in some frozen split."""
+    files = (SplitFile(dataset, name) for name in stored_names(dataset))
+    tables = (
+        file.table.drop_columns("group").drop_null() for file in files if file.provenance.frozen
+    )
+    return {clip for table in tables for clip in table["id"].to_pylist()}
+
+
 def openable_names(dataset: Path) -> list[str]:
     """Of the made and imported splits."""
     files = (SplitFile(dataset, name) for name in stored_names(dataset) if name != DECLARED)

@@ -6,9 +6,14 @@ from pathlib import Path
 import pyarrow as pa
 
 from lipdata.store import index
-from lipdata.store.description import SHARD_NAME, SHARDS_FOLDER, Description
+from lipdata.store.description import SHARD_NAME, SHARDS_FOLDER, WORK_FOLDER, Description
 from lipdata.store.edits import Edits
 from lipdata.store.shards import sound_samples
+
+
+def replaced_mark(folder: Path, shard: str) -> Path:
+    """Says that a shard was rewritten on purpose, until it has been deleted."""
+    return folder / WORK_FOLDER / f"{shard}.replaced"
 
 
 def unlisted_shards(folder: Path, description: Description) -> list[str]:
@@ -21,6 +26,8 @@ def stray_shards(
 ) -> Iterator[tuple[str, list[str]]]:
     """Each unlisted shard with clips that are neither listed nor removed, and their sources."""
     for name in unlisted_shards(folder, description):
+        if replaced_mark(folder, name).exists():
+            continue
         records = (sample.record for sample, _ in sound_samples(folder / SHARDS_FOLDER / name))
         sources = {record["id"]: record["source"] for record in records}
         listed = table.select(["id", "shard"]).filter(index.IS_STORED & index.is_in("id", sources))

@@ -33,7 +33,7 @@ from lipdata.store.edits import EDITS_FILE, Edits
 from lipdata.store.lease import Lease
 from lipdata.store.receipts import Receipt, saved_receipts
 from lipdata.store.samples import Record
-from lipdata.store.strays import stray_shards
+from lipdata.store.strays import replaced_mark, stray_shards
 
 _COMMIT_PATIENCE = 3600
 _COMMIT_SECONDS = 30
@@ -241,6 +241,7 @@ class Writer:
         for path in unwanted:
             with suppress(FileNotFoundError):
                 path.unlink()
+                replaced_mark(self.folder, path.name).unlink()
 
 
 def check_can_create(folder: Path) -> None:

@@ -113,3 +113,12 @@ def resolve(names: Iterable[str], words: list[Word]) -> dict[str, str]:
             )
         )
     return {name: labels[0] for name, labels in found.items()}
+
+
+def reconcile(labels: Iterable[str], words: list[Word]) -> tuple[dict[str, str], list[Word]]:
+    """For labels that clips carry already: each one's word, and `words` with any it lacked."""
+    spellings = Spellings(words)
+    found = {label: spellings.matches(label) for label in labels}
+    lacking = [Word(label, reading(label)) for label, fits in found.items() if len(fits) != 1]
+    meant = {label: fits[0] if len(fits) == 1 else label for label, fits in found.items()}
+    return meant, words + lacking
