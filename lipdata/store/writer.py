@@ -5,6 +5,7 @@ with Writer(folder) as writer, writer.transaction() as draft:
 """
 
 import copy
+import errno
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -138,8 +139,16 @@ class Writer:
             check_can_create(self.folder)
         if self._new is None or is_dataset(self.folder):
             read_description(self.folder)
-        self._work.mkdir(parents=True, exist_ok=True)
-        self._lease.__enter__()
+        try:
+            self._work.mkdir(parents=True, exist_ok=True)
+            self._lease.__enter__()
+        except OSError as error:
+            if error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS):
+                raise
+            raise DatasetError(
+                f"{self.folder} cannot be written ({error.strerror}). Mend that, or use a folder "
+                "of your own; `lipdata convert` copies a dataset."
+            ) from error
         return self
 
     def __exit__(self, *_: object) -> None:
