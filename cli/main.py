@@ -3,8 +3,13 @@
 import errno
 import io
 import logging
+import os
+import signal
 import sys
+import threading
+import traceback
 from itertools import chain
+from types import FrameType
 from typing import Any
 
 import click
@@ -14,6 +19,7 @@ from lipdata.errors import LipdataError
 from . import curating, deploying, installing, models, preparing, recording, reporting, splitting
 
 _INTERRUPTED = 130
+_FAREWELL = "\nInterrupted. The same command carries on from here."
 _EXTRAS = {
     "torch": "train",
     "safetensors": "train",
@@ -33,6 +39,17 @@ SECTIONS = {
 }
 
 
+def _interrupt(_number: int, frame: FrameType | None) -> None:
+    """Libraries swallow or garble an interrupt while they load. Any command survives a kill."""
+    if any(
+        "<frozen importlib" in caller.f_code.co_filename
+        for caller, _ in traceback.walk_stack(frame)
+    ):
+        click.echo(_FAREWELL, err=True)
+        os._exit(_INTERRUPTED)
+    raise KeyboardInterrupt
+
+
 class _Commands(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in SECTIONS.items():
@@ -40,6 +57,10 @@ class _Commands(click.Group):
                 formatter.write_dl([(f"{c.name:10}", c.get_short_help_str(120)) for c in commands])
 
     def invoke(self, ctx: click.Context) -> Any:
+        in_main_thread = threading.current_thread() is threading.main_thread()
+        if in_main_thread and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            before = signal.signal(signal.SIGINT, _interrupt)
+            ctx.call_on_close(lambda: signal.signal(signal.SIGINT, before))
         try:
             return super().invoke(ctx)
         except LipdataError as error:
@@ -60,7 +81,7 @@ class _Commands(click.Group):
             remedy = "Free some space and run it again" if full else "Mend that and run it again"
             raise click.ClickException(f"{error}. {remedy}; finished work is kept.") from error
         except KeyboardInterrupt:
-            click.echo("\nInterrupted. The same command carries on from here.", err=True)
+            click.echo(_FAREWELL, err=True)
             ctx.exit(_INTERRUPTED)
 
 

@@ -152,7 +152,9 @@ def show_outcome(outcome: "Outcome", dataset: Path, as_json: bool) -> None:
     )
     if outcome.looks_precropped:
         click.echo(
-            "Most videos show no whole face. If they are mouth crops, add --precropped.", err=True
+            "Most videos show no upright, whole face. If they are mouth crops, add --precropped. "
+            "If they play sideways or upside down, turn them in a video editor.",
+            err=True,
         )
     if outcome.is_barren:
         raise click.ClickException(

@@ -19,8 +19,13 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         yield scratch
         publish(scratch, path)
+    except OSError as error:
+        if str(error.filename) == str(scratch):  # a name that the user never gave
+            error.filename = str(path)
+        raise
     finally:
-        scratch.unlink(missing_ok=True)
+        if scratch.exists():
+            scratch.unlink()
 
 
 def publish(finished: Path, path: Path) -> None:

@@ -1,6 +1,7 @@
 """Which device computes, and in what precision."""
 
 import os
+import re
 
 import torch
 
@@ -31,7 +32,7 @@ def choose_device(name: str | None = None, local_rank: int = 0) -> torch.device:
         if device.type == "cuda":
             torch.cuda.set_device(device)
     except (RuntimeError, AssertionError, ImportError) as error:
-        cause = str(error).partition("\n")[0]
+        cause = re.split(r"\n|\. ", str(error))[0]
         raise LipdataError(
             f"The device {name or 'cuda'!r} cannot be used: {cause}. Try --device cpu."
         ) from error

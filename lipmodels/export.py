@@ -46,7 +46,7 @@ def export_onnx(run: str | Path, file: str | Path, *, overwrite: bool = False) -
     if path.suffix.lower() != SUFFIX:
         raise LipdataError(f"{path} must end in {SUFFIX}, by which `predict` knows it.")
     check_output(path, overwrite)
-    logger.info("Exporting %s.", reader.card.model)
+    logger.info("Exporting %s, which takes ten seconds or more.", reader.card.model)
     model = _trace(reader)
     onnx.helper.set_model_props(model, reader.card.metadata())
     with replacing(path) as scratch:

@@ -86,8 +86,9 @@ class Predictor:
             for label, chance in ranked[: self._top_k]
         )
 
-    def each(self, videos: Iterable[str | Path]) -> list[Prediction]:
+    def each(self, videos: str | Path | Iterable[str | Path]) -> list[Prediction]:
         """One for each video, and for each in a folder. A bad one gets an `error`."""
+        videos = [videos] if isinstance(videos, str | Path) else videos
         found, predictions = [path for given in videos for path in _videos_in(given)], []
         with progress_bar(len(found), "Predicting", "video", transient=True) as bar:
             for video in found:

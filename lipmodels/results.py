@@ -122,7 +122,7 @@ def read_history(folder: Path) -> list[Epoch]:
 
 def save_evaluation(folder: Path, evaluation: Evaluation) -> None:
     """Replace the one for the same clips, but keep what it knew of other dropped frames."""
-    path = folder / EVALUATIONS_FOLDER / f"{evaluation.fingerprint}.json"
+    path = folder / EVALUATIONS_FOLDER / f"{evaluation.split}-{evaluation.fingerprint}.json"
     with suppress(RunError):
         if (earlier := _read_evaluation(path)).weights == evaluation.weights:
             merged = {drop.frames: drop for drop in earlier.dropped + evaluation.dropped}
@@ -154,6 +154,8 @@ def _read_evaluation(path: Path) -> Evaluation:
 
 def weights_file(folder: Path) -> Path:
     if not (folder / WEIGHTS_FILE).is_file():
+        if read_history(folder):
+            raise RunError(f"{folder / WEIGHTS_FILE} is missing. Restore it, or train a new run.")
         raise RunError(f"{folder} has no weights yet. Let `lipdata train` finish an epoch.")
     return folder / WEIGHTS_FILE
 

@@ -14,6 +14,7 @@ from torch import Tensor
 from lipdata.files import replacing, write_json
 from lipdata.settings import CropSettings
 from lipdata.store.dataset import Dataset
+from lipdata.store.description import is_dataset
 from lipmodels.inputs import Normalisation
 from lipmodels.nets.config import ModelConfig
 from lipmodels.nets.reader import LipReader
@@ -69,6 +70,8 @@ class Run:
 
     @classmethod
     def read(cls, folder: Path) -> "Run":
+        if is_dataset(folder):
+            raise RunError(f"{folder} is a dataset, not a run. Check the order of the arguments.")
         if not is_run(folder):
             raise RunError(
                 f"{folder} is not a run: it has no {RUN_FILE}. Make one with `lipdata train`."

@@ -102,3 +102,19 @@ def test_ctrl_c_shows_no_traceback_and_the_same_command_goes_on(videos, prepare,
     assert process.returncode == 130
     prepare(videos, tmp_path / "out")
     assert len(lipdata.open(tmp_path / "out")) == 52
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a signal")
+def test_ctrl_c_while_a_library_loads_is_not_swallowed(tmp_path):
+    (tmp_path / "torch.py").write_text(
+        "import os, signal, time\n"
+        "try:\n    os.kill(os.getpid(), signal.SIGINT); time.sleep(5)\n"
+        "except BaseException:\n    raise ImportError('initialization failed')\n"
+    )
+    ended = subprocess.run(
+        [*LIPDATA, "train", "dataset", "run"],
+        env=os.environ | {"PYTHONPATH": str(tmp_path)},
+        capture_output=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    )
+    assert (ended.returncode, b"Traceback" in ended.stderr) == (130, False)

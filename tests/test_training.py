@@ -294,3 +294,20 @@ def test_version_1_runs_still_describe_their_networks(model):
     assert shapes == json.loads((folder / "shapes.json").read_bytes())
     assert (len(RunClips.read(folder).train), len(read_history(folder))) == (8, 1)
     assert [evaluation.clips for evaluation in read_evaluations(folder)] == [4]
+
+
+def test_fine_tuning_holds_out_nothing_that_the_first_run_learnt(run, data, tmp_path):
+    for seed in (1, 2):
+        small_run(data, tmp_path / f"tuned{seed}", init=run, seed=seed)
+        held = RunClips.read(tmp_path / f"tuned{seed}").validation
+        assert held
+        assert held.keys().isdisjoint(RunClips.read(run).train)
+
+
+def test_each_side_keeps_its_evaluation_and_lost_weights_are_named(cli, run, data, tmp_path):
+    copy = shutil.copytree(run, tmp_path / "copy", ignore=shutil.ignore_patterns("evaluations"))
+    for side in ("test", "val"):
+        lipmodels.evaluate(copy, data, side)
+    assert {found.split for found in read_evaluations(copy)} == {"test", "val"}
+    (copy / "model.safetensors").unlink()
+    assert "is missing" in cli("train", data, copy, *QUICK, status=1).stderr

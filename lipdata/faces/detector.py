@@ -14,6 +14,8 @@ _GREATEST_ENLARGEMENT = 2
 _MOST_PIXELS = 3840 * 2160
 _CONFIDENT = 0.35
 """Real frontal faces score 1 to 2; textures that fool the detector score near 0."""
+_UNMISTAKABLE = 1.15
+"""On GRID, a face that is upside down scores up to 0.94."""
 _COMPANION_RATIO = 0.45
 """Beside a face, others are sought down to this part of its size."""
 _ROOM_FOR_COMPANION = 0.6
@@ -35,6 +37,8 @@ class Detector:
         doubtful: list[tuple[float, Box]] = []
         for shrink in _coarse_to_fine(picture, quick):
             found = self._survey(picture, shrink)
+            if found and self._is_upside_down(picture, shrink, found[0][0]):
+                return []
             if boxes := _confident(found):
                 return boxes + self._companions(picture, boxes[0], shrink)
             doubtful += found
@@ -51,6 +55,13 @@ class Detector:
         return min(
             (found for _, found in self._detect(picture, region)), key=box.offset, default=None
         )
+
+    def _is_upside_down(self, picture: Picture, shrink: float, score: float) -> bool:
+        """Hair above eyes can pass for a face, but scores less than the real one does."""
+        if score >= _UNMISTAKABLE:
+            return False
+        turned = self._survey(picture.upside_down(), shrink)
+        return bool(turned) and turned[0][0] > score + _CONFIDENT
 
     def _companions(self, picture: Picture, box: Box, searched: float) -> list[Box]:
         x, y = box.centre.real, box.centre.imag

@@ -1,5 +1,7 @@
 """Which clips train a model and which watch its progress. A test side is never touched."""
 
+from collections.abc import Container
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -26,8 +28,11 @@ class Parts(NamedTuple):
     speaker_dependent: bool
 
 
-def hold_out(data: Dataset, seed: int) -> Parts:
-    """The split's `val` side if it has one, or else a tenth of the training clips."""
+def hold_out(data: Dataset, seed: int, learnt: Container[str] = ()) -> Parts:
+    """The split's `val` side if it has one, or else a tenth of the training clips.
+
+    Where it can, it holds out none of `learnt`, the footprints that a model knows already.
+    """
     pool = data.split("train") if data.splits else data
     unassigned = data.table("split")[0].null_count if data.splits else 0
     left_out = f"; {unassigned} clips that have no split are left out" if unassigned else ""
@@ -48,8 +53,11 @@ def hold_out(data: Dataset, seed: int) -> Parts:
         f"by recording {caveat}": recordings,
         f"by clip {caveat}": inseparable(clips, "span", duplicates),
     }
-    for method, groups in list(ways.items())[NONE in speakers :]:
-        held = _held(groups, clips.label.codes, seed)
+    is_learnt = np.array([mark in learnt for mark in pool.footprints()]) if learnt else None
+    choices = list(ways.items())[NONE in speakers :]
+    for kept, (method, groups) in product([is_learnt, None] if learnt else [None], choices):
+        free = groups if kept is None else np.where(np.isin(groups, groups[kept]), NONE, groups)
+        held = _held(free, clips.label.codes, seed)
         if held is not None:
             train, validation = (pool.take(np.flatnonzero(mask)) for mask in (~held, held))
             return Parts(train, validation, f"held out {method}{left_out}", method != "by speaker")
@@ -65,6 +73,9 @@ def _too_few(pool: Dataset) -> DatasetError:
 
 def _held(groups: Numbers, labels: Numbers, seed: int) -> Mask | None:
     """None unless whole groups can be spared, leaving every word something to train on."""
-    held = deal(groups, labels, np.full(len(groups), NONE), _SHARES, seed, first_trains=True) == 1
+    held = (
+        deal(groups, labels, np.where(groups == NONE, 0, NONE), _SHARES, seed, first_trains=True)
+        == 1
+    )
     usable = 0 < 2 * held.sum() <= len(held) and np.isin(labels[held], labels[~held]).all()
     return held if usable else None

@@ -41,6 +41,8 @@ _UNKNOWN = 1.5
 _LIMITS = Differences(0.6, _UNKNOWN, _UNKNOWN, 0.6, 0.7)
 _WEIGHTS = Differences(0.31, 0.2, 0.04, 0.35, 0.1)
 _TRACKED_LIMIT, _UNTRACKED_LIMIT = 0.26, 0.19
+_TELLING_FRAMES = 21
+"""In fewer, different takes can agree by chance, so the limit shrinks with the length."""
 
 
 class Take:
@@ -62,7 +64,9 @@ def shift_of_copy(one: Take, other: Take) -> int | None:
     shift = _best_shift(one.pictures, other.pictures)
     differences = compare(one, other, shift)
     is_tracked = one.placements is not None and other.placements is not None
-    is_copy = distance(differences) < (_TRACKED_LIMIT if is_tracked else _UNTRACKED_LIMIT)
+    evidence = min(len(one.pictures), len(other.pictures), _TELLING_FRAMES) / _TELLING_FRAMES
+    limit = evidence * (_TRACKED_LIMIT if is_tracked else _UNTRACKED_LIMIT)
+    is_copy = distance(differences) < limit
     return shift + other.first - one.first if is_copy else None
 
 

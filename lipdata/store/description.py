@@ -81,7 +81,7 @@ def read_description(folder: Path) -> Description:
     if not sealed.was_written(path):
         raise DatasetError(
             f"{folder} is not a dataset: it has no {DESCRIPTION_FILE}. "
-            "Make one with `lipdata prepare SOURCE DATASET`."
+            "Check the order of the arguments, or make one with `lipdata prepare SOURCE DATASET`."
         )
     fields = sealed.read(path)
     try:

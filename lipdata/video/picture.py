@@ -6,7 +6,7 @@ All coordinates are pixels of the upright frame as a player shows it.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
 import cv2
@@ -76,6 +76,10 @@ class Picture:
     def bytes_held(self) -> int:
         """A view of the decoder's frame keeps its colour planes alive too."""
         return self.luma.nbytes if self.luma.flags.owndata else self.luma.nbytes * 3 // 2
+
+    def upside_down(self) -> "Picture":
+        transposed, rows, columns = self.orientation
+        return replace(self, orientation=Orientation(transposed, -rows, -columns))
 
     def region(self, shrink: float = 1) -> Region:
         """The whole frame."""

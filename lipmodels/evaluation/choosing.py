@@ -38,10 +38,8 @@ def choose(data: Dataset, split: str, own: RunClips) -> Choice:
             "%s has no splits, so the clips that the run did not train on are scored.", data.path
         )
         return Choice(among(data, own.learnt, wanted=False), "the clips not trained on")
-    raise DatasetError(
-        f"{data.path} has no split called {split!r}. "
-        f"Use --split with {', '.join([*data.splits, 'all'])}."
-    )
+    known = dict.fromkeys(["train", "val", *(data.splits or ["test"]), "all"])
+    raise DatasetError(f"{data.path} has no split called {split!r}. Use {', '.join(known)}.")
 
 
 def among(data: Dataset, footprints: Container[str], wanted: bool = True) -> Dataset:

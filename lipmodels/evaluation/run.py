@@ -51,6 +51,7 @@ def evaluate(
         _require_same_crop(data, trained, folder)
         part, chosen = choose(data, split, own)
         known = _with_known_words(part, trained, f"{chosen} of {data.path}")
+        checked_drops(drops, max(known.column("length")))
         weights, model = weights_digest(folder), trained.trained_model(folder, ranks.device)
         loader = Loader(known, trained.labels, ranks.device)
         scores = {

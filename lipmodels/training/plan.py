@@ -41,7 +41,7 @@ def plan_run(data: Dataset, request: Request) -> Plan:
     recipe, init = request.recipe, request.init
     data = data.using(request.split_name)
     _require_fit(data, request)
-    parts = choose_parts(data, recipe, request.allow_leaks)
+    parts = choose_parts(data, recipe, request.allow_leaks, init.learnt() if init else set())
     _report_misfits(parts.train, request)
     used = {*parts.train.column("label"), *parts.validation.column("label")}
     labels = [label for label in data.labels if label in used]

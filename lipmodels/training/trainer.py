@@ -16,7 +16,7 @@ from lipmodels.evaluation.scoring import score
 from lipmodels.loading import Loader
 from lipmodels.nets.reader import LipReader
 from lipmodels.ranks import Ranks
-from lipmodels.results import WEIGHTS_FILE, Epoch, RunError, best_epoch, save_history
+from lipmodels.results import WEIGHTS_FILE, Epoch, RunError, best_epoch, save_history, weights_file
 from lipmodels.runs import save_tensors
 from lipmodels.training.checkpoints import restore_checkpoint, save_checkpoint
 from lipmodels.training.job import Interrupted, Job, StopSignals
@@ -56,6 +56,8 @@ class Trainer:
 
     def fit(self, signals: StopSignals) -> list[Epoch]:
         position, epochs = self._position, self._run.recipe.epochs
+        if position.history:
+            weights_file(self._folder)  # the best epoch may lie behind
         if len(position.history) == epochs:
             logger.info("%s has finished already.", self._folder)
         elif position.step:
