@@ -18,7 +18,7 @@ _WORKER_VARIABLES = {
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"),
     # glibc would hand each HD frame's memory back, and the kernel zero it again for the next.
     "MALLOC_MMAP_THRESHOLD_": str(4 * 2**20),
-    "MALLOC_TRIM_THRESHOLD_": str(128 * 2**20),
+    "MALLOC_TRIM_THRESHOLD_": str(32 * 2**20),
 }
 _WORKER_BYTES = {"dlib": 400 * 2**20, "fan": 2 * 2**30}
 

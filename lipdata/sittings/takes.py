@@ -36,7 +36,7 @@ _LIPS_LEAD = 0.05
 
 _LEAST_CONTRAST_DB = 14
 """Between the speech and the room."""
-_IN_STEP = 1.3
+_IN_STEP, _TELLING_STILLNESS = 1.3, 25
 _VOWEL_DB, _CONSONANT_DB, _SOFTEST_DB, _DIGITAL_SILENCE_DB = 16, 28, 12, 70
 """How far below speech each lies."""
 _VOICED, _SHORTEST_VOWEL = 0.55, 2
@@ -121,7 +121,9 @@ def _in_step(loud: Mask, takes: list[range], share: Floats) -> bool:
     """Whether it is loud more often in the middle of lip motion than while the lips are still."""
     middles = [_at(loud, take[len(take) // 4 :][: len(take) // 2 + 1]) for take in takes]
     still = loud[share <= _STIRRING[0]]
-    return np.concatenate(middles).mean() * len(still) >= _IN_STEP * still.sum()
+    if len(still) < _TELLING_STILLNESS:  # lips that hardly rest show nothing
+        return True
+    return np.concatenate(middles).mean() >= _IN_STEP * still.mean()
 
 
 def _own(sounds: list[range], motion: Floats, share: Floats, cut: Mask) -> list[range]:

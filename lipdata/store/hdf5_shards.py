@@ -7,15 +7,20 @@ with the user's own handles, and reports a full disk as an ordinary OSError.
 import errno
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
+from numpy.typing import NDArray
 
 from lipdata.store.samples import PARTS, DamagedSampleError, Parts, Sample
 from lipdata.store.shards import Extent, Location
 
 _NAMES = {part: "json" if part == "record" else part for part in PARTS}
+_UNDATED = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+_UNDATED.set_obj_track_times(False)  # so that equal clips give equal bytes
 
 
 class _Writer:
@@ -29,15 +34,26 @@ class _Writer:
         group = self._file.create_group(key)
         group.attrs["cls"] = class_number
         values = parts | {"record": np.array(parts["record"].tobytes())}  # a string, for h5dump
-        return {
-            part: _extent(group.create_dataset(_NAMES[part], data=values[part])) for part in PARTS
-        }
+        return {part: _write(group, _NAMES[part], values[part]) for part in PARTS}
 
     def close(self) -> None:
         self._cleanup.close()
 
 
 create = _Writer
+
+
+def _write(group: h5py.Group, name: str, array: NDArray[Any]) -> Extent:
+    """By h5py's low-level calls, which take a third of the time of `create_dataset`."""
+    kind, space = _layout(array.dtype, array.shape)
+    stored = h5py.h5d.create(group.id, name.encode(), kind, space, _UNDATED)
+    stored.write(space, space, np.require(array, requirements="C"), kind)
+    return Extent(stored.get_offset(), array.nbytes)
+
+
+@lru_cache(maxsize=256)
+def _layout(dtype: np.dtype[Any], shape: tuple[int, ...]) -> tuple[Any, Any]:
+    return h5py.h5t.py_create(dtype, logical=True), h5py.h5s.create_simple(shape)
 
 
 def scan(path: Path) -> Iterator[tuple[Sample, Location]]:

@@ -14,7 +14,7 @@ MAX_HOURS = 4
 MAX_SIDE = 8192
 RECENT_BYTES = 64 * 2**20
 """Pictures kept for overlapping windows: 32 frames at 1080p."""
-RECENT_FRAMES = 128
+RECENT_FRAMES = 80
 
 
 class Video(ABC):
