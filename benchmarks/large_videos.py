@@ -97,6 +97,10 @@ def main(grid, scratch):
             figure = f"{ratio:.2f}x decoding, {peak:.0f} MB"
             met = ratio <= 1.5 and peak < budget
             row(f"prepare, {height}p, 3 s, {name}", figure, f"1.5x, {budget} MB", met)
+        if budget == 400:
+            long = repeated(heard, scratch / f"{height}-long/take.mp4", 40, {"video"})
+            peak = prepared(long.parent).megabytes
+            row(f"prepare, {height}p, 2 minutes, silent", f"{peak:.0f} MB", "400 MB", peak < budget)
     small = filmed(sentence, scratch / "360/take.mp4", 360)
     for name, kinds in (("with sound", {"video", "audio"}), ("silent", {"video"})):
         for minutes in (6, 60):

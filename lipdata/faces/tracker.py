@@ -6,6 +6,7 @@ with its neighbour's, and a frame that fails goes back to the detector. A face t
 different or stands elsewhere starts a new track: no track crosses a cut or changes person.
 """
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -49,7 +50,7 @@ class Tracker:
 
     def tracks(self, video: Video, frames: range, everyone: bool = False) -> list[Track]:
         """The faces in `frames`. `everyone` also seeks small faces beside a large one."""
-        tracking = _Tracking(self._detector, self._landmarker, everyone)
+        tracking = _Tracking(self._detector, self._landmarker, everyone, len(frames))
         for block in _blocks(video, frames):
             tracking.advance(block)
         return tracking.tracks
@@ -59,7 +60,7 @@ class Tracker:
 
         Ended tracks are forgotten and no patches are kept. The caller deletes old sightings.
         """
-        tracking = _Tracking(self._detector, self._landmarker, everyone=False, patch_bytes=0)
+        tracking = _Tracking(self._detector, self._landmarker, False, frames=math.inf)
         for block in _blocks(video, frames):
             tracking.advance(block)
             tracking.tracks.clear()
@@ -84,7 +85,7 @@ class _Tracking:
         detector: Detector,
         landmarker: Landmarker,
         everyone: bool,
-        patch_bytes: int = _PATCH_BYTES,
+        frames: float,
     ) -> None:
         self.tracks: list[Track] = []
         self._detector = detector
@@ -93,7 +94,9 @@ class _Tracking:
         self._block: _Block = {}
         self.live: list[Track] = []
         self._detected: dict[Track, Sighting] = {}
-        self._patch_room = patch_bytes
+        self._patch_room = _PATCH_BYTES
+        # Where most patches would not fit, the window is decoded again anyway.
+        self._largest_patch = 1.25 * _PATCH_BYTES / max(1, frames)
         self._next_key_frame = 0
         self._fruitless_searches = 0
 
@@ -206,7 +209,7 @@ class _Tracking:
 
     def _record(self, track: Track, frame: int, sighting: Sighting, patch: Patch) -> None:
         track.sightings[frame] = sighting
-        if self._patch_room > 0:
+        if self._patch_room > 0 and patch.pixels.nbytes <= self._largest_patch:
             self._patch_room -= patch.pixels.nbytes
             track.patches[frame] = patch
 

@@ -23,7 +23,7 @@ _SAFE_FORMATS = {
     "format_whitelist": "mov,matroska,avi,mpeg,mpegts,asf,flv,ogg,mxf,dv",
     "protocol_whitelist": "file",
 }
-_KEPT_BYTES = 12 * 2**20
+_KEPT_BYTES = 6 * 2**20
 _PACKET_OVERHEAD = 1024
 _SHORTFALL_SECONDS = 0.2
 _CLOCK_RESET_SECONDS = 2
