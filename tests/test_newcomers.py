@@ -26,6 +26,11 @@ def test_help_loads_no_heavy_library():
     assert run(sys.executable, "-c", code).stdout.strip() == b"set()"
 
 
+def test_a_worker_loads_only_what_it_needs():
+    code = "import sys, lipdata.prepare.worker; print({'pyarrow', 'pypinyin'} & set(sys.modules))"
+    assert run(sys.executable, "-c", code).stdout.strip() == b"set()"
+
+
 def test_the_command_reference_is_current():
     assert page("commands.md") == reference(), "run `make docs`"
 

@@ -5,13 +5,15 @@ that says which of 28 patterns grow stronger, and how much moves. `docs/splits.m
 """
 
 from functools import cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from lipdata.arrays import Floats, Mask, Pixels
+
+if TYPE_CHECKING:
+    import pyarrow as pa  # workers do without its 25 MB
 
 VERSION = 1
 SIDE = 22
@@ -77,7 +79,7 @@ def fingerprint_of(frames: Pixels, landmarks: Floats, length: int, margin: int) 
     return header.tobytes() + words.astype("<u4").tobytes()
 
 
-def decode(column: pa.ChunkedArray) -> Fingerprints:
+def decode(column: "pa.ChunkedArray") -> Fingerprints:
     stored = column.combine_chunks().fill_null(bytes(HEADER.itemsize))
     _, offsets, buffer = stored.buffers()
     bounds = (np.frombuffer(offsets, np.int32, len(stored) + 1) // 4).astype(np.intp)
