@@ -79,7 +79,7 @@ def merge(
         if draft.description.unfinished:
             _copy(writer, draft.description, _pending(draft, inputs), shard_clips)
             writer.commit()
-            splits.carry_over([source.data for source in inputs], output, split_name)
+            splits.carry_over([source.data for source in inputs], output)
             with writer.transaction(sweep=True) as draft:
                 rows = [s.adapted(row) for s in inputs for row in s.data.rejected_rows()]
                 draft.add(Receipt(rows=rows))
@@ -102,7 +102,7 @@ def _describe(joined: Joined, storage: Storage, shard_clips: int | None) -> Desc
 
 
 def _pending(draft: Draft, inputs: list[Input]) -> list[_Pending]:
-    """Shuffled within splits. What any input has erased is left out of all."""
+    """Shuffled within splits. Ids that any input erased, and withdrawn people, are left out."""
     settled = set(draft.table["id"].to_pylist())
     columns = ("id", "split", "content", *index.SLOT, *index.SOURCE_STATE)
     withdrawn = {key: trace for key, trace in draft.edits.removed.items() if trace.withdrawn}

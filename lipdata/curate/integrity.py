@@ -24,8 +24,8 @@ from lipdata.store.description import (
 )
 from lipdata.store.edits import EDITS_FILE, Edits
 from lipdata.store.receipts import row_of, saved_receipts
-from lipdata.store.samples import PARTS, DamagedSampleError, Record, Sample
-from lipdata.store.shards import LOCATION_COLUMNS, Extent, sound_samples
+from lipdata.store.samples import DamagedSampleError, Record, Sample
+from lipdata.store.shards import LOCATION_COLUMNS, location_of, sound_samples
 from lipdata.store.split_files import SplitFile, stored_names
 from lipdata.store.strays import stray_shards
 
@@ -139,7 +139,7 @@ def _rows_at(path: Path, listed: pa.Table, compressed: bool) -> list[Record]:
     shard, rows = np.asarray(np.memmap(path, np.uint8, "r")), []
     try:
         for numbers in index.tuples(listed, LOCATION_COLUMNS):
-            location = dict(zip(PARTS, map(Extent, numbers[::2], numbers[1::2]), strict=True))
+            location = location_of(numbers)
             parts = {part: shard[at : at + size] for part, (at, size) in location.items()}
             sample = Sample.from_parts(parts, compressed)
             rows.append(row_of(sample.record, location) | {"shard": path.name})

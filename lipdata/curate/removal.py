@@ -22,8 +22,6 @@ from lipdata.store.writer import Draft, Writer
 
 logger = logging.getLogger(__name__)
 
-_MATERIAL = ["content", "start", "end"]
-
 
 @dataclass(frozen=True)
 class Removal:
@@ -72,17 +70,17 @@ def remove(
 
 def _with_copies(rows: pa.Table, table: pa.Table) -> pa.Table:
     """A copy of a person's clip shows that person, whatever it is called."""
-    is_copy = index.matching(table, rows.filter(index.IS_STORED).select(_MATERIAL))
+    is_copy = index.matching(table, rows.filter(index.IS_STORED).select(index.MATERIAL))
     return table.filter(pc.or_(is_copy, pc.is_in(table["id"], rows["id"])))
 
 
 def _traces(rows: pa.Table, table: pa.Table, withdrawn: bool) -> dict[str, Trace]:
     """Content marks a clip, unless all empty files share it or a copy of it stays."""
-    staying = table.select(["id", "shard", *_MATERIAL]).filter(
+    staying = table.select(["id", "shard", *index.MATERIAL]).filter(
         index.IS_STORED & ~index.is_in("id", rows["id"].to_pylist())
     )
-    has_twin = index.matching(rows, staying.select(_MATERIAL)).to_pylist()
-    columns = index.tuples(rows, ("id", "reason", *_MATERIAL))
+    has_twin = index.matching(rows, staying.select(index.MATERIAL)).to_pylist()
+    columns = index.tuples(rows, ("id", "reason", *index.MATERIAL))
     return {
         clip_id: Trace.of(
             None if twin or reason == Reason.EMPTY else content, start, end, withdrawn

@@ -85,8 +85,7 @@ def outcome_of(
 
 
 def _copies(new: pa.Table, everything: pa.Table) -> list[str]:
-    material = ["content", "start", "end"]
     same = everything.filter(index.IS_STORED & pc.field("content").isin(new["content"].unique()))
-    counts = same.group_by(material).aggregate([("id", "count")])
-    repeated = counts.filter(pc.field("id_count") > 1).select(material)
+    counts = same.group_by(list(index.MATERIAL)).aggregate([("id", "count")])
+    repeated = counts.filter(pc.field("id_count") > 1).select(index.MATERIAL)
     return sorted(new.filter(index.matching(new, repeated))["source"].to_pylist())

@@ -113,9 +113,8 @@ def _take_after(earlier: Path, draft: Draft) -> pa.Table:
     """Give the draft another dataset's words, folders and edits. Returns the rows of both."""
     theirs, their_index = read_snapshot(earlier)
     ours = draft.description
-    if [folder.key for folder in ours.folders] != [f.key for f in theirs.folders][
-        : len(ours.folders)
-    ]:
+    keys = [folder.key for folder in ours.folders]
+    if keys != [folder.key for folder in theirs.folders[: len(keys)]]:
         raise DatasetError(f"{draft.folder} has other sources than {earlier}. Name a new dataset.")
     ours.folders += theirs.folders[len(ours.folders) :]
     ours.add_labels(theirs.labels)

@@ -30,7 +30,7 @@ def drop_superseded(draft: Draft, listing: Listing, folder: int) -> None:
     listed = index.columns_of(listing.recordings, index.SLOT[1:])
     unlisted = candidates.filter(pc.invert(index.matching(candidates, listed)))
     current = clips.filter(index.is_in("content", unlisted["content"].unique().to_pylist()))
-    columns = ("id", "source", "content", "start", "end")
+    columns = ("id", "source", *index.MATERIAL)
     successors: defaultdict[tuple[str, str], list[tuple[str, _Span]]] = defaultdict(list)
     for own, source, content, start, end in index.tuples(
         current.filter(index.matching(current, listed)), columns

@@ -14,18 +14,17 @@ from lipdata.store import index, split_files
 from lipdata.store.dataset import Dataset, read_snapshot
 from lipdata.store.split_files import DECLARED, SCHEMA, Provenance, SplitFile
 
-_MATERIAL = ("content", "source", "start", "end")
+_ORIGIN = ("source", *index.MATERIAL)
 _Piece = tuple[Provenance, pa.Table]
 
 
-def carry_over(sources: Sequence[Dataset], output: Path, chosen: str | None = None) -> None:
+def carry_over(sources: Sequence[Dataset], output: Path) -> None:
     """Give `output` the splits of the datasets that its clips came from.
 
-    The caller holds its `Writer` and has committed the clips. `chosen` becomes its current split;
-    by default, the split that the sources are open under does. Splits it has already are kept.
+    The caller holds its `Writer` and has committed the clips. The split that the sources are
+    open under becomes its current one. Splits it has already are kept.
     """
-    sources = [data.using(chosen) if chosen else data for data in sources]
-    held = read_snapshot(output, lean=True)[1].read(["id", "shard", "split", *_MATERIAL])
+    held = read_snapshot(output, lean=True)[1].read(["id", "shard", "split", *_ORIGIN])
     held = held.filter(index.IS_STORED)
     renames = [_renames(data, held) for data in sources]
     splits, joined = _gathered(sources)
@@ -97,9 +96,9 @@ def _sides_in_use(sources: Sequence[Dataset]) -> _Piece:
 
 def _renames(data: Dataset, held: pa.Table) -> pa.Table:
     """New ids, for clips that were prepared again from a folder which now has another number."""
-    own = data.table("id", *_MATERIAL)
+    own = data.table("id", *_ORIGIN)
     own = own.filter(pc.invert(pc.is_in(own["id"], held["id"])))
-    positions = pc.index_in(index.lines(own.select(_MATERIAL)), index.lines(held.select(_MATERIAL)))
+    positions = pc.index_in(index.lines(own.select(_ORIGIN)), index.lines(held.select(_ORIGIN)))
     return pa.table({"old": own["id"], "new": held["id"].take(positions)})
 
 

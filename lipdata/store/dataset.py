@@ -26,6 +26,7 @@ from lipdata.store.description import SHARDS_FOLDER, Description, read_descripti
 from lipdata.store.index import (
     FINGERPRINTED,
     IS_STORED,
+    MATERIAL,
     REJECTION,
     Index,
     fingerprint,
@@ -154,8 +155,7 @@ class Dataset(Sequence[Clip]):
 
     def footprints(self) -> list[str]:
         """For each clip, a mark of its source's content and span; the same in any dataset."""
-        columns = ("content", "start", "end")
-        return [footprint(*material) for material in tuples(self.table(*columns), columns)]
+        return [footprint(*material) for material in tuples(self.table(*MATERIAL), MATERIAL)]
 
     def digest(self) -> str:
         """The fingerprint of just these clips."""

@@ -61,6 +61,8 @@ SCHEMA = pa.schema(
 )
 SLOT = ("folder", "source", "start", "end")
 """The columns that say which input a row is about. A retake shares them with the take before."""
+MATERIAL = ("content", "start", "end")
+"""The columns that say which video a clip shows. Copies share them, whatever they are called."""
 SOURCE_STATE = ("manifest", "size", "modified")
 """The columns that shards do not hold, since they differ between copies of one folder."""
 REJECTION = tuple(field.name for field in fields(Rejection))

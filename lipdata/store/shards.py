@@ -4,7 +4,7 @@ Every format keeps each part of a sample as one run of plain bytes, and the inde
 So reading a clip needs no format's library, and costs the same in all of them.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple, Protocol, cast
@@ -28,6 +28,11 @@ Location = dict[str, Extent]
 def location_columns(location: Location) -> dict[str, int]:
     numbers = (number for part in PARTS for number in location[part])
     return dict(zip(LOCATION_COLUMNS, numbers, strict=True))
+
+
+def location_of(numbers: Sequence[int]) -> Location:
+    """From the values of `LOCATION_COLUMNS`."""
+    return dict(zip(PARTS, map(Extent, numbers[::2], numbers[1::2]), strict=True))
 
 
 class ShardWriter(Protocol):

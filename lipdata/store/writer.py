@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Self
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from lipdata.errors import DatasetError
 from lipdata.files import PARTIAL_SUFFIX, holds_files, publish
@@ -35,6 +34,7 @@ from lipdata.store.lease import Lease
 from lipdata.store.receipts import Receipt, saved_receipts
 from lipdata.store.samples import Record
 from lipdata.store.strays import replaced_mark, stray_shards
+from lipdata.store.summary import tally
 
 _COMMIT_PATIENCE = 3600
 _COMMIT_SECONDS = 30
@@ -100,12 +100,7 @@ class Draft:
 
     def untidy_shards(self) -> list[StoredFile]:
         """Those that hold samples which the index no longer lists."""
-        counts = Counter(
-            {
-                row["values"]: row["counts"]
-                for row in pc.value_counts(self.table["shard"]).to_pylist()
-            }
-        )
+        counts = Counter(tally(self.table["shard"]))
         return [shard for shard in self.description.shards if counts[shard.name] != shard.count]
 
     def _take_shard(self, shard: StoredFile) -> bool:
