@@ -63,7 +63,7 @@ class _Probe:
         try:
             ended = subprocess.run(
                 [sys.executable, "-P", "-c", self.code],
-                env=os.environ | {"PYTHONIOENCODING": "utf-8"},
+                env=os.environ | {"PYTHONIOENCODING": "utf-8", "ORT_DISABLE_TELEMETRY": "1"},
                 capture_output=True,
                 encoding="utf-8",
                 errors="replace",

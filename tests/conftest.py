@@ -15,6 +15,7 @@ from lipdata.synthetic import write_class_folders
 
 # Tests already run side by side, and torch's idle threads would spin against each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")

@@ -31,6 +31,7 @@ def _session(path: Path) -> onnxruntime.InferenceSession:
     unreadable = LipdataError(f"{path} is damaged, or is not an ONNX model. {_REMEDY}")
     if path.stat().st_size >= MAX_BYTES:
         raise unreadable
+    onnxruntime.disable_telemetry_events()  # for a program that loaded it before lipmodels
     options = onnxruntime.SessionOptions()
     options.log_severity_level = _ONLY_FATAL_MESSAGES
     options.intra_op_num_threads = _threads()
