@@ -22,7 +22,7 @@ import lipdata
 from lipmodels.loading import Loader
 from lipmodels.nets.registry import build
 from lipmodels.training.augmentation import Augmentation
-from lipmodels.training.graphs import Replayed
+from lipmodels.training.cuda_graphs import Replayed
 from lipmodels.training.sampling import Sampler
 
 GPU = torch.device("cuda")

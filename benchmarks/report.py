@@ -18,7 +18,7 @@ import numpy as np
 from measuring import LIPDATA, measure, row
 
 import lipdata
-from lipdata.store.description import Description, SourceFolder
+from lipdata.store.metadata import DatasetMetadata, SourceFolder
 from lipdata.store.receipts import ShardBuilder
 from lipdata.store.samples import Origin, Sample
 from lipdata.store.writer import Writer
@@ -52,8 +52,10 @@ def build(grid, scratch, speakers):
     labels = [word.label for word in read_vocabulary("databox20") if not word.optional]
     for label in labels:
         (videos / label).mkdir(parents=True)
-    new = Description(lipdata.CropSettings(), labels=labels, folders=[SourceFolder(str(videos), 0)])
-    with Writer(dataset, new) as writer, writer.transaction() as draft:
+    new = DatasetMetadata(
+        lipdata.CropSettings(), labels=labels, folders=[SourceFolder(str(videos), 0)]
+    )
+    with Writer(dataset, new) as writer, writer.transaction() as transaction:
         for number in range(speakers):
             models = [clip for clip in real if clip.speaker == faces[number % len(faces)]]
             with ShardBuilder(dataset, new, f"clips-{number:04d}") as shard:
@@ -62,7 +64,7 @@ def build(grid, scratch, speakers):
                     state = (videos / clip.source).stat()
                     sample = Sample.of(clip, Origin(0, chance.bytes(32).hex()))
                     shard.add(sample, {"size": state.st_size, "modified": state.st_mtime_ns})
-                draft.add(shard.finish())
+                transaction.add(shard.finish())
     return dataset
 
 

@@ -17,7 +17,7 @@ from measuring import LIPDATA, measure, row
 
 import lipdata
 from lipdata.store import index
-from lipdata.store.description import StoredFile
+from lipdata.store.metadata import StoredFile
 from lipdata.store.shards import LOCATION_COLUMNS
 from lipdata.store.writer import Writer
 from lipdata.synthetic import talking_face, write_video
@@ -72,13 +72,16 @@ def build(scratch, clips):
     for word in range(1, WORDS):
         (source / f"W{word}/train").mkdir(parents=True)
     chance = np.random.default_rng(0)
-    with Writer(dataset) as writer, writer.transaction() as draft:
+    with Writer(dataset) as writer, writer.transaction() as transaction:
         parts = (range(n, min(n + LINKS_PER_FILE, clips)) for n in range(0, clips, LINKS_PER_FILE))
-        draft.table = pa.concat_tables(
-            [draft.table, *(synthetic_rows(draft.table, part, source, chance) for part in parts)]
+        transaction.table = pa.concat_tables(
+            [
+                transaction.table,
+                *(synthetic_rows(transaction.table, part, source, chance) for part in parts),
+            ]
         )
-        draft.description.add_labels(f"W{word}" for word in range(WORDS))
-        draft.description.shards += [
+        transaction.metadata.add_labels(f"W{word}" for word in range(WORDS))
+        transaction.metadata.shards += [
             StoredFile(shard_name(n), SHARD_CLIPS, 0, "") for n in range(clips // SHARD_CLIPS)
         ]
     return source, dataset, video
@@ -92,11 +95,11 @@ def figures(scratch, clips):
         "lipdata info": (*measure(LIPDATA, "info", dataset)[:2], 2),
         "prepare with nothing new": (*measure(LIPDATA, "prepare", source, dataset)[:2], 30),
     }
-    before = set(lipdata.open(dataset).description.shards)
+    before = set(lipdata.open(dataset).metadata.shards)
     for number in range(100):
         shutil.copy(video, video.with_name(f"W0_9{number:07d}.mp4"))
     found["prepare, adding 100 clips"] = (*measure(LIPDATA, "prepare", source, dataset)[:2], None)
-    rewritten = len(before - set(lipdata.open(dataset).description.shards))
+    rewritten = len(before - set(lipdata.open(dataset).metadata.shards))
     row(f"{clips:,} clips: old shards rewritten by adding 100", rewritten, "0", rewritten == 0)
     return found
 

@@ -19,10 +19,10 @@ from measuring import LIPDATA, measure, row
 
 from lipdata.faces.landmarkers import load_landmarker
 from lipdata.faces.tracker import Tracker
-from lipdata.sittings.looks import looks
+from lipdata.sittings.lip_activity import watch
 from lipdata.sittings.matching import match
 from lipdata.sittings.segmenting import segment
-from lipdata.sittings.watching import watch
+from lipdata.sittings.take_features import looks
 from lipdata.video import open_video
 
 TUNED_ON = ("s1", "s2", "s3", "s10", "s20", "s26", "s33")

@@ -2,9 +2,9 @@
 
 from itertools import count
 
+from lipmodels.distributed import Ranks
 from lipmodels.inputs import Normalisation
 from lipmodels.nets.registry import build, model_config
-from lipmodels.ranks import Ranks
 from lipmodels.recipes import load_recipe
 from lipmodels.runs import Run
 from lipmodels.training import Job

@@ -15,7 +15,7 @@ import numpy as np
 from measuring import row
 
 import lipdata
-from lipdata.files import sha256
+from lipdata.disk.files import sha256
 
 
 def main(videos, scratch):
@@ -37,7 +37,7 @@ def main(videos, scratch):
                 scratch / "plain", scratch / name, lipdata.Storage(shard_format, compress)
             )
             frames = sum(data.column("frames_bytes")) / npz_bytes
-            whole = sum(shard.bytes for shard in data.description.shards) / npz_bytes
+            whole = sum(shard.bytes for shard in data.metadata.shards) / npz_bytes
             fast = speed_up(lambda data=data: [data.frames(n).shape for n in range(len(data))])
             clips = speed_up(lambda data=data: [clip.length for clip in data])
             size = f"frames {frames:.2f}, whole shards {whole:.2f}"

@@ -19,7 +19,8 @@ import pyarrow as pa
 from measuring import LIPDATA, measure, row
 
 import lipdata
-from lipdata.store import index, motion
+from lipdata.dedup import fingerprint
+from lipdata.store import index
 from lipdata.store.writer import Writer
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -100,13 +101,15 @@ def imitation(model, number, chance):
     His look is moved and his motion scrambled. His rows point at the real clips, so that a second
     look costs and decides what it would.
     """
-    offset = chance.normal(0, 12, motion.HEADER["look"].shape)
-    mask = np.uint32(chance.integers(2**motion.BITS))
+    offset = chance.normal(0, 12, fingerprint.HEADER["look"].shape)
+    mask = np.uint32(chance.integers(2**fingerprint.BITS))
     stored = model["motion"].to_pylist()
-    headers = np.frombuffer(b"".join(p[: motion.HEADER.itemsize] for p in stored), motion.HEADER)
+    headers = np.frombuffer(
+        b"".join(p[: fingerprint.HEADER.itemsize] for p in stored), fingerprint.HEADER
+    )
     headers = headers.copy()
     headers["look"] = np.clip(headers["look"] + offset.round(), -127, 127)
-    words = (np.frombuffer(p, "<u4", offset=motion.HEADER.itemsize) ^ mask for p in stored)
+    words = (np.frombuffer(p, "<u4", offset=fingerprint.HEADER.itemsize) ^ mask for p in stored)
     first_word = 10 * number % WORDS
     labels = model["label"].combine_chunks().dictionary_encode().indices.to_pylist()
     columns = {
@@ -124,18 +127,20 @@ def imitation(model, number, chance):
 
 def at_scale(digits, clips):
     chance = np.random.default_rng(0)
-    with Writer(digits.path) as writer, writer.transaction() as draft:
-        originals = draft.table.filter(["~" not in s for s in draft.table["source"].to_pylist()])
-        draft.table = pa.concat_tables(
-            imitation(draft.table if n < SPEAKERS_WITH_COPIES else originals, n, chance)
+    with Writer(digits.path) as writer, writer.transaction() as transaction:
+        originals = transaction.table.filter(
+            ["~" not in s for s in transaction.table["source"].to_pylist()]
+        )
+        transaction.table = pa.concat_tables(
+            imitation(transaction.table if n < SPEAKERS_WITH_COPIES else originals, n, chance)
             for n in range(clips // len(originals))
         )
-        draft.description.add_labels(f"W{word}" for word in range(WORDS))
+        transaction.metadata.add_labels(f"W{word}" for word in range(WORDS))
     run, result = validated(digits.path)
     met = run.seconds < 300 and run.megabytes < 2000
-    what = f"{len(draft.table):,} clips"
+    what = f"{len(transaction.table):,} clips"
     row(f"{what}: validate", f"{run.seconds:.0f} s, {run.megabytes:.0f} MB", "300 s, 2 GB", met)
-    score(what, draft.table["source"].to_pylist(), result["findings"])
+    score(what, transaction.table["source"].to_pylist(), result["findings"])
     row(f"{what}: not checked", ", ".join(skipped["check"] for skipped in result["not_checked"]))
 
 

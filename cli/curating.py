@@ -32,7 +32,7 @@ def _selection(names: dict[str, Any]) -> "lipdata.Selection":
 @click.command()
 @click.argument("dataset", type=PATH)
 @click.option(
-    "--repair", is_flag=True, help="Rebuild the index from the sound clips in the shards."
+    "--repair", is_flag=True, help="Rebuild the index from the intact clips in the shards."
 )
 @shared.json_option
 def verify(dataset: Path, repair: bool, as_json: bool) -> None:
@@ -52,7 +52,7 @@ def verify(dataset: Path, repair: bool, as_json: bool) -> None:
     show(
         {"ok": not problems, "repaired": repaired, "problems": problems},
         as_json,
-        *(lines or [f"{dataset} is sound."]),
+        *(lines or [f"{dataset} is intact."]),
     )
     if problems and not repair:
         raise click.ClickException(f"{dataset} is damaged. Restore those files, or add --repair.")
@@ -79,7 +79,7 @@ def convert(
 
     SOURCE is a dataset, or a folder in that layout to import.
     """
-    from lipdata.store.description import is_dataset
+    from lipdata.store.metadata import is_dataset
 
     if shard_format == "npz":
         clips = lipdata.export_npz(source, output, options["split_name"])

@@ -112,7 +112,7 @@ def _training(options: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 
 def _show_once(result: Any, as_json: bool, *lines: str) -> None:
-    from lipmodels.ranks import launch_of
+    from lipmodels.distributed import launch_of
 
     if launch_of().rank == 0:
         show(result, as_json, *lines)
@@ -184,7 +184,7 @@ def evaluate(
 ) -> None:
     """Score RUN on DATASET. If that has no splits, on the clips that RUN did not train on."""
     import lipmodels
-    from lipmodels.evaluation.presenting import describe
+    from lipmodels.evaluation.formatting import describe
     from lipmodels.runs import Run
 
     given = {name: value for name, value in options.items() if value is not None}
@@ -223,7 +223,7 @@ def experiment(
 def demo(folder: Path, videos: Path | None, as_json: bool) -> None:
     """Prepare, train briefly, evaluate and predict, with the results in FOLDER."""
     from lipmodels.demo import run_demo
-    from lipmodels.evaluation.presenting import summary
+    from lipmodels.evaluation.formatting import summary
 
     result = run_demo(folder, videos)
     show(

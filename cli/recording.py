@@ -12,8 +12,8 @@ from .shared import PATH, show
 
 if TYPE_CHECKING:
     from lipdata.sittings.coverage import Coverage
+    from lipdata.store.words import Word
     from lipdata.vocabulary.lookalikes import Pair
-    from lipdata.words import Word
 
 _VOCABULARY = "NAME|FILE|DATASET"
 

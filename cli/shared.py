@@ -84,7 +84,7 @@ def selection_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def selection(options: dict[str, Any]) -> "lipdata.Selection | None":
     """What `selection_options` named, if anything."""
-    from lipdata.selection import read_clip_list
+    from lipdata.curate.selection import read_clip_list
 
     listed = read_clip_list(options["clip_list"]) if options["clip_list"] else []
     names = options["speakers"], options["labels"], [*options["clips"], *listed]

@@ -16,6 +16,7 @@ from .shared import PATH, listed, show
 
 if TYPE_CHECKING:
     from lipdata.splits.overview import Overview
+    from lipdata.validation.findings import Validation
 
 _FINDINGS_OF_A_KIND = 20
 
@@ -97,7 +98,7 @@ def split(
         _list(dataset, as_json)
         return
     if export:
-        from lipdata.spreadsheets import check_output
+        from lipdata.tables.writing import check_output
 
         check_output(export, overwrite)
     if use:
@@ -153,13 +154,13 @@ def validate(dataset: Path, as_json: bool, **options: Any) -> None:
     """Check DATASET's split for leaks and other flaws. Exits 1 on a leak."""
     if options["groups"] and not options["faces"]:
         raise click.UsageError("--groups goes with --faces.")
-    result = splits.validate(dataset, **options)
+    result = lipdata.validate(dataset, **options)
     show(result, as_json, *_validation_lines(result))
     if result.leaks:
         raise click.exceptions.Exit(1)
 
 
-def _validation_lines(result: "splits.Validation") -> Iterator[str]:
+def _validation_lines(result: "Validation") -> Iterator[str]:
     for kind, is_leak in dict.fromkeys((found.kind, found.is_leak) for found in result.findings):
         alike = [f for f in result.findings if (f.kind, f.is_leak) == (kind, is_leak)]
         yield f"{'LEAK' if is_leak else 'Warning'} [{kind}]"

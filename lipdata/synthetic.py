@@ -14,7 +14,7 @@ import numpy as np
 from skimage import data
 
 from lipdata.arrays import Floats, Pixels
-from lipdata.files import replacing
+from lipdata.disk.files import replacing
 from lipdata.settings import FPS
 
 WORDS = {

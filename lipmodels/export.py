@@ -13,9 +13,9 @@ import onnxscript  # noqa: F401 (torch's exporter needs it; a missing one should
 import torch
 
 from lipdata.arrays import Pixels
+from lipdata.disk.files import replacing
 from lipdata.errors import LipdataError
-from lipdata.files import replacing
-from lipdata.spreadsheets import check_output
+from lipdata.tables.writing import check_output
 from lipmodels.deployment.card import INPUT, OUTPUT, SUFFIX
 from lipmodels.deployment.onnx_engine import OnnxEngine
 from lipmodels.deployment.torch_engine import CropReader

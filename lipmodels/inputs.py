@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from lipdata.settings import CropSettings
 from lipdata.store.dataset import Dataset
-from lipmodels.nets.reader import real_frames
+from lipmodels.nets.model import real_frames
 
 _CLIPS_SAMPLED = 256
 _LEAST_SPREAD = 1.0

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from lipdata.arrays import Pixels
+from lipdata.disk.filenames import content_files
 from lipdata.errors import ClipError, LipdataError, Reason
-from lipdata.filenames import content_files
-from lipdata.prepare.cropper import Cropper
 from lipdata.progress import progress_bar
+from lipdata.roi.cropper import Cropper
 from lipdata.sources.tree import walk
 from lipmodels.deployment import open_engine
 

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 from safetensors import SafetensorError
 
+from lipdata.disk.files import replacing, sha256, write_json
 from lipdata.errors import LipdataError
-from lipdata.files import replacing, sha256, write_json
 
 FORMAT_VERSION = 1
 WEIGHTS_FILE = "model.safetensors"

@@ -11,13 +11,13 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from lipdata.files import replacing, write_json
+from lipdata.disk.files import replacing, write_json
 from lipdata.settings import CropSettings
 from lipdata.store.dataset import Dataset
-from lipdata.store.description import is_dataset
+from lipdata.store.metadata import is_dataset
 from lipmodels.inputs import Normalisation
 from lipmodels.nets.config import ModelConfig
-from lipmodels.nets.reader import LipReader
+from lipmodels.nets.model import LipReader
 from lipmodels.nets.registry import build
 from lipmodels.recipes import Recipe
 from lipmodels.results import (

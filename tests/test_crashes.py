@@ -128,8 +128,8 @@ def assert_recovers(run, folder, expected):
     run(folder)
     assert contents(folder) == expected
     assert lipdata.verify(folder) == []
-    assert sum(shard.count for shard in lipdata.open(folder).description.shards) == len(expected[0])
-    assert len(shards(folder)) == len(lipdata.open(folder).description.shards)
+    assert sum(shard.count for shard in lipdata.open(folder).metadata.shards) == len(expected[0])
+    assert len(shards(folder)) == len(lipdata.open(folder).metadata.shards)
     assert not [*folder.glob(".work/*"), *folder.glob("*.partial")]
 
 
@@ -226,6 +226,9 @@ def test_another_machines_lock_lapses(prepare, videos, dataset):
 def test_a_writer_that_lost_its_lock_commits_nothing(dataset):
     with Writer(dataset) as writer:
         next(dataset.glob(".work/write~*")).unlink()
-        with pytest.raises(lipdata.LipdataError, match="lapsed"), writer.transaction() as draft:
-            draft.description.add_labels(["late"])
+        with (
+            pytest.raises(lipdata.LipdataError, match="lapsed"),
+            writer.transaction() as transaction,
+        ):
+            transaction.metadata.add_labels(["late"])
     assert "late" not in lipdata.open(dataset).labels

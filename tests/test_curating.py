@@ -65,9 +65,9 @@ def test_an_index_that_disagrees(checksum_updated, dataset):
     rows[0]["label"] = "other"
     pq.write_table(pa.Table.from_pylist(rows[:-1], table.schema), path)
     if checksum_updated:
-        description = json.loads((dataset / "dataset.json").read_text())
-        description["index"]["sha256"] = hashlib.sha256(path.read_bytes()).hexdigest()
-        (dataset / "dataset.json").write_text(json.dumps(description))
+        metadata = json.loads((dataset / "dataset.json").read_text())
+        metadata["index"]["sha256"] = hashlib.sha256(path.read_bytes()).hexdigest()
+        (dataset / "dataset.json").write_text(json.dumps(metadata))
     named = {source for problem in lipdata.verify(dataset) for source in problem.sources}
     assert named == {rows[0]["source"], rows[-1]["source"]}
     lipdata.repair(dataset)

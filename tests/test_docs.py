@@ -10,7 +10,7 @@ from manual import DOCS, page
 
 import lipdata
 from lipdata.errors import Reason
-from lipdata.flags import CHECKS
+from lipdata.roi.flags import CHECKS
 
 
 def test_working_with_datasets(follow):

@@ -4,10 +4,10 @@ import pytest
 import torch
 
 from lipdata.settings import CropSettings
+from lipmodels.distributed import Ranks
 from lipmodels.inputs import Normalisation
 from lipmodels.loading import Batch
 from lipmodels.nets.registry import build, model_config
-from lipmodels.ranks import Ranks
 from lipmodels.recipes import load_recipe
 from lipmodels.runs import Run
 from lipmodels.training import Job
@@ -51,6 +51,6 @@ def gradients_by_step(model, settings):
 )
 def test_a_replayed_graph_gives_the_plain_gradients(model, settings, monkeypatch):
     replayed = list(gradients_by_step(model, settings))
-    monkeypatch.setattr("lipmodels.training.graphs._MOST_SHAPES", 0)
+    monkeypatch.setattr("lipmodels.training.cuda_graphs._MOST_SHAPES", 0)
     for ours, plain in zip(replayed, gradients_by_step(model, settings), strict=True):
         assert (ours - plain).norm() < 0.01 * plain.norm()

@@ -9,7 +9,7 @@ from sittings import film
 
 import lipdata
 from lipdata.sittings.prompts import read_prompts
-from lipdata.spreadsheets import write_table
+from lipdata.tables.writing import write_table
 from lipdata.vocabulary.visemes import FINALS, INITIALS, SHAPES
 
 ACTED = {"妈": "ma", "五": "wu", "飞机": "yao"}

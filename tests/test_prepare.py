@@ -11,7 +11,7 @@ from checks import all_bytes, contents, shards
 from recordings import face, record
 
 import lipdata
-from lipdata.prepare.cropper import Cropper
+from lipdata.roi.cropper import Cropper
 
 INLINE = ("--workers", 0)
 

@@ -12,15 +12,15 @@ from browsing import chromium, opened
 from checks import all_bytes, shards
 
 import lipdata
-from lipdata.flags import CHECKS
 from lipdata.report import gallery, overview
 from lipdata.report.distributions import MEANINGS
 from lipdata.report.overview import write_report
 from lipdata.report.ranking import rank
 from lipdata.report.sprites import sprite
-from lipdata.spreadsheets import write_table
+from lipdata.roi.flags import CHECKS
 from lipdata.store.index import SCHEMA
 from lipdata.synthetic import talking_face, write_video
+from lipdata.tables.writing import write_table
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
 FORMULA_FILE = "=1+1, {{7}}.mp4"

@@ -6,8 +6,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import lipdata
-from lipdata.spreadsheets import write_table
-from lipdata.tables import Columns, read_table
+from lipdata.tables.reading import Columns, read_table
+from lipdata.tables.writing import write_table
 
 COLUMNS = Columns({"id": (), "text": ()}, ["id"])
 FORMULAS = ["=1+1", "+1", "-1+2", "@SUM(A1)", "\t=1", "\r=1", " =1", "＝1", "'=1"]

@@ -16,7 +16,7 @@ from hypothesis.extra.numpy import arrays
 
 import lipdata
 from lipdata.clip import Camera
-from lipdata.store.description import Description
+from lipdata.store.metadata import DatasetMetadata
 from lipdata.store.receipts import ShardBuilder
 from lipdata.store.samples import Origin, Sample
 from lipdata.store.writer import Writer
@@ -75,7 +75,7 @@ def test_it_behaves_as_a_sequence(dataset):
 )
 def test_any_clip_comes_back(clips, shard_format, compressed, tmp_path_factory):
     folder = tmp_path_factory.mktemp("any")
-    new = Description(lipdata.CropSettings(frames=None), shard_format, compressed)
+    new = DatasetMetadata(lipdata.CropSettings(frames=None), shard_format, compressed)
     new.add_labels(text for _, text in clips)
     with Writer(folder, new) as writer, ShardBuilder(folder, new, "clips") as shard:
         for number, (frames, text) in enumerate(clips):
@@ -140,11 +140,11 @@ def test_a_reader_never_passes_over_damage(damage, dataset):
     ],
 )
 def test_a_description_that_cannot_be_trusted_is_refused(change, message, dataset, cli):
-    description = json.loads((dataset / "dataset.json").read_text())
-    change(description)
-    del description["seal"]
-    description["seal"] = zlib.crc32(json.dumps(description, sort_keys=True).encode())
-    (dataset / "dataset.json").write_text(json.dumps(description))
+    metadata = json.loads((dataset / "dataset.json").read_text())
+    change(metadata)
+    del metadata["seal"]
+    metadata["seal"] = zlib.crc32(json.dumps(metadata, sort_keys=True).encode())
+    (dataset / "dataset.json").write_text(json.dumps(metadata))
     assert message in cli("info", dataset, status=1).stderr
 
 

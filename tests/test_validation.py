@@ -12,9 +12,10 @@ from crops import add, takes
 
 import lipdata
 from lipdata import Selection
-from lipdata.splits import duplicates, validation
-from lipdata.splits.faces import cluster
+from lipdata.dedup import duplicates
 from lipdata.synthetic import talking_face, write_video
+from lipdata.validation import run
+from lipdata.validation.faces import cluster
 
 CLEAN = takes(["s1", "s2"], split="train") + takes(["s3"], split="test")
 
@@ -154,7 +155,7 @@ def test_a_search_that_was_cut_short_is_not_passed(tmp_path, monkeypatch):
     dataset = add(tmp_path / "lab", [*CLEAN, extra(like="ma-s1-0.npz", side=48)])
     assert "1 similar pairs got no" in lipdata.validate(dataset, most_pairs=0).not_checked[0].reason
     monkeypatch.setattr(duplicates, "MOST_FALSE_LEADS", 0)
-    monkeypatch.setattr(validation, "QUICK_CLIPS", 5)
+    monkeypatch.setattr(run, "QUICK_CLIPS", 5)
     for quick in (False, True):
         result = lipdata.validate(dataset, quick=quick)
         assert result.not_checked[0].check.startswith("altered copies")
@@ -176,7 +177,7 @@ def test_still_clips_are_not_taken_for_copies(tmp_path):
 
 
 def test_copies_are_found_among_more_clips_than_one_cell_holds(tmp_path, monkeypatch):
-    monkeypatch.setattr("lipdata.splits.lookup._CELL", 8)
+    monkeypatch.setattr("lipdata.dedup.candidates._CELL", 8)
     rows = takes(["s1"], count=20)
     copies = [{**row, "path": f"c{row['path']}", "like": row["path"], "side": 48} for row in rows]
     assert len(copied_stems(add(tmp_path / "lab", rows + copies))) == 40
@@ -192,7 +193,7 @@ def test_altered_videos(videos, prepare, tmp_path):
     )
     assert copied_stems(tmp_path / "dataset") == expected
     data = lipdata.open(tmp_path / "dataset")
-    (data.path / data.description.index.name).unlink()
+    (data.path / data.metadata.index.name).unlink()
     lipdata.repair(data.path)
     assert copied_stems(data) == expected
 

@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from pypinyin.pinyin_dict import pinyin_dict
 
 from lipdata.errors import LipdataError, SourceError
-from lipdata.spreadsheets import write_table
+from lipdata.store.words import Word
+from lipdata.tables.writing import write_table
 from lipdata.vocabulary import captions, read_vocabulary, resolve
 from lipdata.vocabulary.lookalikes import check_words
 from lipdata.vocabulary.pinyin import Syllable, reading, spell, syllables
 from lipdata.vocabulary.visemes import viseme
-from lipdata.words import Word
 
 DATABOX = read_vocabulary("databox20")
 READINGS = sorted(

@@ -10,26 +10,26 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from lipdata.disk.files import sha256
 from lipdata.errors import DatasetError
-from lipdata.files import sha256
 from lipdata.progress import progress_bar
-from lipdata.store import index, sealed
+from lipdata.store import checksummed_json, index
 from lipdata.store.dataset import read_snapshot
-from lipdata.store.description import (
-    DESCRIPTION_FILE,
-    SHARDS_FOLDER,
-    Description,
-    StoredFile,
-    read_description,
-)
 from lipdata.store.edits import EDITS_FILE, Edits
+from lipdata.store.metadata import (
+    METADATA_FILE,
+    SHARDS_FOLDER,
+    DatasetMetadata,
+    StoredFile,
+    read_metadata,
+)
+from lipdata.store.orphan_shards import orphan_shards
 from lipdata.store.receipts import row_of, saved_receipts
 from lipdata.store.samples import DamagedSampleError, Record, Sample
-from lipdata.store.shards import LOCATION_COLUMNS, location_of, sound_samples
+from lipdata.store.shards import LOCATION_COLUMNS, intact_samples, location_of
 from lipdata.store.split_files import SplitFile, stored_names
-from lipdata.store.strays import stray_shards
 
-_UNSOUND = "It is missing, or does not match its checksum."
+_DAMAGED = "It is missing, or does not match its checksum."
 _IN_SHARDS = [name for name in index.SCHEMA.names if name not in index.SOURCE_STATE]
 
 
@@ -47,38 +47,38 @@ class Problem:
 def verify(dataset: str | Path) -> list[Problem]:
     """Check every checksum, and the index against the shards. It writes nothing."""
     folder = Path(dataset)
-    problems = [Problem("damaged_file", path.name, _UNSOUND, []) for path in damaged_files(folder)]
-    described_in = sealed.sound_copy(folder / DESCRIPTION_FILE).parent
-    description = read_description(described_in)
-    if description.unfinished:
+    problems = [Problem("damaged_file", path.name, _DAMAGED, []) for path in damaged_files(folder)]
+    described_in = checksummed_json.intact_copy(folder / METADATA_FILE).parent
+    metadata = read_metadata(described_in)
+    if metadata.unfinished:
         detail = "The `convert` or `merge` that was making it did not finish. Run that again."
-        problems.append(Problem("unfinished", DESCRIPTION_FILE, detail, []))
+        problems.append(Problem("unfinished", METADATA_FILE, detail, []))
     try:
         if described_in == folder:
-            description, stored_index = read_snapshot(folder)
+            metadata, stored_index = read_snapshot(folder)
         else:
-            stored_index = index.Index(folder, description)
+            stored_index = index.Index(folder, metadata)
         table: pa.Table | None = stored_index.read()
     except DatasetError:
-        name = description.index.name if description.index else ""
-        problems.append(Problem("index", name, _UNSOUND, []))
-        table = _salvaged_index(folder, description)
+        name = metadata.index.name if metadata.index else ""
+        problems.append(Problem("index", name, _DAMAGED, []))
+        table = _salvaged_index(folder, metadata)
     problems += damaged_splits(folder)
-    edits = Edits.read(sealed.sound_copy(folder / EDITS_FILE).parent)
+    edits = Edits.read(checksummed_json.intact_copy(folder / EDITS_FILE).parent)
     listed = {} if table is None else dict(_by_shard(table))
-    with progress_bar(len(description.shards), "Verifying", "shard") as bar:
-        for shard in description.shards:
+    with progress_bar(len(metadata.shards), "Verifying", "shard") as bar:
+        for shard in metadata.shards:
             rows = None if table is None else listed.pop(shard.name, index.table_of([]))
-            problems += _check_shard(folder, shard, rows, edits, description.compressed)
+            problems += _check_shard(folder, shard, rows, edits, metadata.compressed)
             bar.update()
     for name, rows in listed.items():
         detail = "The index lists clips in it, but it is not one of the dataset's shards."
         problems.append(Problem("index_disagrees", name, detail, rows["source"].to_pylist()))
-    return problems if table is None else [*problems, *_strays(folder, description, table, edits)]
+    return problems if table is None else [*problems, *_strays(folder, metadata, table, edits)]
 
 
 def damaged_files(folder: Path) -> list[Path]:
-    return list(filter(sealed.is_damaged, (folder / DESCRIPTION_FILE, folder / EDITS_FILE)))
+    return list(filter(checksummed_json.is_damaged, (folder / METADATA_FILE, folder / EDITS_FILE)))
 
 
 def damaged_splits(folder: Path) -> Iterator[Problem]:
@@ -91,25 +91,25 @@ def damaged_splits(folder: Path) -> Iterator[Problem]:
 
 
 def _strays(
-    folder: Path, description: Description, table: pa.Table, edits: Edits
+    folder: Path, metadata: DatasetMetadata, table: pa.Table, edits: Edits
 ) -> Iterator[Problem]:
-    strays = dict(stray_shards(folder, description, table, edits))
+    strays = dict(orphan_shards(folder, metadata, table, edits))
     if not strays:
         return
     # Those of a commit that is under way, or was killed, or came after the check began.
     arriving = [receipt.shard for _, receipt in saved_receipts(folder)]
-    latest = read_description(sealed.sound_copy(folder / DESCRIPTION_FILE).parent)
+    latest = read_metadata(checksummed_json.intact_copy(folder / METADATA_FILE).parent)
     for shard in filter(None, [*arriving, *latest.shards]):
         strays.pop(shard.name, None)
     for name, sources in strays.items():
         yield Problem("stray_shard", name, "It holds clips that the index does not list.", sources)
 
 
-def _salvaged_index(folder: Path, description: Description) -> pa.Table | None:
+def _salvaged_index(folder: Path, metadata: DatasetMetadata) -> pa.Table | None:
     """An index that fails its checksum may still parse, and name the clips concerned."""
     with suppress(OSError, ValueError, pa.ArrowException):
-        if description.index:
-            table = pq.read_table(folder / description.index.name).cast(index.SCHEMA)
+        if metadata.index:
+            table = pq.read_table(folder / metadata.index.name).cast(index.SCHEMA)
             table.validate(full=True)
             return table
     return None
@@ -130,7 +130,7 @@ def is_intact(path: Path, shard: StoredFile) -> bool:
 def rows_in(path: Path) -> list[Record]:
     return [
         row_of(sample.record, location) | {"shard": path.name}
-        for sample, location in sound_samples(path)
+        for sample, location in intact_samples(path)
     ]
 
 
@@ -184,7 +184,7 @@ def _check_shard(
         yield Problem(
             "damaged_shard",
             shard.name,
-            f"{how}; {len(rows)} of its {shard.count} clips are sound.",
+            f"{how}; {len(rows)} of its {shard.count} clips are intact.",
             affected,
         )
     elif affected:

@@ -9,8 +9,8 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from lipdata.clip import Clip
+from lipdata.disk.files import holds_files, replacing
 from lipdata.errors import ClipError, DatasetError, SourceError
-from lipdata.files import holds_files, replacing
 from lipdata.prepare.options import Execution, Storage
 from lipdata.prepare.outcome import Outcome
 from lipdata.prepare.run import prepare_dataset

@@ -10,15 +10,15 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lipdata.curate.selection import Selection
 from lipdata.errors import DatasetError, Reason
-from lipdata.report.pages import is_page
-from lipdata.selection import Selection
+from lipdata.pages.writing import is_page
 from lipdata.sources.names import speaker_key
 from lipdata.store import index
-from lipdata.store.erased import Trace
 from lipdata.store.rewriting import scrub
 from lipdata.store.summary import tally
-from lipdata.store.writer import Draft, Writer
+from lipdata.store.tombstones import Tombstone
+from lipdata.store.writer import Transaction, Writer
 
 logger = logging.getLogger(__name__)
 
@@ -42,10 +42,10 @@ def remove(
     """
     request = hashlib.sha256(json.dumps(astuple(selection)).encode()).hexdigest()[:12]
     with Writer(Path(dataset)) as writer:
-        with writer.transaction() as draft:
-            rows = _selected(draft, selection, request)
+        with writer.transaction() as transaction:
+            rows = _selected(transaction, selection, request)
             if selection.speakers:
-                rows = _with_copies(rows, draft.table)
+                rows = _with_copies(rows, transaction.table)
             clips = rows.filter(index.IS_STORED)
             sources = sorted(clips["source"].to_pylist())
             removal = Removal(
@@ -57,10 +57,12 @@ def remove(
             )
             if len(rows) and confirm and not confirm(removal):
                 return None
-            draft.edits.remove(_traces(rows, draft.table, bool(selection.speakers)), request)
+            transaction.edits.remove(
+                _traces(rows, transaction.table, bool(selection.speakers)), request
+            )
         for report in filter(is_page, writer.folder.rglob("*.htm*")):
             report.unlink()
-        _warn_of_other_spellings(draft.table, selection)
+        _warn_of_other_spellings(transaction.table, selection)
         if lost := scrub(writer):
             logger.warning(
                 "%d other clips in those shards were damaged. `prepare` will redo them.", len(lost)
@@ -70,19 +72,19 @@ def remove(
 
 def _with_copies(rows: pa.Table, table: pa.Table) -> pa.Table:
     """A copy of a person's clip shows that person, whatever it is called."""
-    is_copy = index.matching(table, rows.filter(index.IS_STORED).select(index.MATERIAL))
+    is_copy = index.matching(table, rows.filter(index.IS_STORED).select(index.CONTENT_COLUMNS))
     return table.filter(pc.or_(is_copy, pc.is_in(table["id"], rows["id"])))
 
 
-def _traces(rows: pa.Table, table: pa.Table, withdrawn: bool) -> dict[str, Trace]:
+def _traces(rows: pa.Table, table: pa.Table, withdrawn: bool) -> dict[str, Tombstone]:
     """Content marks a clip, unless all empty files share it or a copy of it stays."""
-    staying = table.select(["id", "shard", *index.MATERIAL]).filter(
+    staying = table.select(["id", "shard", *index.CONTENT_COLUMNS]).filter(
         index.IS_STORED & ~index.is_in("id", rows["id"].to_pylist())
     )
-    has_twin = index.matching(rows, staying.select(index.MATERIAL)).to_pylist()
-    columns = index.tuples(rows, ("id", "reason", *index.MATERIAL))
+    has_twin = index.matching(rows, staying.select(index.CONTENT_COLUMNS)).to_pylist()
+    columns = index.tuples(rows, ("id", "reason", *index.CONTENT_COLUMNS))
     return {
-        clip_id: Trace.of(
+        clip_id: Tombstone.of(
             None if twin or reason == Reason.EMPTY else content, start, end, withdrawn
         )
         for (clip_id, reason, content, start, end), twin in zip(columns, has_twin, strict=True)
@@ -99,11 +101,11 @@ def _warn_of_other_spellings(table: pa.Table, selection: Selection) -> None:
             )
 
 
-def _selected(draft: Draft, selection: Selection, request: str) -> pa.Table:
+def _selected(transaction: Transaction, selection: Selection, request: str) -> pa.Table:
     try:
-        return selection.rows(draft.table)
+        return selection.rows(transaction.table)
     except DatasetError:
-        if request not in draft.edits.requests:
+        if request not in transaction.edits.requests:
             raise
     # The same command again, perhaps after it was killed: some or all of its names are gone.
-    return draft.table.filter(selection.condition())
+    return transaction.table.filter(selection.condition())

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from lipdata.disk.files import replacing, sha256
 from lipdata.errors import BackendError
-from lipdata.files import replacing, sha256
 
 logger = logging.getLogger(__name__)
 

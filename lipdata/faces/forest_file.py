@@ -9,8 +9,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from lipdata.disk.files import replacing
 from lipdata.faces.downloads import DLIB_BYTES, check_dlib_model, converted_forest, dlib_model
-from lipdata.files import replacing
 
 CASCADES, TREES, SPLITS, LEAVES, FEATURES, COORDINATES = 15, 500, 15, 16, 500, 136
 LEAF_WIDTH = 144

@@ -16,7 +16,7 @@ from lipdata.faces.detector import Detector
 from lipdata.faces.geometry import Box, boxes_around
 from lipdata.faces.landmarkers import Landmarker
 from lipdata.faces.track import ABOVE_MOUTH, Sighting, Track, correlation, likeness, thumbnail
-from lipdata.flags import MAX_GAP
+from lipdata.roi.flags import MAX_GAP
 from lipdata.video import Patch, Picture, Video
 
 # Likeness on GRID: neighbouring frames 0.95 or more, different people 0.86 or less.

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from lipdata.errors import ClipError
 from lipdata.sources import Conventions, Recording
-from lipdata.store.description import WORK_FOLDER, Description
-from lipdata.store.erased import Erased
+from lipdata.store.metadata import WORK_FOLDER, DatasetMetadata
 from lipdata.store.receipts import NO_SPLIT
+from lipdata.store.tombstones import Tombstones
 
 
 @dataclass(slots=True)
@@ -25,7 +25,7 @@ class Item:
 
 
 @dataclass(slots=True)
-class Job:
+class VideoJob:
     """The clips of one video, in order of time."""
 
     items: list[Item]
@@ -38,17 +38,17 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Orders:
+class WorkerConfig:
     """What all chunks of one run share."""
 
     dataset: Path
-    description: Description
+    metadata: DatasetMetadata
     root: Path
     folder: int
     folder_key: int
     manifest: str | None
     conventions: Conventions
-    erased: Erased
+    erased: Tombstones
     landmarks_from: Path | None = None
 
 
@@ -65,8 +65,8 @@ class Progress(NamedTuple):
 class Chunk:
     """Jobs of one split, which become one shard or a few."""
 
-    orders: Orders
-    jobs: list[Job]
+    config: WorkerConfig
+    jobs: list[VideoJob]
     position: int
     """Of its first clip in the plan."""
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
@@ -76,12 +76,12 @@ class Chunk:
 
     def tail(self, first_job: int) -> "Chunk":
         skipped = sum(len(job.items) for job in self.jobs[:first_job])
-        return Chunk(self.orders, self.jobs[first_job:], self.position + skipped)
+        return Chunk(self.config, self.jobs[first_job:], self.position + skipped)
 
     def shard_stem(self, clip: int) -> str:
         """Shards sort by split, then by run, then in the order of the plan."""
         split = self.jobs[0].items[0].recording.split or NO_SPLIT
-        return f"{split}-{self.orders.description.commit:04d}-{self.position + clip:07d}"
+        return f"{split}-{self.config.metadata.commit:04d}-{self.position + clip:07d}"
 
     def report(self, progress: Progress) -> None:
         """A file, since that reaches the coordinator from any executor, and survives a crash."""
@@ -100,4 +100,4 @@ class Chunk:
 
     @property
     def _note(self) -> Path:
-        return self.orders.dataset / WORK_FOLDER / f"{self.token}.progress"
+        return self.config.dataset / WORK_FOLDER / f"{self.token}.progress"

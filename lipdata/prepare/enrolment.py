@@ -13,11 +13,11 @@ from lipdata.prepare import source_folders
 from lipdata.sources import Listing, SourceOptions, list_source
 from lipdata.sources.names import folded, respelt
 from lipdata.store import index
-from lipdata.store.description import SourceFolder
-from lipdata.store.writer import Draft
+from lipdata.store.metadata import SourceFolder
+from lipdata.store.words import Word
+from lipdata.store.writer import Transaction
 from lipdata.vocabulary import resolve
 from lipdata.vocabulary.spellings import reconcile
-from lipdata.words import Word
 
 logger = logging.getLogger(__name__)
 
@@ -42,13 +42,13 @@ class Source:
 
 
 def enrol(
-    draft: Draft, source: Source, known: pa.Table, same_speakers: bool
+    transaction: Transaction, source: Source, known: pa.Table, same_speakers: bool
 ) -> tuple[int, Listing]:
     """Record the source's folder and words. Returns the folder's number and the final listing.
 
     `known` holds the index rows by which a folder is recognised.
     """
-    folders = draft.description.folders
+    folders = transaction.metadata.folders
     number, root = source_folders.locate(folders, known, source.listing)
     if number is None:
         number = len(folders)
@@ -64,8 +64,8 @@ def enrol(
     folder.path, folder.corpus = source_folders.hint(root), listing.corpus or folder.corpus
     folder.readings[name] = {option: value for option, value in asdict(reading).items() if value}
     _agree_on_speakers(known, listing, number, same_speakers)
-    _agree_on_words(draft, source)
-    _forget_mended(draft, listing, number)
+    _agree_on_words(transaction, source)
+    _forget_mended(transaction, listing, number)
     return number, listing
 
 
@@ -93,28 +93,30 @@ def _agree_on_speakers(known: pa.Table, listing: Listing, folder: int, same: boo
             raise SharedSpeakersError(str(listing.root), sorted(shared))
 
 
-def _agree_on_words(draft: Draft, source: Source) -> None:
-    description, listing = draft.description, source.listing
+def _agree_on_words(transaction: Transaction, source: Source) -> None:
+    metadata, listing = transaction.metadata, source.listing
     if source.vocabulary:
-        if description.vocabulary != source.vocabulary:
-            _adopt_vocabulary(draft, source.vocabulary)
-        description.add_labels(word.label for word in source.vocabulary if not word.optional)
+        if metadata.vocabulary != source.vocabulary:
+            _adopt_vocabulary(transaction, source.vocabulary)
+        metadata.add_labels(word.label for word in source.vocabulary if not word.optional)
     else:
-        listing.adopt_labels(_reported(respelt(listing.labels(), description.labels), "word"))
-    description.add_labels(listing.labels())
+        listing.adopt_labels(_reported(respelt(listing.labels(), metadata.labels), "word"))
+    metadata.add_labels(listing.labels())
 
 
-def _adopt_vocabulary(draft: Draft, words: list[Word]) -> None:
+def _adopt_vocabulary(transaction: Transaction, words: list[Word]) -> None:
     """Classes that the dataset has take the vocabulary's spelling, and keep their numbers."""
-    labels = draft.description.labels
-    in_use = set(draft.table["label"].unique().to_pylist())
-    meant, draft.description.vocabulary = reconcile(filter(in_use.__contains__, labels), words)
+    labels = transaction.metadata.labels
+    in_use = set(transaction.table["label"].unique().to_pylist())
+    meant, transaction.metadata.vocabulary = reconcile(filter(in_use.__contains__, labels), words)
     changed = {old: new for old, new in _reported(meant, "word").items() if old != new}
     for old, new in changed.items():
         if new not in labels:
             labels[labels.index(old)] = new
-    rows = draft.table.select(["id", "label"]).filter(index.is_in("label", changed))
-    draft.edits.labels |= {clip: changed[old] for clip, old in index.tuples(rows, ("id", "label"))}
+    rows = transaction.table.select(["id", "label"]).filter(index.is_in("label", changed))
+    transaction.edits.labels |= {
+        clip: changed[old] for clip, old in index.tuples(rows, ("id", "label"))
+    }
 
 
 def _reported(spellings: dict[str, str], kind: str) -> dict[str, str]:
@@ -125,14 +127,14 @@ def _reported(spellings: dict[str, str], kind: str) -> dict[str, str]:
     return spellings
 
 
-def _forget_mended(draft: Draft, listing: Listing, folder: int) -> None:
+def _forget_mended(transaction: Transaction, listing: Listing, folder: int) -> None:
     """Drop complaints about rows and paths that the source no longer lists."""
-    complaints = draft.table.filter(
+    complaints = transaction.table.filter(
         index.is_in("reason", _LISTING_REASONS) & (pc.field("folder") == folder)
     )
     if len(complaints):
         listed = {recording.slot for recording in listing.recordings}
         rows = index.tuples(complaints, ("manifest", *index.SLOT))
-        draft.drop_rejections(
+        transaction.drop_rejections(
             {row[1:] for row in rows if row[0] == listing.manifest and row[2:] not in listed}
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from lipdata.errors import LipdataError
 from lipdata.settings import FORMATS
-from lipdata.store.description import Description
+from lipdata.store.metadata import DatasetMetadata
 
 
 @dataclass(frozen=True)
@@ -20,9 +20,9 @@ class Storage:
         if self.format not in (None, *FORMATS):
             raise LipdataError(f"The format must be {' or '.join(FORMATS)}, not {self.format!r}.")
 
-    def applied_to(self, description: Description) -> Description:
-        compressed = description.compressed if self.compress is None else self.compress
-        return replace(description, format=self.format or description.format, compressed=compressed)
+    def applied_to(self, metadata: DatasetMetadata) -> DatasetMetadata:
+        compressed = metadata.compressed if self.compress is None else self.compress
+        return replace(metadata, format=self.format or metadata.format, compressed=compressed)
 
 
 @dataclass(frozen=True)

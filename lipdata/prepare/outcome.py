@@ -86,6 +86,6 @@ def outcome_of(
 
 def _copies(new: pa.Table, everything: pa.Table) -> list[str]:
     same = everything.filter(index.IS_STORED & pc.field("content").isin(new["content"].unique()))
-    counts = same.group_by(list(index.MATERIAL)).aggregate([("id", "count")])
-    repeated = counts.filter(pc.field("id_count") > 1).select(index.MATERIAL)
+    counts = same.group_by(list(index.CONTENT_COLUMNS)).aggregate([("id", "count")])
+    repeated = counts.filter(pc.field("id_count") > 1).select(index.CONTENT_COLUMNS)
     return sorted(new.filter(index.matching(new, repeated))["source"].to_pylist())

@@ -14,9 +14,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from lipdata.arrays import Mask
+from lipdata.disk.filenames import content_files
 from lipdata.errors import PASSING_REASONS
-from lipdata.filenames import content_files
-from lipdata.prepare.chunk import Chunk, Item, Job, Orders
+from lipdata.prepare.chunk import Chunk, Item, VideoJob, WorkerConfig
 from lipdata.sources import Recording
 from lipdata.store import index
 from lipdata.store.edits import Edits
@@ -30,14 +30,14 @@ _LEAST_COST = 6 * _CLIP_COST
 
 
 @dataclass
-class Plan:
-    jobs: list[Job]
+class WorkPlan:
+    jobs: list[VideoJob]
     """In the index's order."""
     moved: list[str]
     """Stored sources to which the listing now gives another split."""
 
 
-def make_plan(recordings: list[Recording], folder: int, table: pa.Table, edits: Edits) -> Plan:
+def make_plan(recordings: list[Recording], folder: int, table: pa.Table, edits: Edits) -> WorkPlan:
     """What the index `table` still lacks of source folder number `folder`."""
     known = table.select(_KNOWN).filter(index.is_in("folder", [folder]))
     states = _file_states(recordings)
@@ -78,8 +78,8 @@ def make_plan(recordings: list[Recording], folder: int, table: pa.Table, edits: 
     for _, group in groupby(ordered, key=lambda n: (recordings[n].split, recordings[n].source)):
         numbers = list(group)
         items = [Item(recordings[n], stored.get(recordings[n].slot), renamed[n]) for n in numbers]
-        jobs.append(Job(items, *states[numbers[0]].tolist()))
-    return Plan(jobs, inputs["source"].filter(differs(clips, "split")).to_pylist())
+        jobs.append(VideoJob(items, *states[numbers[0]].tolist()))
+    return WorkPlan(jobs, inputs["source"].filter(differs(clips, "split")).to_pylist())
 
 
 def _file_states(recordings: list[Recording]) -> NDArray[np.int64]:
@@ -112,7 +112,7 @@ def share_of(recordings: list[Recording], task: int, tasks: int) -> list[Recordi
     return [found for found in recordings if index.shuffle_key(found.source) % tasks == task]
 
 
-def cut_into_chunks(jobs: list[Job], orders: Orders, workers: int) -> Iterator[Chunk]:
+def cut_into_chunks(jobs: list[VideoJob], config: WorkerConfig, workers: int) -> Iterator[Chunk]:
     """Chunks shrink towards the end, so that all workers finish together."""
     costs = [job.size + _CLIP_COST * len(job.items) for job in jobs]
     remaining, first, position = sum(costs), 0, 0
@@ -124,6 +124,6 @@ def cut_into_chunks(jobs: list[Job], orders: Orders, workers: int) -> Iterator[C
         while stop < len(jobs) and cost < target and jobs[stop].items[0].recording.split == split:
             cost += costs[stop]
             stop += 1
-        chunk = Chunk(orders, jobs[first:stop], position)
+        chunk = Chunk(config, jobs[first:stop], position)
         yield chunk
         remaining, first, position = remaining - cost, stop, position + len(chunk)

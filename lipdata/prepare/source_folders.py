@@ -11,12 +11,12 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lipdata.filenames import content_files, printable
-from lipdata.files import sha256
+from lipdata.disk.filenames import content_files, printable
+from lipdata.disk.files import sha256
 from lipdata.sources import Listing, Recording, SourceOptions
 from lipdata.sources.manifest import relative_source
 from lipdata.store import index
-from lipdata.store.description import SourceFolder
+from lipdata.store.metadata import SourceFolder
 
 _FILES_COMPARED = 15
 

@@ -9,42 +9,42 @@ import pyarrow.compute as pc
 from lipdata.sources import Listing
 from lipdata.store import index
 from lipdata.store.split_files import frozen_ids
-from lipdata.store.writer import Draft
+from lipdata.store.writer import Transaction
 
 logger = logging.getLogger(__name__)
 
 _Span = tuple[float, float]
 
 
-def drop_superseded(draft: Draft, listing: Listing, folder: int) -> None:
+def drop_superseded(transaction: Transaction, listing: Listing, folder: int) -> None:
     """Those that the source no longer lists, where it lists a stored clip of the same frames.
 
     A row that was merely deleted loses nothing, and neither does a frozen split.
     """
     manifest = pc.field("manifest")
     timed = manifest == listing.manifest if listing.manifest else pc.field("start").is_valid()
-    rows = draft.table.select(["id", "shard", "manifest", "content", *index.SLOT])
+    rows = transaction.table.select(["id", "shard", "manifest", "content", *index.SLOT])
     clips = rows.filter(index.IS_STORED & (pc.field("folder") == folder))
     if not len(candidates := clips.filter(timed & (manifest.is_valid() == bool(listing.manifest)))):
         return
     listed = index.columns_of(listing.recordings, index.SLOT[1:])
     unlisted = candidates.filter(pc.invert(index.matching(candidates, listed)))
     current = clips.filter(index.is_in("content", unlisted["content"].unique().to_pylist()))
-    columns = ("id", "source", *index.MATERIAL)
+    columns = ("id", "source", *index.CONTENT_COLUMNS)
     successors: defaultdict[tuple[str, str], list[tuple[str, _Span]]] = defaultdict(list)
     for own, source, content, start, end in index.tuples(
         current.filter(index.matching(current, listed)), columns
     ):
         successors[source, content].append((own, (start or 0, end or math.inf)))
-    frozen, dropped = frozen_ids(draft.folder) if len(unlisted) else set(), []
+    frozen, dropped = frozen_ids(transaction.folder) if len(unlisted) else set(), []
     for old, source, content, start, end in index.tuples(unlisted, columns):
         span = start or 0, end or math.inf
         heirs = [new for new, other in successors[source, content] if _is_one_take(span, other)]
         if heirs and old not in frozen:
             dropped.append(old)
-            draft.edits.hand_down(old, heirs)
+            transaction.edits.hand_down(old, heirs)
     if dropped:
-        draft.table = draft.table.filter(~index.is_in("id", dropped))
+        transaction.table = transaction.table.filter(~index.is_in("id", dropped))
         logger.info("%d clips were replaced, since the source now times them anew.", len(dropped))
 
 

@@ -7,7 +7,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 
 from lipdata.errors import BackendError, ClipError, Reason
-from lipdata.prepare.chunk import Chunk, Job, Progress
+from lipdata.prepare.chunk import Chunk, Progress, VideoJob
 from lipdata.prepare.executors import Executor
 from lipdata.progress import progress_bar
 
@@ -84,7 +84,7 @@ class Supervisor:
             self._waiting.appendleft(rest)
         return len(chunk) - len(rest)
 
-    def _blame(self, job: Job | None) -> None:
+    def _blame(self, job: VideoJob | None) -> None:
         if job is not None and job.verdict is None:
             job.deaths += 1
             if job.deaths >= _STRIKES:
@@ -100,6 +100,6 @@ class Supervisor:
                 "broken: try --workers 0 to see the error itself."
             )
 
-    def _allowed(self, chunk: Chunk, job: Job) -> float:
+    def _allowed(self, chunk: Chunk, job: VideoJob) -> float:
         usual = _BASE_TIMEOUT + job.size / _SLOWEST_BYTES_PER_SECOND
-        return self._timeout or usual * _SLOWNESS[chunk.orders.description.crop.landmarker]
+        return self._timeout or usual * _SLOWNESS[chunk.config.metadata.crop.landmarker]

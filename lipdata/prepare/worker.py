@@ -5,16 +5,16 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from lipdata.clip import Clip, Crop
+from lipdata.disk.filenames import content_files, printable
+from lipdata.disk.files import sha256
 from lipdata.errors import BackendError, ClipError, DatasetError
-from lipdata.filenames import content_files, printable
-from lipdata.files import sha256
-from lipdata.prepare.chunk import Chunk, Item, Job, Orders, Progress
-from lipdata.prepare.cropper import Cropper
-from lipdata.prepare.earlier import earlier_clips
+from lipdata.prepare.chunk import Chunk, Item, Progress, VideoJob, WorkerConfig
+from lipdata.prepare.stored_landmarks import stored_landmarks
+from lipdata.roi.cropper import Cropper
 from lipdata.roi.window import Timing
 from lipdata.sources import Recording
 from lipdata.sources.lrw import word_duration
-from lipdata.store.description import WORK_FOLDER
+from lipdata.store.metadata import WORK_FOLDER
 from lipdata.store.receipts import ShardBuilder
 from lipdata.store.samples import Origin, Record, Sample, clip_id
 from lipdata.video import Video, open_video
@@ -23,48 +23,48 @@ _cropper = lru_cache(maxsize=1)(Cropper)
 
 
 def run_chunk(chunk: Chunk) -> None:
-    orders = chunk.orders
-    for folder in (orders.dataset / WORK_FOLDER, orders.root):
+    config = chunk.config
+    for folder in (config.dataset / WORK_FOLDER, config.root):
         if not folder.is_dir():
             raise DatasetError(
                 f"A worker cannot see {folder}. Use storage that every node reaches."
             )
-    class_numbers = orders.description.class_numbers()
+    class_numbers = config.metadata.class_numbers()
     work = [(number, item) for number, job in enumerate(chunk.jobs) for item in job.items]
     done = 0
     with ExitStack() as open_source:
         source: _Source | None = None
         while done < len(work):
             saved = work[done][0]
-            with ShardBuilder(orders.dataset, orders.description, chunk.shard_stem(done)) as shard:
+            with ShardBuilder(config.dataset, config.metadata, chunk.shard_stem(done)) as shard:
                 while done < len(work) and not shard.is_full:
                     number, item = work[done]
                     chunk.report(Progress(saved, number, done))
                     if source is None or source.job is not chunk.jobs[number]:
                         open_source.close()
-                        source = _Source(chunk.jobs[number], orders, class_numbers, open_source)
+                        source = _Source(chunk.jobs[number], config, class_numbers, open_source)
                     source.add(item, shard)
                     done += 1
-                shard.finish().save(orders.dataset)
+                shard.finish().save(config.dataset)
 
 
 class _Source:
     """One video. It is hashed and opened at most once, and only if some clip needs that."""
 
     def __init__(
-        self, job: Job, orders: Orders, class_numbers: dict[str, int], cleanup: ExitStack
+        self, job: VideoJob, config: WorkerConfig, class_numbers: dict[str, int], cleanup: ExitStack
     ) -> None:
         self.job = job
-        self._orders = orders
+        self._config = config
         self._class_numbers = class_numbers
         self._cleanup = cleanup
         self._path = Path(job.items[0].recording.path)
-        self._state = {"manifest": orders.manifest, "size": job.size, "modified": job.modified}
+        self._state = {"manifest": config.manifest, "size": job.size, "modified": job.modified}
         self._content: str | None = None
 
     def add(self, item: Item, shard: ShardBuilder) -> None:
         """Account for one input: stored, known already, removed earlier, or rejected."""
-        recording, erased = item.recording, self._orders.erased
+        recording, erased = item.recording, self._config.erased
         if erased.ids and self._id(recording, "") in erased.ids:  # removed while it was unread
             return
         try:
@@ -82,7 +82,7 @@ class _Source:
             ):
                 return
             clip = self._clip(recording, own_id, self._crop(recording, earlier))
-            sample = Sample.of(clip, Origin(self._orders.folder, content))
+            sample = Sample.of(clip, Origin(self._config.folder, content))
         except (BackendError, DatasetError):
             raise
         except Exception as error:  # noqa: BLE001 (one bad clip never stops a run)
@@ -91,28 +91,30 @@ class _Source:
             shard.add(sample, self._state | {"replaces": bool(known)})
 
     def _id(self, recording: Recording, content: str) -> str:
-        return clip_id(Origin(self._orders.folder_key, content), *recording.slot)
+        return clip_id(Origin(self._config.folder_key, content), *recording.slot)
 
     def _earlier(self, recording: Recording, content: str) -> Clip | None:
-        dataset = self._orders.landmarks_from
+        dataset = self._config.landmarks_from
         return (
-            earlier_clips(dataset).get(content, self._orders.folder, recording) if dataset else None
+            stored_landmarks(dataset).get(content, self._config.folder, recording)
+            if dataset
+            else None
         )
 
     @cached_property
     def _video(self) -> Video:
-        conventions = self._orders.conventions
+        conventions = self._config.conventions
         video = open_video(self._path, conventions.image_fps, conventions.first_image)
         return self._cleanup.enter_context(video)
 
     def _crop(self, recording: Recording, earlier: Crop | None) -> Crop:
-        orders = self._orders
-        cropper = _cropper(orders.description.crop)
+        config = self._config
+        cropper = _cropper(config.metadata.crop)
         if earlier:
             return cropper.recrop(self._video, earlier)
-        duration = word_duration(self._path) if orders.conventions.word_durations else None
+        duration = word_duration(self._path) if config.conventions.word_durations else None
         timing = Timing(recording.start, recording.end, duration)
-        return cropper.crop(self._video, timing, orders.conventions.lrw_box)
+        return cropper.crop(self._video, timing, config.conventions.lrw_box)
 
     def _clip(self, recording: Recording, own_id: str, crop: Crop) -> Clip:
         label = recording.label or ""
@@ -134,7 +136,7 @@ class _Source:
         row = {name: getattr(recording, name) for name in names} | self._state
         return row | {
             "id": self._id(recording, self._content or ""),
-            "folder": self._orders.folder,
+            "folder": self._config.folder,
             "content": self._content,
             "reason": str(error.reason),
             "detail": printable(error.detail),

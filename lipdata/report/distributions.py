@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lipdata.arrays import Floats, Mask
-from lipdata.flags import CHECKS, Check
 from lipdata.report.ranking import measure
+from lipdata.roi.flags import CHECKS, Check
 
 _BINS = 32
 MEANINGS = {

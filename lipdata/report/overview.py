@@ -10,16 +10,16 @@ from typing import Any
 
 import pyarrow as pa
 
+from lipdata.curate.selection import Selection
 from lipdata.errors import LipdataError
-from lipdata.flags import CHECKS
+from lipdata.pages.writing import check_page, write_page
 from lipdata.report.distributions import MEANINGS, distributions
 from lipdata.report.gallery import COLUMNS, Gallery
-from lipdata.report.pages import check_page, write_page
 from lipdata.report.ranking import rank
 from lipdata.report.source_frames import SourceFrame, source_frames
 from lipdata.report.split_review import review_splits
 from lipdata.report.takes import count_takes
-from lipdata.selection import Selection
+from lipdata.roi.flags import CHECKS
 from lipdata.store.dataset import Dataset
 from lipdata.store.summary import Summary, summarise
 from lipdata.vocabulary import captions
@@ -87,7 +87,7 @@ def write_report(
     frames = source_frames(data, candidates, landmark_frames, folders)
     if gallery.unreadable:
         logger.warning("Some clips do not play. %s", gallery.unreadable[0])
-    words = captions(_words(data, summary), data.description.vocabulary)
+    words = captions(_words(data, summary), data.metadata.vocabulary)
     speakers = sorted(set(table["speaker"].to_pylist()), key=_in_natural_order)
     write_page(
         path,
@@ -137,7 +137,7 @@ def _chosen(table: pa.Table, selection: Selection | None) -> list[int]:
 def _words(data: Dataset, summary: Summary) -> list[str]:
     """Those with clips, and those that the vocabulary still asks for."""
     recorded = (label for label, clips in summary.labels.items() if clips)
-    asked = (word.label for word in data.description.vocabulary if not word.optional)
+    asked = (word.label for word in data.metadata.vocabulary if not word.optional)
     return list(dict.fromkeys([*asked, *recorded]))
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lipdata.arrays import Floats
-from lipdata.flags import CHECKS, Check
+from lipdata.roi.flags import CHECKS, Check
 from lipdata.store.index import tuples
 
 _MOST_STRAIN = 3

@@ -12,10 +12,10 @@ import numpy as np
 
 from lipdata.arrays import Floats
 from lipdata.clip import Clip
+from lipdata.disk.filenames import content_files
+from lipdata.disk.files import sha256
 from lipdata.errors import LipdataError
 from lipdata.faces.geometry import NEUTRAL_SIDE, Box
-from lipdata.filenames import content_files
-from lipdata.files import sha256
 from lipdata.report.sprites import picture_uri
 from lipdata.roi.alignment import place_on_mouth
 from lipdata.settings import CropSettings
@@ -66,7 +66,7 @@ def _found(
     for position, row in zip(positions, rows.to_pylist(), strict=True):
         if time.monotonic() > deadline:
             return
-        hint = Path(data.description.folders[row["folder"]].path)
+        hint = Path(data.metadata.folders[row["folder"]].path)
         paths: Iterable[Path] = (folder / row["source"] for folder in (*folders, hint))
         with suppress(OSError, LipdataError):  # the page says how many frames it could show
             clip = data[position]

@@ -4,10 +4,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from lipdata.splits.findings import Finding, NotChecked, Validation
 from lipdata.splits.overview import Overview, describe_splits
-from lipdata.splits.validation import validate
 from lipdata.store.dataset import Dataset
+from lipdata.validation.findings import Finding, NotChecked, Validation
+from lipdata.validation.run import validate
 
 MAX_OF_A_KIND = 40
 _MOST_PAIRS, _MOST_QUICK_PAIRS = 3000, 300

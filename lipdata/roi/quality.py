@@ -1,4 +1,4 @@
-"""The numbers measured on every clip. `lipdata.flags` says which values are doubtful.
+"""The numbers measured on every clip. `lipdata.roi.flags` says which values are doubtful.
 
 Nothing here judges a face by its own brightness, so dark skin or a beard alone raises no flag.
 """

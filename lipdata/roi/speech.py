@@ -6,7 +6,7 @@ import numpy as np
 
 from lipdata.arrays import Floats, moving_mean, runs
 from lipdata.faces.track import CHEEKS, FACE, LIPS, Track
-from lipdata.flags import MOVING_LIPS
+from lipdata.roi.flags import MOVING_LIPS
 
 _SOUND_PAUSE, _LIP_PAUSE = 8, 12
 """Frames of quiet that still belong to one utterance. Lips hold still through a long vowel."""

@@ -8,8 +8,8 @@ import numpy as np
 from lipdata.arrays import Floats, longest_run
 from lipdata.errors import ClipError, Reason
 from lipdata.faces.track import Track
-from lipdata.flags import MAX_GAP, MOVING_LIPS
 from lipdata.roi import speech
+from lipdata.roi.flags import MAX_GAP, MOVING_LIPS
 from lipdata.roi.speech import Utterance
 from lipdata.settings import FPS, MAX_FRAMES
 from lipdata.video import Video

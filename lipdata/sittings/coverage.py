@@ -7,18 +7,18 @@ from collections.abc import Iterable
 from dataclasses import astuple, dataclass, fields
 from pathlib import Path
 
+from lipdata.dedup.duplicates import identical
 from lipdata.errors import LipdataError
 from lipdata.splits.clips import Clips
-from lipdata.splits.duplicates import identical
 from lipdata.splits.grouping import connected
-from lipdata.spreadsheets import write_table
 from lipdata.store.dataset import Dataset
-from lipdata.tables import Columns
+from lipdata.store.words import Word
+from lipdata.tables.reading import Columns
+from lipdata.tables.writing import write_table
 from lipdata.vocabulary.columns import read_column
 from lipdata.vocabulary.lists import read_vocabulary
 from lipdata.vocabulary.pinyin import is_hanzi
 from lipdata.vocabulary.spellings import Spellings, folded
-from lipdata.words import Word
 
 logger = logging.getLogger(__name__)
 
@@ -84,7 +84,7 @@ def coverage(
     stored, rejected = _tally(data, listed) if data is not None else (_Counts(), _Counts())
     if data is not None and not vocabulary:  # a class that `relabel` has emptied is not owed
         asked = {label for _, label in stored + rejected}
-        asked |= {word.label for word in data.description.vocabulary}
+        asked |= {word.label for word in data.metadata.vocabulary}
         words = [word for word in words if word.label in asked]
     known = sorted({speaker for speaker, _ in stored + rejected if speaker}, key=_by_number)
     names = known if speakers is None or isinstance(speakers, int) else _named(speakers, known)

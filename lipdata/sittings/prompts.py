@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from lipdata.errors import LipdataError, SourceError
 from lipdata.sittings.coverage import Coverage
-from lipdata.spreadsheets import write_table
+from lipdata.store.words import Word
+from lipdata.tables.writing import write_table
 from lipdata.vocabulary.lists import word_rows
-from lipdata.words import Word
 
 MAX_PROMPTS = 3000
 

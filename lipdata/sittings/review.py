@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from lipdata.report.pages import write_page
+from lipdata.pages.writing import write_page
 from lipdata.report.sprites import sprite
 from lipdata.settings import FPS
-from lipdata.sittings.listening import sound_uri
+from lipdata.sittings.audio_features import sound_uri
+from lipdata.sittings.lip_activity import STEP, Watched
 from lipdata.sittings.matching import Divergence, Matching
 from lipdata.sittings.prompts import Prompts
-from lipdata.sittings.watching import STEP, Watched
 from lipdata.video import Video
 from lipdata.vocabulary import captions
 

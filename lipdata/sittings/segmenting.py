@@ -7,17 +7,17 @@ from pathlib import Path
 from lipdata.errors import ClipError, LipdataError
 from lipdata.faces.landmarkers import load_landmarker
 from lipdata.faces.tracker import Tracker
-from lipdata.report.pages import check_page
+from lipdata.pages.writing import check_page
 from lipdata.settings import FPS
-from lipdata.sittings.listening import listen
-from lipdata.sittings.looks import looks
+from lipdata.sittings.audio_features import listen
+from lipdata.sittings.lip_activity import watch
 from lipdata.sittings.matching import Divergence, Matching, match
 from lipdata.sittings.prompts import Prompts, read_prompts
 from lipdata.sittings.review import write_review
+from lipdata.sittings.take_features import looks
 from lipdata.sittings.takes import find_takes
-from lipdata.sittings.watching import watch
 from lipdata.sources.manifest import relative_source
-from lipdata.spreadsheets import check_output, write_table
+from lipdata.tables.writing import check_output, write_table
 from lipdata.video import Video, open_video
 
 

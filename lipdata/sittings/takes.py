@@ -12,9 +12,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from lipdata.arrays import Floats, Mask, runs
-from lipdata.flags import MOVING_LIPS
-from lipdata.sittings.listening import Heard
-from lipdata.sittings.watching import Watched
+from lipdata.roi.flags import MOVING_LIPS
+from lipdata.sittings.audio_features import Heard
+from lipdata.sittings.lip_activity import Watched
 
 logger = logging.getLogger(__name__)
 

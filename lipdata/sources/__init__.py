@@ -8,16 +8,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lipdata import tables
+from lipdata.disk.filenames import VIDEO_SUFFIXES
 from lipdata.errors import SourceError
-from lipdata.filenames import VIDEO_SUFFIXES
 from lipdata.sources import folders, grid, lrw, lrw1000, miracl
 from lipdata.sources.manifest import list_manifest
 from lipdata.sources.npz import list_npz
 from lipdata.sources.pattern import Pattern
 from lipdata.sources.records import Conventions, Listing, Recording
 from lipdata.sources.tree import Tree, walk
-from lipdata.words import Word
+from lipdata.store.words import Word
+from lipdata.tables import reading
 
 __all__ = ["Conventions", "Listing", "Recording", "SourceOptions", "list_source"]
 
@@ -65,9 +65,9 @@ def _list(
     if not source.exists():
         raise SourceError(f"{source} does not exist. Name a folder of recordings, or a manifest.")
     if source.is_file():
-        if source.suffix.lower() not in tables.SUFFIXES:
+        if source.suffix.lower() not in reading.SUFFIXES:
             raise SourceError(
-                f"{source} is neither a folder nor a manifest ({', '.join(tables.SUFFIXES)}). "
+                f"{source} is neither a folder nor a manifest ({', '.join(reading.SUFFIXES)}). "
                 "Name the folder that holds the word folders."
             )
         return list_manifest(source)

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from lipdata.disk.filenames import printable
 from lipdata.errors import SourceError
-from lipdata.filenames import printable
 from lipdata.sources.names import (
     is_speaker_id,
     is_take,
@@ -14,8 +14,8 @@ from lipdata.sources.names import (
 )
 from lipdata.sources.records import Listing, Recording
 from lipdata.sources.tree import Entry, Tree
+from lipdata.store.words import Word
 from lipdata.vocabulary.spellings import Spellings
-from lipdata.words import Word
 
 ORDERS = ("word", "word/speaker", "speaker/word")
 

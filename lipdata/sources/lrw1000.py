@@ -6,7 +6,7 @@ from pathlib import Path
 from lipdata.errors import SourceError
 from lipdata.sources.manifest import bad_row, relative_source, seconds
 from lipdata.sources.records import Conventions, Listing, Recording
-from lipdata.tables import read_text
+from lipdata.tables.reading import read_text
 
 _LISTS = {"train": "info/trn_1000.txt", "val": "info/val_1000.txt", "test": "info/tst_1000.txt"}
 

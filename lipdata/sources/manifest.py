@@ -7,11 +7,11 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
+from lipdata.disk.filenames import printable
 from lipdata.errors import ClipError, Reason, SourceError
-from lipdata.filenames import printable
 from lipdata.sources.names import split_named, tidy
 from lipdata.sources.records import Listing, Recording
-from lipdata.tables import Columns, Row, read_table
+from lipdata.tables.reading import Columns, Row, read_table
 
 _SPELLINGS = {
     "path": (

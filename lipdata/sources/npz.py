@@ -7,7 +7,7 @@ from lipdata.sources.lrw import word_and_split
 from lipdata.sources.names import name_speakers_by_prefix, tidy
 from lipdata.sources.records import Conventions, Listing
 from lipdata.sources.tree import walk
-from lipdata.tables import read_text
+from lipdata.tables.reading import read_text
 
 LABELS_FILE = "labels.txt"
 

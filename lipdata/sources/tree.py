@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from lipdata.disk.filenames import image_series, is_litter, is_video, printable
 from lipdata.errors import ClipError, Reason, SourceError
-from lipdata.filenames import image_series, is_litter, is_video, printable
 from lipdata.sources.names import tidy
 from lipdata.sources.records import Recording
 

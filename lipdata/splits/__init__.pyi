@@ -1,9 +1,4 @@
-from .carrying import carry_over as carry_over
 from .exchange import export_split as export_split
-from .findings import Finding as Finding
-from .findings import Validation as Validation
-from .growth import follow as follow
-from .growth import warn_of_joined_speakers as warn_of_joined_speakers
 from .holdout import hold_out as hold_out
 from .making import import_split as import_split
 from .making import make_split as make_split
@@ -11,4 +6,6 @@ from .making import use_split as use_split
 from .options import SplitOptions as SplitOptions
 from .overview import describe_split as describe_split
 from .overview import describe_splits as describe_splits
-from .validation import validate as validate
+from .transfer import carry_over as carry_over
+from .update import follow as follow
+from .update import warn_of_joined_speakers as warn_of_joined_speakers

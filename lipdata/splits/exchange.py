@@ -12,13 +12,13 @@ from lipdata.errors import DatasetError, LipdataError, SourceError
 from lipdata.sources.names import split_named, tidy
 from lipdata.splits.assignment import Assignment
 from lipdata.splits.clips import NONE, Clips
-from lipdata.splits.findings import listing
 from lipdata.splits.grouping import members, people
-from lipdata.spreadsheets import write_table
 from lipdata.store.columns import Numbers
 from lipdata.store.dataset import Dataset
 from lipdata.store.split_files import MAX_FOLDS, SIDES, Provenance
-from lipdata.tables import Columns, read_table
+from lipdata.tables.reading import Columns, read_table
+from lipdata.tables.writing import write_table
+from lipdata.validation.findings import listing
 
 _CLIP = {"id": ("clip", "clip id", "source", "path", "file", "video", "文件", "路径")}
 _SPLIT_COLUMNS = Columns(_CLIP | {"split": ("side", "set", "fold", "划分")}, ("id", "split"))

@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from lipdata.arrays import Mask
+from lipdata.dedup.duplicates import find_duplicates
 from lipdata.errors import DatasetError
 from lipdata.splits.assignment import Assignment
 from lipdata.splits.balancing import deal
 from lipdata.splits.clips import NONE, Clips
-from lipdata.splits.duplicates import find_duplicates
 from lipdata.splits.grouping import connected, inseparable, people, sharing
-from lipdata.splits.leaks import is_speaker_dependent
 from lipdata.store.columns import Numbers
 from lipdata.store.dataset import Dataset
+from lipdata.validation.leak_checks import is_speaker_dependent
 
 _SHARES = (9, 1)
 

@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from lipdata.errors import DatasetError, LipdataError
+from lipdata.splits.assign import Placer
 from lipdata.splits.assignment import Assignment, expected_parts
 from lipdata.splits.clips import NONE, Clips
 from lipdata.splits.exchange import read_groups, read_split
 from lipdata.splits.grouping import people
 from lipdata.splits.options import DEFAULT_RATIOS, SplitOptions
 from lipdata.splits.overview import Overview, describe_split
-from lipdata.splits.placing import Placer
 from lipdata.store import split_files
 from lipdata.store.dataset import Dataset
 from lipdata.store.split_files import DECLARED, MAX_FOLDS, Provenance, SplitFile

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from lipdata.errors import DatasetError
-from lipdata.splits import makeup
 from lipdata.splits.assignment import Assignment
 from lipdata.splits.clips import NONE, Clips, Coded
-from lipdata.splits.findings import Sides
 from lipdata.splits.grouping import members
-from lipdata.splits.leaks import is_speaker_dependent
 from lipdata.store.dataset import Dataset
 from lipdata.store.split_files import Provenance
+from lipdata.validation import distribution_checks
+from lipdata.validation.findings import Sides
+from lipdata.validation.leak_checks import is_speaker_dependent
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,10 @@ def describe_split(data: Dataset) -> Overview:
         for rows in members(split.parts, np.flatnonzero(split.parts != NONE))
     ]
     sides = Sides(clips, Coded(split.parts, split.names), "")
-    flaws = [*makeup.coverage(sides, split), *makeup.classes_by_side(sides)]
+    flaws = [
+        *distribution_checks.coverage(sides, split),
+        *distribution_checks.classes_by_side(sides),
+    ]
     return Overview(
         data.split_name,
         data.split_name == data.using(None).split_name,

@@ -14,7 +14,7 @@ from lipdata.store.split_files import SplitChoice
 Numbers = NDArray[np.integer[Any]]
 
 
-class Columns:
+class IndexColumns:
     """The index columns that reading clips needs, each decoded at first use."""
 
     def __init__(self, index: Index, choice: SplitChoice) -> None:

@@ -21,18 +21,18 @@ import pyarrow.compute as pc
 from lipdata.arrays import Pixels
 from lipdata.clip import Clip, Rejection
 from lipdata.errors import DatasetError
-from lipdata.store.columns import Columns, Numbers
-from lipdata.store.description import SHARDS_FOLDER, Description, read_description
+from lipdata.store.columns import IndexColumns, Numbers
 from lipdata.store.index import (
+    CONTENT_COLUMNS,
     FINGERPRINTED,
     IS_STORED,
-    MATERIAL,
     REJECTION,
     Index,
     fingerprint,
     rejections,
     tuples,
 )
+from lipdata.store.metadata import SHARDS_FOLDER, DatasetMetadata, read_metadata
 from lipdata.store.samples import PARTS, DamagedSampleError, Record, Sample, footprint, unpack
 from lipdata.store.shards import Extent
 from lipdata.store.split_files import DECLARED, SplitChoice, openable_names
@@ -40,17 +40,17 @@ from lipdata.store.split_files import DECLARED, SplitChoice, openable_names
 logger = logging.getLogger(__name__)
 
 
-def read_snapshot(folder: Path, lean: bool = False) -> tuple[Description, Index]:
+def read_snapshot(folder: Path, lean: bool = False) -> tuple[DatasetMetadata, Index]:
     """A description and its index, though a writer may commit between the two reads."""
-    description = read_description(folder)
+    metadata = read_metadata(folder)
     while True:
         try:
-            return description, Index(folder, description, lean)
+            return metadata, Index(folder, metadata, lean)
         except DatasetError:
-            newer = read_description(folder)
-            if newer.index == description.index:
+            newer = read_metadata(folder)
+            if newer.index == metadata.index:
                 raise
-            description = newer
+            metadata = newer
 
 
 class Dataset(Sequence[Clip]):
@@ -59,20 +59,20 @@ class Dataset(Sequence[Clip]):
 
     def __init__(self, folder: str | Path, split_name: str | None = None) -> None:
         self.path = Path(folder).absolute()
-        self.description, self._index = read_snapshot(self.path, lean=True)
-        self.crop = self.description.crop
-        self.labels = self.description.labels
+        self.metadata, self._index = read_snapshot(self.path, lean=True)
+        self.crop = self.metadata.crop
+        self.labels = self.metadata.labels
         """By class number."""
-        self.fingerprint = self.description.fingerprint
-        self._class_numbers = self.description.class_numbers()
-        self._columns = Columns(self._index, SplitChoice(self.path, split_name))
+        self.fingerprint = self.metadata.fingerprint
+        self._class_numbers = self.metadata.class_numbers()
+        self._columns = IndexColumns(self._index, SplitChoice(self.path, split_name))
         codes, shards = self._columns.texts("shard")
-        if not {*shards[:-1]} <= {shard.name for shard in self.description.shards}:
+        if not {*shards[:-1]} <= {shard.name for shard in self.metadata.shards}:
             raise DatasetError(
                 f"The index of {self.path} names shards that are not the dataset's. {self._repair}"
             )
         self._rows = np.flatnonzero(codes != len(shards) - 1)
-        if self.description.unfinished:
+        if self.metadata.unfinished:
             logger.warning("%s is incomplete. Run the command that was making it again.", self.path)
 
     def __len__(self) -> int:
@@ -102,7 +102,7 @@ class Dataset(Sequence[Clip]):
     def using(self, split_name: str | None) -> "Dataset":
         """The same clips under another of `split_names`. None is the dataset's current split."""
         other = copy.copy(self)
-        other._columns = Columns(self._index, SplitChoice(self.path, split_name))
+        other._columns = IndexColumns(self._index, SplitChoice(self.path, split_name))
         return other
 
     @property
@@ -144,9 +144,9 @@ class Dataset(Sequence[Clip]):
 
     def _motion(self) -> pa.ChunkedArray:
         """Read from the disk when asked for. A later index serves too, as clips do not change."""
-        description, index = read_snapshot(self.path)
+        metadata, index = read_snapshot(self.path)
         ids, motion = index.read(["id", "motion"]).columns
-        if description.index == self.description.index:
+        if metadata.index == self.metadata.index:
             return motion
         return motion.take(pc.index_in(self._columns.ids, ids))
 
@@ -155,7 +155,10 @@ class Dataset(Sequence[Clip]):
 
     def footprints(self) -> list[str]:
         """For each clip, a mark of its source's content and span; the same in any dataset."""
-        return [footprint(*material) for material in tuples(self.table(*MATERIAL), MATERIAL)]
+        return [
+            footprint(*material)
+            for material in tuples(self.table(*CONTENT_COLUMNS), CONTENT_COLUMNS)
+        ]
 
     def digest(self) -> str:
         """The fingerprint of just these clips."""
@@ -177,14 +180,14 @@ class Dataset(Sequence[Clip]):
         checksum = self._columns.numbers("crc32").item(row)
         with self._reading(row) as file:
             stored = _read(file, self._columns.extent("frames", row))
-            return unpack("frames", stored, shape, checksum, self.description.compressed)
+            return unpack("frames", stored, shape, checksum, self.metadata.compressed)
 
     def sample(self, position: int) -> Sample:
         """A clip in its stored form, checked, with its label, speaker and side as they now are."""
         row = self._rows.item(position)
         with self._reading(row) as file:
             parts = {part: _read(file, self._columns.extent(part, row)) for part in PARTS}
-            sample = Sample.from_parts(parts, self.description.compressed)
+            sample = Sample.from_parts(parts, self.metadata.compressed)
             if sample.record["id"] != self._columns.ids[row].as_py():
                 raise DamagedSampleError("another clip is in its place")
         names = {name: self._columns.text(name, row) for name in ("label", "speaker", "split")}
@@ -204,7 +207,7 @@ class Dataset(Sequence[Clip]):
         except PermissionError:
             raise
         except (OSError, DamagedSampleError) as error:
-            if name not in {shard.name for shard in read_description(self.path).shards}:
+            if name not in {shard.name for shard in read_metadata(self.path).shards}:
                 raise DatasetError(
                     f"{self.path} has had clips erased since it was opened. Open it again."
                 ) from error

@@ -5,15 +5,15 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from lipdata.store import index, sealed
-from lipdata.store.erased import Trace
+from lipdata.store import checksummed_json, index
+from lipdata.store.tombstones import Tombstone
 
 EDITS_FILE = "edits.json"
 
 
 @dataclass
 class Edits:
-    removed: dict[str, Trace] = field(default_factory=dict)
+    removed: dict[str, Tombstone] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
     speakers: dict[str, str | None] = field(default_factory=dict)
     """Removals and corrections, by clip id."""
@@ -22,16 +22,16 @@ class Edits:
 
     @classmethod
     def read(cls, dataset: Path) -> "Edits":
-        if not sealed.was_written(dataset / EDITS_FILE):
+        if not checksummed_json.was_written(dataset / EDITS_FILE):
             return cls()
-        content = sealed.read(dataset / EDITS_FILE)
-        removed = {clip_id: Trace(*trace) for clip_id, trace in content.pop("removed").items()}
+        content = checksummed_json.read(dataset / EDITS_FILE)
+        removed = {clip_id: Tombstone(*trace) for clip_id, trace in content.pop("removed").items()}
         return cls(removed, **content)
 
     def save(self, dataset: Path) -> None:
-        sealed.write(dataset / EDITS_FILE, vars(self))
+        checksummed_json.write(dataset / EDITS_FILE, vars(self))
 
-    def remove(self, traces: dict[str, Trace], request: str) -> None:
+    def remove(self, traces: dict[str, Tombstone], request: str) -> None:
         # A take that was removed earlier, as badly cut, is that person's too.
         withdrawn = {trace.material for trace in traces.values() if trace.withdrawn} - {None}
         for clip_id, trace in self.removed.items():

@@ -16,11 +16,11 @@ import pyarrow.parquet as pq
 
 from lipdata.arrays import Pixels
 from lipdata.clip import Rejection
+from lipdata.disk.files import replacing
 from lipdata.errors import DatasetError
-from lipdata.files import replacing
-from lipdata.flags import CHECKS
+from lipdata.roi.flags import CHECKS
 from lipdata.settings import CropSettings
-from lipdata.store.description import Description, StoredFile
+from lipdata.store.metadata import DatasetMetadata, StoredFile
 from lipdata.store.samples import Record
 from lipdata.store.shards import LOCATION_COLUMNS
 
@@ -61,7 +61,7 @@ SCHEMA = pa.schema(
 )
 SLOT = ("folder", "source", "start", "end")
 """The columns that say which input a row is about. A retake shares them with the take before."""
-MATERIAL = ("content", "start", "end")
+CONTENT_COLUMNS = ("content", "start", "end")
 """The columns that say which video a clip shows. Copies share them, whatever they are called."""
 SOURCE_STATE = ("manifest", "size", "modified")
 """The columns that shards do not hold, since they differ between copies of one folder."""
@@ -161,10 +161,10 @@ class Index:
     A `lean` one does not hold `motion`, which is most of the file, and reads it as null.
     """
 
-    def __init__(self, folder: Path, description: Description, lean: bool = False) -> None:
+    def __init__(self, folder: Path, metadata: DatasetMetadata, lean: bool = False) -> None:
         self._data: Pixels | None = None
         self._left_out = {"motion"} if lean else set()
-        if stored := description.index:
+        if stored := metadata.index:
             remedy = f"Run `lipdata verify {folder} --repair`."
             try:
                 with (folder / stored.name).open("rb") as file:

@@ -13,8 +13,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Self
 
-from lipdata.files import PARTIAL_SUFFIX, publish, sha256, write_json
-from lipdata.store.description import SHARD_NAME, WORK_FOLDER, Description, StoredFile, stored_file
+from lipdata.disk.files import PARTIAL_SUFFIX, publish, sha256, write_json
+from lipdata.store.metadata import SHARD_NAME, WORK_FOLDER, DatasetMetadata, StoredFile, stored_file
 from lipdata.store.samples import Record, Sample
 from lipdata.store.shards import SUFFIXES, Location, ShardWriter, location_columns, shard_format
 
@@ -67,13 +67,13 @@ class ShardBuilder:
     """One shard and its receipt. Leaving the block without `finish` leaves nothing behind."""
 
     def __init__(
-        self, dataset: Path, description: Description, stem: str, most_clips: int | None = None
+        self, dataset: Path, metadata: DatasetMetadata, stem: str, most_clips: int | None = None
     ) -> None:
         self._most_clips = most_clips
         self.receipt = Receipt()
         self._stem = stem
-        self._suffix, self._compressed = SUFFIXES[description.format], description.compressed
-        self._margin = description.crop.margin
+        self._suffix, self._compressed = SUFFIXES[metadata.format], metadata.compressed
+        self._margin = metadata.crop.margin
         self._scratch = dataset / WORK_FOLDER / f"{uuid.uuid4().hex}{PARTIAL_SUFFIX}"
         self._writer: ShardWriter | None = None
         self._clips: list[Record] = []

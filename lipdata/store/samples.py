@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lipdata.clip import Camera, Clip
+from lipdata.dedup.fingerprint import fingerprint_of
 from lipdata.store.compression import compress, decompress
-from lipdata.store.motion import fingerprint_of
 
 Record = dict[str, Any]
 Parts = dict[str, NDArray[Any]]

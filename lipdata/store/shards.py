@@ -53,7 +53,7 @@ def shard_format(suffix: str) -> ShardFormat:
     return cast(ShardFormat, import_module(_MODULES[suffix]))
 
 
-def sound_samples(path: Path) -> Iterator[tuple[Sample, Location]]:
+def intact_samples(path: Path) -> Iterator[tuple[Sample, Location]]:
     """The samples of a shard that are undamaged; none if it is missing."""
     if path.exists():
         yield from shard_format(path.suffix).scan(path)

@@ -14,8 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from lipdata.disk.files import replacing, write_json
 from lipdata.errors import DatasetError
-from lipdata.files import replacing, write_json
 
 SPLITS_FOLDER = "splits"
 DECLARED = "declared"

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lipdata.store.dataset import Dataset
-from lipdata.store.description import FORMAT_VERSION
+from lipdata.store.metadata import FORMAT_VERSION
 
 
 @dataclass(frozen=True)
@@ -36,21 +36,21 @@ class Summary:
 
 
 def summarise(data: Dataset) -> Summary:
-    description = data.description
+    metadata = data.metadata
     table = data.table("label", "speaker", "split", "flags")
     labels = tally(table["label"])
     reasons = tally(pa.array([rejection.reason for rejection in data.rejected], pa.string()))
     return Summary(
         path=str(data.path),
-        format=description.format,
+        format=metadata.format,
         format_version=FORMAT_VERSION,
-        compressed=description.compressed,
-        unfinished=description.unfinished,
+        compressed=metadata.compressed,
+        unfinished=metadata.unfinished,
         crop=asdict(data.crop),
         fingerprint=data.fingerprint,
         clips=len(data),
-        shards=len(description.shards),
-        bytes=sum(shard.bytes for shard in description.shards),
+        shards=len(metadata.shards),
+        bytes=sum(shard.bytes for shard in metadata.shards),
         labels={label: labels.get(label, 0) for label in data.labels},
         speakers=tally(table["speaker"]),
         splits=tally(table["split"]),

@@ -1,7 +1,7 @@
 """Changing a dataset. Every change is a transaction that ends by replacing `dataset.json`.
 
-with Writer(folder) as writer, writer.transaction() as draft:
-    draft.description.add_labels(["sun"])
+with Writer(folder) as writer, writer.transaction() as transaction:
+    transaction.metadata.add_labels(["sun"])
 """
 
 import copy
@@ -15,41 +15,41 @@ from typing import Self
 
 import pyarrow as pa
 
+from lipdata.disk.files import PARTIAL_SUFFIX, holds_files, publish
 from lipdata.errors import DatasetError
-from lipdata.files import PARTIAL_SUFFIX, holds_files, publish
-from lipdata.store import index, lease, sealed
-from lipdata.store.description import (
-    DESCRIPTION_FILE,
+from lipdata.store import checksummed_json, index, lease
+from lipdata.store.edits import EDITS_FILE, Edits
+from lipdata.store.lease import Lease
+from lipdata.store.metadata import (
     INDEX_NAME,
+    METADATA_FILE,
     SHARD_NAME,
     SHARDS_FOLDER,
     WORK_FOLDER,
-    Description,
+    DatasetMetadata,
     StoredFile,
     is_dataset,
-    read_description,
+    read_metadata,
 )
-from lipdata.store.edits import EDITS_FILE, Edits
-from lipdata.store.lease import Lease
+from lipdata.store.orphan_shards import orphan_shards, replaced_mark
 from lipdata.store.receipts import Receipt, saved_receipts
 from lipdata.store.samples import Record
-from lipdata.store.strays import replaced_mark, stray_shards
 from lipdata.store.summary import tally
 
 _COMMIT_PATIENCE = 3600
 _COMMIT_SECONDS = 30
 
 
-class Draft:
-    """The next state of a dataset. Change `description`, `table` and `edits` freely."""
+class Transaction:
+    """The next state of a dataset. Change `metadata`, `table` and `edits` freely."""
 
     def __init__(
-        self, folder: Path, description: Description, table: pa.Table, is_shared: bool
+        self, folder: Path, metadata: DatasetMetadata, table: pa.Table, is_shared: bool
     ) -> None:
         self.folder = folder
         self.is_shared = is_shared
         """Other tasks of the same job are at work on the dataset."""
-        self.description = description
+        self.metadata = metadata
         self.table = table
         self.edits = Edits.read(folder)
 
@@ -58,7 +58,7 @@ class Draft:
 
         A clip that is there already, from a retry, is passed over unless its row `replaces` it.
         """
-        listed = {shard.name for shard in self.description.shards}
+        listed = {shard.name for shard in self.metadata.shards}
         rows: list[Record] = []
         for receipt in receipts:
             if (
@@ -95,13 +95,13 @@ class Draft:
             )
 
     def drop_shard(self, name: str) -> None:
-        self.description.shards = [shard for shard in self.description.shards if shard.name != name]
+        self.metadata.shards = [shard for shard in self.metadata.shards if shard.name != name]
         self.table = self.table.filter(~index.is_in("shard", [name]))
 
     def untidy_shards(self) -> list[StoredFile]:
         """Those that hold samples which the index no longer lists."""
         counts = Counter(tally(self.table["shard"]))
-        return [shard for shard in self.description.shards if counts[shard.name] != shard.count]
+        return [shard for shard in self.metadata.shards if counts[shard.name] != shard.count]
 
     def _take_shard(self, shard: StoredFile) -> bool:
         waiting, final = (self.folder / part / shard.name for part in (WORK_FOLDER, SHARDS_FOLDER))
@@ -109,7 +109,7 @@ class Draft:
         if waiting.exists():
             publish(waiting, final)
         if final.exists():  # a killed commit may have moved it already
-            self.description.shards.append(shard)
+            self.metadata.shards.append(shard)
         return final.exists()
 
 
@@ -120,7 +120,7 @@ class Writer:
     """
 
     def __init__(
-        self, folder: Path, new: Description | None = None, job: str | None = None
+        self, folder: Path, new: DatasetMetadata | None = None, job: str | None = None
     ) -> None:
         self.folder = folder
         self._new = new
@@ -133,7 +133,7 @@ class Writer:
         if self._new is not None:
             check_can_create(self.folder)
         if self._new is None or is_dataset(self.folder):
-            read_description(self.folder)
+            read_metadata(self.folder)
         try:
             self._work.mkdir(parents=True, exist_ok=True)
             self._lease.__enter__()
@@ -150,7 +150,7 @@ class Writer:
         self._lease.__exit__()
 
     @contextmanager
-    def transaction(self, rebuilding: bool = False, sweep: bool = False) -> Iterator[Draft]:
+    def transaction(self, rebuilding: bool = False, sweep: bool = False) -> Iterator[Transaction]:
         """Yield the current state with all finished work folded in, then commit any change.
 
         `rebuilding` accepts a damaged index, for a caller that replaces it. `sweep` clears what
@@ -160,34 +160,40 @@ class Writer:
             if self._new is not None and not is_dataset(self.folder):
                 self._new.fingerprint = index.fingerprint(index.table_of([]), self._new.crop)
                 self._new.save(self.folder)
-            before = read_description(self.folder)
+            before = read_metadata(self.folder)
             table = self._read_table(before, rebuilding)
             rows = index.table_of([]) if table is None else table
-            draft = Draft(self.folder, copy.deepcopy(before), rows, bool(self._lease.others()))
-            edits_before = copy.deepcopy(draft.edits)
+            transaction = Transaction(
+                self.folder, copy.deepcopy(before), rows, bool(self._lease.others())
+            )
+            edits_before = copy.deepcopy(transaction.edits)
             receipts = dict(saved_receipts(self.folder))
-            draft.add(*receipts.values())
-            self._apply_edits(draft)  # a killed command may have saved them and no more
+            transaction.add(*receipts.values())
+            self._apply_edits(transaction)  # a killed command may have saved them and no more
             if not rebuilding:
-                self._check_for_strays(draft)
-            yield draft
+                self._check_for_strays(transaction)
+            yield transaction
             self._lease.check()
             committing.check()
-            if draft.edits != edits_before:
-                draft.edits.save(self.folder)
-            self._apply_edits(draft)
-            if draft.description != before or table is None or not draft.table.equals(table):
-                self._commit(draft)
-            for name in (DESCRIPTION_FILE, EDITS_FILE):
-                sealed.refresh_spare(self.folder / name)
+            if transaction.edits != edits_before:
+                transaction.edits.save(self.folder)
+            self._apply_edits(transaction)
+            if (
+                transaction.metadata != before
+                or table is None
+                or not transaction.table.equals(table)
+            ):
+                self._commit(transaction)
+            for name in (METADATA_FILE, EDITS_FILE):
+                checksummed_json.refresh_spare(self.folder / name)
             for path in receipts:
                 path.unlink()
-            self._delete_unlisted(draft.description, sweep and not draft.is_shared)
+            self._delete_unlisted(transaction.metadata, sweep and not transaction.is_shared)
 
-    def commit(self) -> Draft:
+    def commit(self) -> Transaction:
         """Fold in finished work, and nothing else."""
-        with self.transaction() as draft:
-            return draft
+        with self.transaction() as transaction:
+            return transaction
 
     def commit_if_due(self) -> None:
         """Let readers see progress, while spending at most a tenth of the time on the index."""
@@ -195,19 +201,21 @@ class Writer:
             self.commit()
             self._next_commit = started + max(_COMMIT_SECONDS, 10 * (time.monotonic() - started))
 
-    def _read_table(self, description: Description, rebuilding: bool) -> pa.Table | None:
-        if self._known is None or self._known[0] != description.index:
+    def _read_table(self, metadata: DatasetMetadata, rebuilding: bool) -> pa.Table | None:
+        if self._known is None or self._known[0] != metadata.index:
             try:
-                self._known = description.index, index.Index(self.folder, description).read()
+                self._known = metadata.index, index.Index(self.folder, metadata).read()
             except DatasetError:
                 if not rebuilding:
                     raise
                 return None
         return self._known[1]
 
-    def _check_for_strays(self, draft: Draft) -> None:
+    def _check_for_strays(self, transaction: Transaction) -> None:
         """A commit deletes unlisted shards, and must not delete the only copy of a clip."""
-        for name, sources in stray_shards(self.folder, draft.description, draft.table, draft.edits):
+        for name, sources in orphan_shards(
+            self.folder, transaction.metadata, transaction.table, transaction.edits
+        ):
             raise DatasetError(
                 f"{self.folder / SHARDS_FOLDER / name} holds {len(sources)} clips that the dataset "
                 f"does not list. Take them in with `lipdata verify {self.folder} --repair`, "
@@ -215,21 +223,21 @@ class Writer:
             )
 
     @staticmethod
-    def _apply_edits(draft: Draft) -> None:
-        draft.description.add_labels(draft.edits.labels.values())
-        draft.table = draft.edits.applied_to(draft.table)
+    def _apply_edits(transaction: Transaction) -> None:
+        transaction.metadata.add_labels(transaction.edits.labels.values())
+        transaction.table = transaction.edits.applied_to(transaction.table)
 
-    def _commit(self, draft: Draft) -> None:
-        description = draft.description
-        description.commit += 1
-        description.shards.sort(key=lambda shard: shard.name)
-        description.fingerprint = index.fingerprint(draft.table, description.crop)
-        description.index = index.write_index(self.folder, draft.table, description.commit)
-        description.save(self.folder)
-        self._known = description.index, draft.table
+    def _commit(self, transaction: Transaction) -> None:
+        metadata = transaction.metadata
+        metadata.commit += 1
+        metadata.shards.sort(key=lambda shard: shard.name)
+        metadata.fingerprint = index.fingerprint(transaction.table, metadata.crop)
+        metadata.index = index.write_index(self.folder, transaction.table, metadata.commit)
+        metadata.save(self.folder)
+        self._known = metadata.index, transaction.table
 
-    def _delete_unlisted(self, description: Description, leftovers: bool) -> None:
-        listed = {stored.name for stored in [*description.shards, description.index] if stored}
+    def _delete_unlisted(self, metadata: DatasetMetadata, leftovers: bool) -> None:
+        listed = {stored.name for stored in [*metadata.shards, metadata.index] if stored}
         unwanted = [
             path
             for path in [*self.folder.iterdir(), *(self.folder / SHARDS_FOLDER).glob("*")]
@@ -249,8 +257,8 @@ class Writer:
 
 
 def check_can_create(folder: Path) -> None:
-    if sealed.was_written(folder / DESCRIPTION_FILE):
-        read_description(folder)
+    if checksummed_json.was_written(folder / METADATA_FILE):
+        read_metadata(folder)
     # In this order, since another task of the same job may be creating the dataset right now.
     if holds_files(folder, besides=(WORK_FOLDER,)) and not is_dataset(folder):
         raise DatasetError(f"{folder} exists and is not a dataset. Name a new or empty folder.")

@@ -12,8 +12,8 @@ import numpy as np
 
 from lipdata.arrays import Pixels
 from lipdata.clip import Camera
+from lipdata.disk.filenames import image_series
 from lipdata.errors import ClipError, Reason
-from lipdata.filenames import image_series
 from lipdata.video.base import Video, check_size, frame_count, shows_later
 from lipdata.video.picture import Picture
 

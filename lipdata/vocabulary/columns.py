@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from lipdata.errors import SourceError
-from lipdata.tables import Columns, Row, read_table, read_text
+from lipdata.tables.reading import Columns, Row, read_table, read_text
 
 MAX_BYTES = 2**24
 MAX_ROWS = 20_000

@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from lipdata.errors import LipdataError
-from lipdata.spreadsheets import write_table
+from lipdata.store.words import Word
+from lipdata.tables.writing import write_table
 from lipdata.vocabulary.lists import BUILT_IN, make_word, read_vocabulary, word_rows
 from lipdata.vocabulary.pinyin import is_hanzi, other_readings
 from lipdata.vocabulary.spellings import Spellings
-from lipdata.words import Word
 
 logger = logging.getLogger(__name__)
 

@@ -5,12 +5,12 @@ from importlib import resources
 from pathlib import Path
 
 from lipdata.errors import SourceError
-from lipdata.store.description import read_description
-from lipdata.tables import Columns, Row
+from lipdata.store.metadata import read_metadata
+from lipdata.store.words import Word
+from lipdata.tables.reading import Columns, Row
 from lipdata.vocabulary.columns import read_column
 from lipdata.vocabulary.pinyin import HANZI, reading, syllables
 from lipdata.vocabulary.spellings import folded
-from lipdata.words import Word
 
 BUILT_IN = ("databox20",)
 _WORD_HEADINGS = (
@@ -67,16 +67,16 @@ def read_vocabulary(name_or_path: str | Path) -> list[Word]:
 def class_numbers(name_or_path: str | Path) -> dict[str, int]:
     """A dataset's class numbers, or those that a new dataset gets from this vocabulary."""
     if str(name_or_path) not in BUILT_IN and Path(name_or_path).is_dir():
-        return read_description(Path(name_or_path)).class_numbers()
+        return read_metadata(Path(name_or_path)).class_numbers()
     asked_for = [word.label for word in read_vocabulary(name_or_path) if not word.optional]
     return {label: number for number, label in enumerate(asked_for)}
 
 
 def dataset_words(folder: Path) -> list[Word]:
     """A dataset's classes in order, then the words of its vocabulary that have no class yet."""
-    description = read_description(folder)
-    listed = {word.label: word for word in description.vocabulary}
-    labels = dict.fromkeys([*description.labels, *listed])
+    metadata = read_metadata(folder)
+    listed = {word.label: word for word in metadata.vocabulary}
+    labels = dict.fromkeys([*metadata.labels, *listed])
     return [listed.get(label) or Word(label, reading(label)) for label in labels]
 
 

@@ -10,11 +10,11 @@ import numpy as np
 
 from lipdata.arrays import Floats
 from lipdata.errors import LipdataError
+from lipdata.store.words import Word
 from lipdata.vocabulary.editing import typed_word
 from lipdata.vocabulary.lists import read_vocabulary
 from lipdata.vocabulary.pinyin import Syllable, syllables_of
 from lipdata.vocabulary.visemes import contrast, distance, viseme
-from lipdata.words import Word
 
 logger = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from lipdata.errors import SourceError
+from lipdata.store.words import Word
 from lipdata.vocabulary.pinyin import HANZI, NEUTRAL, reading, spell, syllables_of
-from lipdata.words import Word
 
 _NUMBERING = re.compile(r"^\W*\d+|\d\d+\W*$")
 """One digit at the end may be a tone."""

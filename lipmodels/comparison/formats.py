@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-from lipdata.spreadsheets import Cell
+from lipdata.tables.writing import Cell
 from lipmodels.comparison.rows import Spread
 from lipmodels.comparison.tables import Column, Table
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from lipmodels.comparison.charts import Chart, Point, Series, chart
 from lipmodels.comparison.entries import Entry
-from lipmodels.comparison.rows import Row, Spread, spreads
+from lipmodels.comparison.rows import ResultRow, Spread, spreads
 
-_COSTS: dict[str, tuple[str, Callable[[Row], float | None]]] = {
+_COSTS: dict[str, tuple[str, Callable[[ResultRow], float | None]]] = {
     "Computation": ("GMACs for a clip", lambda row: row.macs / 1e9),
     "Size": ("Parameters (M)", lambda row: row.parameters / 1e6),
     "Latency": ("ms for a clip", lambda row: row.latency and row.latency * 1e3),
@@ -24,7 +24,7 @@ def curves(groups: Sequence[list[Entry]]) -> Iterator[Chart | None]:
         yield chart(title, "Epoch", unit, series)
 
 
-def against_cost(rows: Sequence[Row]) -> Iterator[Chart | None]:
+def against_cost(rows: Sequence[ResultRow]) -> Iterator[Chart | None]:
     """Evaluated and validation scores never share a chart."""
     is_evaluated = any(row.accuracy for row in rows)
     scores = [row.accuracy if is_evaluated else row.validation_accuracy for row in rows]
@@ -38,7 +38,7 @@ def against_cost(rows: Sequence[Row]) -> Iterator[Chart | None]:
         yield chart(title, name, unit, series, scatter=True)
 
 
-def dropped_frames(rows: Sequence[Row]) -> Chart | None:
+def dropped_frames(rows: Sequence[ResultRow]) -> Chart | None:
     series = [Series(number, _points(row.dropped, 100)) for number, row in enumerate(rows)]
     return chart("Accuracy", "Frames dropped", "Accuracy (%)", series)
 

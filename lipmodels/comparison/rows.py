@@ -26,7 +26,7 @@ class Spread:
 
 
 @dataclass(frozen=True)
-class Row:
+class ResultRow:
     """Accuracies are from 0 to 1."""
 
     title: str
@@ -61,7 +61,7 @@ def spreads(pairs: Iterable[tuple[_Key, float]], least: int = 1) -> dict[_Key, S
     return {key: spread(found) for key, found in values.items() if len(found) >= least}
 
 
-def make_rows(groups: Sequence[list[Entry]], latency: bool) -> list[Row]:
+def make_rows(groups: Sequence[list[Entry]], latency: bool) -> list[ResultRow]:
     timed, rows = cache(cost.latency), []  # rows of one model then show one latency
     with progress_bar(len(groups), "Measuring", "model", transient=True) as bar:
         for title, entries in zip(titles([group[0] for group in groups]), groups, strict=True):
@@ -72,13 +72,13 @@ def make_rows(groups: Sequence[list[Entry]], latency: bool) -> list[Row]:
     return rows
 
 
-def _row(title: str, entries: list[Entry], price: cost.Cost, latency: float | None) -> Row:
+def _row(title: str, entries: list[Entry], price: cost.Cost, latency: float | None) -> ResultRow:
     run = entries[0].run
     scored = [entry.evaluation for entry in entries if entry.evaluation]
     best = [best_epoch(entry.history).validation_accuracy for entry in entries if entry.history]
     words = spreads((word.name, word.accuracy) for one in scored for word in one.words)
     dropped = ((drop.frames, drop.accuracy) for one in scored for drop in one.dropped)
-    return Row(
+    return ResultRow(
         title=title,
         model=run.model,
         runs=[str(entry.folder) for entry in entries],

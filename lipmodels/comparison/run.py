@@ -5,14 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from lipdata.disk.files import replacing
 from lipdata.errors import LipdataError
-from lipdata.files import replacing
-from lipdata.report.pages import check_page, write_page
-from lipdata.spreadsheets import check_output, write_table
+from lipdata.pages.writing import check_page, write_page
+from lipdata.tables.writing import check_output, write_table
 from lipmodels.comparison import formats, plots
 from lipmodels.comparison.caveats import caveats, summarised
 from lipmodels.comparison.entries import DEFAULT_SPLIT, Entry, group, read_entries
-from lipmodels.comparison.rows import Row, make_rows
+from lipmodels.comparison.rows import ResultRow, make_rows
 from lipmodels.comparison.tables import Table, tables
 
 logger = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ _TABLE_SUFFIXES = (".csv", ".xlsx", ".tex")
 class Comparison:
     split: str | None
     """The side that the accuracies are of. None if no run has been evaluated."""
-    rows: list[Row]
+    rows: list[ResultRow]
     caveats: list[list[str]]
     """For each row."""
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from lipmodels.comparison.rows import Row, Spread
+from lipmodels.comparison.rows import ResultRow, Spread
 
 Value = Spread | float | str | None
 MISSING = "-"
@@ -43,7 +43,7 @@ class Table:
         return list(zip(*(column.texts() for column in self.columns), strict=True))
 
 
-def tables(rows: Sequence[Row]) -> dict[str, Table]:
+def tables(rows: Sequence[ResultRow]) -> dict[str, Table]:
     """Those that the runs have figures for."""
     found = {"models": _models(rows)}
     if words := list(dict.fromkeys(word for row in rows for word in row.words)):
@@ -55,11 +55,11 @@ def tables(rows: Sequence[Row]) -> dict[str, Table]:
     return found
 
 
-def _names(rows: Sequence[Row]) -> list[Column]:
+def _names(rows: Sequence[ResultRow]) -> list[Column]:
     return [Column("#", range(1, len(rows) + 1), 0), Column("Model", [row.title for row in rows])]
 
 
-def _models(rows: Sequence[Row]) -> Table:
+def _models(rows: Sequence[ResultRow]) -> Table:
     columns = [
         *_names(rows),
         Column("Runs", [len(row.runs) for row in rows], 0),

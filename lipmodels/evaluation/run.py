@@ -7,18 +7,18 @@ from pathlib import Path
 from lipdata.errors import DatasetError, LipdataError
 from lipdata.settings import MAX_FRAMES
 from lipdata.store.dataset import Dataset
+from lipmodels.distributed import joined
 from lipmodels.evaluation import statistics
-from lipmodels.evaluation.choosing import (
+from lipmodels.evaluation.clip_selection import (
     among,
     choose,
     rejected_inputs,
     shares_speakers,
     under_split,
 )
-from lipmodels.evaluation.presenting import table_paths, write_tables
+from lipmodels.evaluation.formatting import table_paths, write_tables
 from lipmodels.evaluation.scoring import score
 from lipmodels.loading import Loader
-from lipmodels.ranks import joined
 from lipmodels.results import Dropped, Evaluation, save_evaluation, weights_digest
 from lipmodels.runs import Run, RunClips, clips_digest
 

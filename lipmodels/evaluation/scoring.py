@@ -9,10 +9,10 @@ from torch.nn import functional
 
 from lipdata.arrays import Floats
 from lipdata.progress import progress_bar
+from lipmodels.distributed import Ranks
 from lipmodels.inputs import logits_for
 from lipmodels.loading import Batch, Loader, Positions, frame_counts, without_frames
-from lipmodels.nets.reader import real_frames
-from lipmodels.ranks import Ranks
+from lipmodels.nets.model import real_frames
 from lipmodels.runs import Run
 
 _MOST_CLIPS_AT_ONCE = 32

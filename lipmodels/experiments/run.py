@@ -7,9 +7,9 @@ from typing import Any
 
 from lipdata.prepare.options import Execution, array_task
 from lipdata.store.dataset import Dataset
+from lipmodels.distributed import joined
 from lipmodels.evaluation.run import checked_drops, evaluate
 from lipmodels.experiments.files import Arm, read_experiment
-from lipmodels.ranks import joined
 from lipmodels.recipes import RECIPES
 from lipmodels.results import RunError
 from lipmodels.runs import is_run

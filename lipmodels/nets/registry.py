@@ -8,7 +8,7 @@ from torch import nn
 
 from lipmodels.nets.config import ModelConfig, require_known
 from lipmodels.nets.inverted import efficientnet_v2, mobilenet_v2
-from lipmodels.nets.reader import LipReader
+from lipmodels.nets.model import LipReader
 from lipmodels.nets.resnet import resnet_18
 from lipmodels.nets.shufflenet import shufflenet_v2
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from lipdata.errors import LipdataError
-from lipdata.tables import read_text
+from lipdata.tables.reading import read_text
 from lipmodels.nets.config import require_known
 from lipmodels.nets.registry import MODELS, model_config
 from lipmodels.recipes.settings import Recipe, RecipeError, check_names

@@ -10,7 +10,7 @@ from dataclasses import Field, dataclass, field, fields
 from typing import Any
 
 from lipdata.errors import LipdataError
-from lipdata.flags import CHECKS
+from lipdata.roi.flags import CHECKS
 from lipdata.settings import SIZES
 from lipmodels.nets.config import ModelConfig, require_known
 

@@ -14,7 +14,7 @@ from torch.nn import functional
 from lipdata.settings import CropSettings
 from lipmodels.inputs import Normalisation
 from lipmodels.loading import Batch, frame_counts, without_frames
-from lipmodels.nets.reader import real_frames
+from lipmodels.nets.model import real_frames
 from lipmodels.recipes import Recipe
 from lipmodels.training.randaugment import RandAugment
 

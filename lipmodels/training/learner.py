@@ -12,13 +12,13 @@ from torch.nn.parallel import DistributedDataParallel
 from torch.optim.swa_utils import update_bn
 
 from lipmodels.devices import training_precision
+from lipmodels.distributed import Ranks
 from lipmodels.loading import Batch
 from lipmodels.memory import keep_freed_memory
-from lipmodels.nets.reader import LipReader
-from lipmodels.ranks import Ranks
+from lipmodels.nets.model import LipReader
 from lipmodels.runs import Run
 from lipmodels.training.augmentation import Augmentation
-from lipmodels.training.graphs import Replayed
+from lipmodels.training.cuda_graphs import Replayed
 from lipmodels.training.job import Job
 from lipmodels.training.optimisers import WeightAverage, optimiser_for
 from lipmodels.training.sampling import Pass

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
-from lipmodels.nets.reader import LipReader
+from lipmodels.nets.model import LipReader
 from lipmodels.recipes import Recipe
 
 _RMS_DECAY, _RMS_MOMENTUM, _RMS_EPS = 0.9, 0.9, 1e-3

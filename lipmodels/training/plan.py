@@ -13,7 +13,7 @@ from lipmodels.nets.registry import model_config
 from lipmodels.recipes import Recipe, RecipeError
 from lipmodels.results import RunError
 from lipmodels.runs import Run, RunClips, clips_digest
-from lipmodels.training.parts import choose_parts
+from lipmodels.training.holdout import choose_parts
 from lipmodels.training.pretrained import Pretrained
 
 logger = logging.getLogger(__name__)
@@ -60,7 +60,7 @@ def plan_run(data: Dataset, request: Request) -> Plan:
         dataset_fingerprint=data.fingerprint,
         validation=parts.method,
         title=request.title or request.model,
-        captions=captions(labels, data.description.vocabulary),
+        captions=captions(labels, data.metadata.vocabulary),
         split_name=data.split_name,
         speaker_dependent=parts.speaker_dependent,
         leaks=parts.leaks,

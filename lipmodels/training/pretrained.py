@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from lipmodels.nets.reader import LipReader
+from lipmodels.nets.model import LipReader
 from lipmodels.recipes import Recipe
 from lipmodels.recipes.settings import model_settings
 from lipmodels.results import RunError, weights_digest

@@ -9,13 +9,13 @@ from typing import Any
 
 import torch
 
-from lipdata.files import PARTIAL_SUFFIX, holds_files
+from lipdata.disk.files import PARTIAL_SUFFIX, holds_files
 from lipdata.store.dataset import Dataset
-from lipdata.store.description import WORK_FOLDER
 from lipdata.store.lease import Lease
-from lipmodels.nets.reader import LipReader
+from lipdata.store.metadata import WORK_FOLDER
+from lipmodels.distributed import Ranks, joined
+from lipmodels.nets.model import LipReader
 from lipmodels.nets.registry import build
-from lipmodels.ranks import Ranks, joined
 from lipmodels.recipes import load_recipe
 from lipmodels.recipes.files import DEFAULT_RECIPE
 from lipmodels.results import Epoch, RunError, best_epoch

@@ -12,10 +12,10 @@ from typing import Any
 import torch
 
 from lipdata.progress import progress_bar
+from lipmodels.distributed import Ranks
 from lipmodels.evaluation.scoring import score
 from lipmodels.loading import Loader
-from lipmodels.nets.reader import LipReader
-from lipmodels.ranks import Ranks
+from lipmodels.nets.model import LipReader
 from lipmodels.results import WEIGHTS_FILE, Epoch, RunError, best_epoch, save_history, weights_file
 from lipmodels.runs import save_tensors
 from lipmodels.training.checkpoints import restore_checkpoint, save_checkpoint

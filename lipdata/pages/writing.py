@@ -12,8 +12,8 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 
+from lipdata.disk.files import replacing
 from lipdata.errors import LipdataError
-from lipdata.files import replacing
 
 _SHELL = Path(__file__).with_name("shell")
 _SIGNATURE = b'<!doctype html>\n<html lang="en" data-generator="lipdata">'

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 
-class Trace(NamedTuple):
+class Tombstone(NamedTuple):
     material: str | None
     """A digest of the source's content. If that is unread, empty or kept, only the id counts."""
     start: float | None
@@ -18,7 +18,7 @@ class Trace(NamedTuple):
     @classmethod
     def of(
         cls, content: str | None, start: float | None, end: float | None, withdrawn: bool
-    ) -> "Trace":
+    ) -> "Tombstone":
         return cls(content and _material(content), start, end, withdrawn)
 
     def covers(self, start: float | None, end: float | None) -> bool:
@@ -28,10 +28,10 @@ class Trace(NamedTuple):
         return max(start or 0, self.start or 0) < min(end or math.inf, self.end or math.inf)
 
 
-class Erased:
-    def __init__(self, traces: Mapping[str, Trace]) -> None:
+class Tombstones:
+    def __init__(self, traces: Mapping[str, Tombstone]) -> None:
         self.ids = frozenset(traces)
-        self._by_material: defaultdict[str | None, list[Trace]] = defaultdict(list)
+        self._by_material: defaultdict[str | None, list[Tombstone]] = defaultdict(list)
         for trace in traces.values():
             self._by_material[trace.material].append(trace)
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 
+from lipdata.disk.files import replacing
 from lipdata.errors import LipdataError
-from lipdata.files import replacing
 
 Cell = str | int | float | None
 MAX_XLSX_ROWS = 2**20

@@ -11,17 +11,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lipdata import splits
-from lipdata.curate.joining import Input, Joined, join
+from lipdata.curate.merge import Input, Joined, join
 from lipdata.errors import DatasetError
 from lipdata.prepare.options import Storage
 from lipdata.progress import progress_bar
 from lipdata.store import index
 from lipdata.store.dataset import Dataset
-from lipdata.store.description import Description, is_dataset, read_description
-from lipdata.store.erased import Erased
+from lipdata.store.metadata import DatasetMetadata, is_dataset, read_metadata
 from lipdata.store.receipts import NO_SPLIT, Receipt, ShardBuilder
 from lipdata.store.samples import Record, Sample
-from lipdata.store.writer import Draft, Writer
+from lipdata.store.tombstones import Tombstones
+from lipdata.store.writer import Transaction, Writer
 
 logger = logging.getLogger(__name__)
 
@@ -70,27 +70,27 @@ def merge(
     joined = join([Dataset(path, split_name) for path in datasets], speaker_prefixes, same_speakers)
     inputs, output = joined.inputs, Path(output)
     new = _describe(joined, storage or Storage(), shard_clips)
-    if is_dataset(output) and read_description(output).copy_of != new.copy_of:
+    if is_dataset(output) and read_metadata(output).copy_of != new.copy_of:
         raise DatasetError(f"{output} is already another dataset. Name a new folder.")
     with Writer(output, new) as writer:
-        with writer.transaction(sweep=True) as draft:
+        with writer.transaction(sweep=True) as transaction:
             for source in inputs:
-                draft.edits.adopt(source.edits())
-        if draft.description.unfinished:
-            _copy(writer, draft.description, _pending(draft, inputs), shard_clips)
+                transaction.edits.adopt(source.edits())
+        if transaction.metadata.unfinished:
+            _copy(writer, transaction.metadata, _pending(transaction, inputs), shard_clips)
             writer.commit()
             splits.carry_over([source.data for source in inputs], output)
-            with writer.transaction(sweep=True) as draft:
+            with writer.transaction(sweep=True) as transaction:
                 rows = [s.adapted(row) for s in inputs for row in s.data.rejected_rows()]
-                draft.add(Receipt(rows=rows))
-                draft.description.unfinished = False
+                transaction.add(Receipt(rows=rows))
+                transaction.metadata.unfinished = False
         splits.follow(writer)
     splits.warn_of_joined_speakers(output)
     return Dataset(output)
 
 
-def _describe(joined: Joined, storage: Storage, shard_clips: int | None) -> Description:
-    new = storage.applied_to(replace(joined.description, unfinished=True))
+def _describe(joined: Joined, storage: Storage, shard_clips: int | None) -> DatasetMetadata:
+    new = storage.applied_to(replace(joined.metadata, unfinished=True))
     request = [
         new.format,
         new.compressed,
@@ -101,19 +101,19 @@ def _describe(joined: Joined, storage: Storage, shard_clips: int | None) -> Desc
     return new
 
 
-def _pending(draft: Draft, inputs: list[Input]) -> list[_Pending]:
+def _pending(transaction: Transaction, inputs: list[Input]) -> list[_Pending]:
     """Shuffled within splits. Ids that any input erased, and withdrawn people, are left out."""
-    settled = set(draft.table["id"].to_pylist())
+    settled = set(transaction.table["id"].to_pylist())
     columns = ("id", "split", "content", *index.SLOT, *index.SOURCE_STATE)
-    withdrawn = {key: trace for key, trace in draft.edits.removed.items() if trace.withdrawn}
+    withdrawn = {key: trace for key, trace in transaction.edits.removed.items() if trace.withdrawn}
     pending, seen, left_out = [], set(), 0
     for source in inputs:
         own = source.edits().removed  # what it kept beside those is another person's
-        erased = Erased({key: trace for key, trace in withdrawn.items() if key not in own})
+        erased = Tombstones({key: trace for key, trace in withdrawn.items() if key not in own})
         for position, row in enumerate(index.tuples(source.data.table(*columns), columns)):
             clip_id, split, content, folder, path, start, end, *values = row
             origin = content, source.folders[folder], path, start, end
-            if clip_id in draft.edits.removed or erased.covers(content, start, end):
+            if clip_id in transaction.edits.removed or erased.covers(content, start, end):
                 left_out += 1
             elif origin not in seen and clip_id not in settled:
                 # Words of one sitting are neighbours in the index, but must not be in a shard.
@@ -128,15 +128,15 @@ def _pending(draft: Draft, inputs: list[Input]) -> list[_Pending]:
 
 
 def _copy(
-    writer: Writer, description: Description, clips: list[_Pending], shard_clips: int | None
+    writer: Writer, metadata: DatasetMetadata, clips: list[_Pending], shard_clips: int | None
 ) -> None:
-    number, class_numbers = len(description.shards), description.class_numbers()
+    number, class_numbers = len(metadata.shards), metadata.class_numbers()
     with progress_bar(len(clips), "Copying", "clip") as bar:
         for split, group in groupby(clips, key=lambda clip: clip.split):
             waiting = deque(group)
             while waiting:
                 stem = f"{split}-0000-{number:07d}"
-                with ShardBuilder(writer.folder, description, stem, shard_clips) as shard:
+                with ShardBuilder(writer.folder, metadata, stem, shard_clips) as shard:
                     while waiting and not shard.is_full:
                         clip = waiting.popleft()
                         shard.add(clip.sample(class_numbers), clip.state)

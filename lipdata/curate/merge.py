@@ -9,8 +9,8 @@ from lipdata.errors import DatasetError, LipdataError, SharedSpeakersError
 from lipdata.sources.names import folded, respelt
 from lipdata.store import index
 from lipdata.store.dataset import Dataset
-from lipdata.store.description import Description, SourceFolder
 from lipdata.store.edits import Edits
+from lipdata.store.metadata import DatasetMetadata, SourceFolder
 from lipdata.store.samples import Record
 from lipdata.vocabulary.spellings import reconcile
 
@@ -47,7 +47,7 @@ class Input:
 
 class Joined(NamedTuple):
     inputs: list[Input]
-    description: Description
+    metadata: DatasetMetadata
     """Of the whole, as yet without clips."""
 
 
@@ -56,9 +56,9 @@ def join(datasets: Sequence[Dataset], prefixes: Sequence[str], same_speakers: bo
     if prefixes and unprefixed not in (0, 1):
         raise LipdataError("Give --speaker-prefix once for each dataset, or each after the first.")
     _check_alike(datasets)
-    first = datasets[0].description
-    whole = Description(first.crop, first.format, first.compressed)
-    words = {word.label: word for data in datasets for word in data.description.vocabulary}
+    first = datasets[0].metadata
+    whole = DatasetMetadata(first.crop, first.format, first.compressed)
+    words = {word.label: word for data in datasets for word in data.metadata.vocabulary}
     whole.vocabulary = list(words.values())
     inputs: list[Input] = []
     for data, prefix in zip(datasets, [""] * unprefixed + [*prefixes], strict=True):
@@ -75,7 +75,7 @@ def join(datasets: Sequence[Dataset], prefixes: Sequence[str], same_speakers: bo
 
 def _check_alike(datasets: Sequence[Dataset]) -> None:
     for data in datasets:
-        if data.description.unfinished:
+        if data.metadata.unfinished:
             raise DatasetError(f"{data.path} is incomplete. Finish the command that was making it.")
         if changed := data.crop.differences(datasets[0].crop):
             raise DatasetError(
@@ -84,7 +84,7 @@ def _check_alike(datasets: Sequence[Dataset]) -> None:
             )
 
 
-def _labels(data: Dataset, whole: Description) -> dict[str, str]:
+def _labels(data: Dataset, whole: DatasetMetadata) -> dict[str, str]:
     """Each label as the vocabulary, or else an earlier dataset, spells it."""
     if not whole.vocabulary:
         return respelt(data.labels, whole.labels or data.labels)
@@ -92,7 +92,7 @@ def _labels(data: Dataset, whole: Description) -> dict[str, str]:
     return labels
 
 
-def _folders(data: Dataset, prefix: str, earlier: list[Input], whole: Description) -> list[int]:
+def _folders(data: Dataset, prefix: str, earlier: list[Input], whole: DatasetMetadata) -> list[int]:
     """A folder that an earlier dataset also took its clips from stays one folder."""
     columns = ("folder", "source", "content")
     held = {
@@ -107,7 +107,7 @@ def _folders(data: Dataset, prefix: str, earlier: list[Input], whole: Descriptio
         if (source, content) in held
     }
     numbers = []
-    for number, folder in enumerate(data.description.folders):
+    for number, folder in enumerate(data.metadata.folders):
         numbers.append(same.get(number, len(whole.folders)))
         if number not in same:
             whole.folders.append(_prefixed(folder, prefix))

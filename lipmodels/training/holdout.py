@@ -4,8 +4,10 @@ import logging
 from typing import NamedTuple
 
 from lipdata.errors import DatasetError
-from lipdata.splits import Validation, hold_out, validate
+from lipdata.splits import hold_out
 from lipdata.store.dataset import Dataset
+from lipdata.validation.findings import Validation
+from lipdata.validation.run import validate
 from lipmodels.recipes import Recipe
 from lipmodels.recipes.settings import ANY_FLAG
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from lipdata.clip import Clip
 from lipdata.sources import Recording
-from lipdata.store.description import DESCRIPTION_FILE
+from lipdata.store.metadata import METADATA_FILE
 
 
-class EarlierClips:
+class StoredLandmarks:
     def __init__(self, dataset: Path) -> None:
         from lipdata.store.dataset import Dataset  # other workers never load pyarrow
         from lipdata.store.index import SLOT, tuples
@@ -25,9 +25,9 @@ class EarlierClips:
 
 
 @lru_cache(maxsize=1)
-def _cached(dataset: Path, _commit_time: int) -> EarlierClips:
-    return EarlierClips(dataset)
+def _cached(dataset: Path, _commit_time: int) -> StoredLandmarks:
+    return StoredLandmarks(dataset)
 
 
-def earlier_clips(dataset: Path) -> EarlierClips:
-    return _cached(dataset, (dataset / DESCRIPTION_FILE).stat().st_mtime_ns)
+def stored_landmarks(dataset: Path) -> StoredLandmarks:
+    return _cached(dataset, (dataset / METADATA_FILE).stat().st_mtime_ns)

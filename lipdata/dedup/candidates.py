@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lipdata.arrays import Floats, Mask
+from lipdata.dedup.fingerprint import BITS, Fingerprints, movement
 from lipdata.progress import progress_bar
 from lipdata.splits.grouping import NO_PAIRS, Pairs
 from lipdata.store.columns import Numbers
-from lipdata.store.motion import BITS, Fingerprints, movement
 
 MOST_SHIFT = 8
 """Frames by which a copy may be early or late."""

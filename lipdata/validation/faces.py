@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lipdata.arrays import Floats
+from lipdata.disk.filenames import content_files
+from lipdata.disk.files import sha256
 from lipdata.errors import BackendError, ClipError
 from lipdata.faces.identity import Recogniser
-from lipdata.filenames import content_files
-from lipdata.files import sha256
 from lipdata.progress import progress_bar
 from lipdata.splits.clips import NONE, Clips
 from lipdata.splits.grouping import Spans, connected, members
@@ -86,7 +86,7 @@ def _embeddings(recogniser: Recogniser, clips: Clips, rows: list[int]) -> list[F
             frame = tracked[len(tracked) // 2]
             moments.append((clip.first_frame + frame, number, clip.landmarks[frame]))
             found[number] = _ELSEWHERE
-    record, folders = samples[0].record, located[0][0].description.folders
+    record, folders = samples[0].record, located[0][0].metadata.folders
     path = Path(folders[record["folder"]].path, record["source"])
     with suppress(ClipError, OSError):
         if moments and _is_at(path, record["content"]):

@@ -14,7 +14,7 @@ from lipdata.store import index, split_files
 from lipdata.store.dataset import Dataset, read_snapshot
 from lipdata.store.split_files import DECLARED, SCHEMA, Provenance, SplitFile
 
-_ORIGIN = ("source", *index.MATERIAL)
+_ORIGIN = ("source", *index.CONTENT_COLUMNS)
 _Piece = tuple[Provenance, pa.Table]
 
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from lipdata.dedup.duplicates import Duplicates
 from lipdata.splits.assignment import Assignment
 from lipdata.splits.clips import NONE, Clips
-from lipdata.splits.duplicates import Duplicates
-from lipdata.splits.findings import Finding, Sides, listing
 from lipdata.splits.grouping import NO_PAIRS, Pairs, Spans, connected, members, people, straddling
 from lipdata.store.columns import Numbers
+from lipdata.validation.findings import Finding, Sides, listing
 
 
 def is_speaker_dependent(clips: Clips, split: Assignment) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from lipdata.spreadsheets import Cell, check_output, write_table
+from lipdata.tables.writing import Cell, check_output, write_table
 from lipmodels.results import Evaluation, Group
 
 _TABLES = ("words", "speakers", "confusion", "dropped")

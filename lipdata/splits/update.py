@@ -3,14 +3,14 @@
 import logging
 from pathlib import Path
 
+from lipdata.splits.assign import Placer
 from lipdata.splits.assignment import Assignment
 from lipdata.splits.clips import NONE, Clips
-from lipdata.splits.findings import listing
 from lipdata.splits.grouping import people, straddling
-from lipdata.splits.placing import Placer
 from lipdata.store.dataset import Dataset
 from lipdata.store.split_files import DECLARED, SplitFile, stored_names, write_split
 from lipdata.store.writer import Writer
+from lipdata.validation.findings import listing
 
 logger = logging.getLogger(__name__)
 

@@ -5,8 +5,8 @@ import zlib
 from pathlib import Path
 from typing import Any
 
+from lipdata.disk.files import PARTIAL_SUFFIX, replacing, write_json
 from lipdata.errors import DatasetError
-from lipdata.files import PARTIAL_SUFFIX, replacing, write_json
 
 FORMAT_VERSION = 1
 _SPARE_FOLDER = "spare"
@@ -69,17 +69,17 @@ def is_damaged(path: Path) -> bool:
     return False
 
 
-def sound_copy(path: Path) -> Path:
+def intact_copy(path: Path) -> Path:
     """The file, or its spare if it is damaged."""
     if not is_damaged(path):
         return path
     if not _spare(path).exists() or is_damaged(_spare(path)):
-        raise DatasetError(f"{path} is damaged and has no sound spare. Restore it from a copy.")
+        raise DatasetError(f"{path} is damaged and has no intact spare. Restore it from a copy.")
     return _spare(path)
 
 
 def restore(path: Path) -> None:
-    _copy(sound_copy(path), path)
+    _copy(intact_copy(path), path)
 
 
 def _spare(path: Path) -> Path:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import charset_normalizer
 
 from lipdata.errors import SourceError
-from lipdata.spreadsheets import unquoted
+from lipdata.tables.writing import unquoted
 
 logger = logging.getLogger(__name__)
 

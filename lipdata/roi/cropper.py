@@ -13,9 +13,9 @@ from lipdata.errors import ClipError, Reason
 from lipdata.faces.landmarkers import load_landmarker
 from lipdata.faces.track import Sighting, Track, thumbnail
 from lipdata.faces.tracker import Tracker
-from lipdata.flags import raised_flags
 from lipdata.roi import alignment, quality
 from lipdata.roi.alignment import Placement
+from lipdata.roi.flags import raised_flags
 from lipdata.roi.window import Shot, Timing, WindowFinder
 from lipdata.settings import CropSettings
 from lipdata.video import Patch, Video, open_video

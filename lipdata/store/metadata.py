@@ -8,11 +8,11 @@ from typing import Any
 
 from lipdata.errors import DatasetError, LipdataError
 from lipdata.settings import FORMATS, CropSettings
-from lipdata.store import sealed
-from lipdata.words import Word
+from lipdata.store import checksummed_json
+from lipdata.store.words import Word
 
-FORMAT_VERSION = sealed.FORMAT_VERSION
-DESCRIPTION_FILE = "dataset.json"
+FORMAT_VERSION = checksummed_json.FORMAT_VERSION
+METADATA_FILE = "dataset.json"
 SHARDS_FOLDER = "shards"
 WORK_FOLDER = ".work"
 """Writers' leases and uncommitted shards. Readers never look in it."""
@@ -44,7 +44,7 @@ class SourceFolder:
 
 
 @dataclass
-class Description:
+class DatasetMetadata:
     crop: CropSettings
     format: str = "webdataset"
     compressed: bool = False
@@ -69,28 +69,28 @@ class Description:
         return {label: number for number, label in enumerate(self.labels)}
 
     def save(self, folder: Path) -> None:
-        sealed.write(folder / DESCRIPTION_FILE, asdict(self))
+        checksummed_json.write(folder / METADATA_FILE, asdict(self))
 
 
 def is_dataset(folder: Path) -> bool:
-    return (folder / DESCRIPTION_FILE).is_file()
+    return (folder / METADATA_FILE).is_file()
 
 
-def read_description(folder: Path) -> Description:
-    path = folder / DESCRIPTION_FILE
-    if not sealed.was_written(path):
+def read_metadata(folder: Path) -> DatasetMetadata:
+    path = folder / METADATA_FILE
+    if not checksummed_json.was_written(path):
         raise DatasetError(
-            f"{folder} is not a dataset: it has no {DESCRIPTION_FILE}. "
+            f"{folder} is not a dataset: it has no {METADATA_FILE}. "
             "Check the order of the arguments, or make one with `lipdata prepare SOURCE DATASET`."
         )
-    fields = sealed.read(path)
+    fields = checksummed_json.read(path)
     try:
         return _parse(fields)
     except (ValueError, KeyError, TypeError, LipdataError) as error:
-        raise sealed.DamagedFileError(path) from error
+        raise checksummed_json.DamagedFileError(path) from error
 
 
-def _parse(fields: dict[str, Any]) -> Description:
+def _parse(fields: dict[str, Any]) -> DatasetMetadata:
     fields["crop"] = CropSettings(**fields["crop"])
     fields["vocabulary"] = [Word(**word) for word in fields["vocabulary"]]
     fields["folders"] = [SourceFolder(**folder) for folder in fields["folders"]]
@@ -98,7 +98,7 @@ def _parse(fields: dict[str, Any]) -> Description:
     fields["index"] = fields["index"] and stored_file(fields["index"], INDEX_NAME)
     if fields["format"] not in FORMATS:
         raise ValueError(f"unknown format {fields['format']}")
-    return Description(**fields)
+    return DatasetMetadata(**fields)
 
 
 def stored_file(fields: dict[str, Any], name_rule: re.Pattern[str]) -> StoredFile:

@@ -6,9 +6,9 @@ from pathlib import Path
 import pyarrow as pa
 
 from lipdata.store import index
-from lipdata.store.description import SHARD_NAME, SHARDS_FOLDER, WORK_FOLDER, Description
 from lipdata.store.edits import Edits
-from lipdata.store.shards import sound_samples
+from lipdata.store.metadata import SHARD_NAME, SHARDS_FOLDER, WORK_FOLDER, DatasetMetadata
+from lipdata.store.shards import intact_samples
 
 
 def replaced_mark(folder: Path, shard: str) -> Path:
@@ -16,19 +16,19 @@ def replaced_mark(folder: Path, shard: str) -> Path:
     return folder / WORK_FOLDER / f"{shard}.replaced"
 
 
-def unlisted_shards(folder: Path, description: Description) -> list[str]:
+def unlisted_shards(folder: Path, metadata: DatasetMetadata) -> list[str]:
     found = {path.name for path in (folder / SHARDS_FOLDER).glob("*")}
-    return sorted(filter(SHARD_NAME.fullmatch, found - {s.name for s in description.shards}))
+    return sorted(filter(SHARD_NAME.fullmatch, found - {s.name for s in metadata.shards}))
 
 
-def stray_shards(
-    folder: Path, description: Description, table: pa.Table, edits: Edits
+def orphan_shards(
+    folder: Path, metadata: DatasetMetadata, table: pa.Table, edits: Edits
 ) -> Iterator[tuple[str, list[str]]]:
     """Each unlisted shard with clips that are neither listed nor removed, and their sources."""
-    for name in unlisted_shards(folder, description):
+    for name in unlisted_shards(folder, metadata):
         if replaced_mark(folder, name).exists():
             continue
-        records = (sample.record for sample, _ in sound_samples(folder / SHARDS_FOLDER / name))
+        records = (sample.record for sample, _ in intact_samples(folder / SHARDS_FOLDER / name))
         sources = {record["id"]: record["source"] for record in records}
         listed = table.select(["id", "shard"]).filter(index.IS_STORED & index.is_in("id", sources))
         if unknown := sources.keys() - {*listed["id"].to_pylist(), *edits.removed}:

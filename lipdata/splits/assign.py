@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from lipdata.arrays import Mask
+from lipdata.dedup.duplicates import find_duplicates
 from lipdata.splits.assignment import Assignment, expected_parts
 from lipdata.splits.balancing import deal
 from lipdata.splits.clips import NONE, Clips
-from lipdata.splits.duplicates import find_duplicates
 from lipdata.splits.grouping import connected, inseparable, part_range, people, sharing, straddling
 from lipdata.store.columns import Numbers
 

@@ -7,13 +7,13 @@ import numpy as np
 
 from lipdata.arrays import Mask
 from lipdata.clip import Clip
+from lipdata.dedup import fingerprint
+from lipdata.dedup.candidates import LIKELY, Lookup
+from lipdata.dedup.comparison import ComparedClip, shift_of_copy
 from lipdata.errors import DatasetError
 from lipdata.progress import progress_bar
 from lipdata.splits.clips import Clips
 from lipdata.splits.grouping import NO_PAIRS, Pairs, connected, sharing
-from lipdata.splits.likeness import Take, shift_of_copy
-from lipdata.splits.lookup import LIKELY, Lookup
-from lipdata.store import motion
 from lipdata.store.columns import Numbers
 
 MOST_FALSE_LEADS, _MOST_LONG_SHOTS = 60_000, 10_000
@@ -68,7 +68,7 @@ def _candidates(
     clips: Clips, known: Numbers, across: Numbers | None, wanted: Mask
 ) -> tuple[Pairs, int, list[str]]:
     """Pairs in order of likelihood; how many of them are likely; and what was not searched."""
-    prints = motion.decode(clips.read("motion"))
+    prints = fingerprint.decode(clips.read("motion"))
     frames = np.column_stack(clips.read("camera").flatten()[:2])
     is_moving = prints.words.any(axis=1)
     rows = np.setdiff1d(np.flatnonzero(is_moving), known)
@@ -86,10 +86,10 @@ def _confirmed(clips: Clips, candidates: Pairs, likely: int) -> tuple[Pairs, Pai
     """Copies, partial copies, and what could not be looked at."""
 
     @lru_cache(maxsize=512)
-    def read(row: int) -> tuple[Clip, Take]:
+    def read(row: int) -> tuple[Clip, ComparedClip]:
         data, position = clips.locate(row)
         clip = data[position]
-        return clip, Take(clip, data.crop.margin)
+        return clip, ComparedClip(clip, data.crop.margin)
 
     same: list[Pairs] = []
     partial: list[Pairs] = []

@@ -11,10 +11,10 @@ import numpy as np
 
 from lipdata.arrays import Floats
 from lipdata.clip import Clip
+from lipdata.dedup.candidates import MOST_SHIFT, overlap
+from lipdata.dedup.fingerprint import SIDE, middle, smoothed, thumbnails
 from lipdata.faces.geometry import NEUTRAL_SIDE
 from lipdata.roi.alignment import place_on_mouth
-from lipdata.splits.lookup import MOST_SHIFT, overlap
-from lipdata.store.motion import SIDE, middle, smoothed, thumbnails
 
 _MOST_FRAMES = 128
 _SMOOTHING = 1
@@ -45,7 +45,7 @@ _TELLING_FRAMES = 21
 """In fewer, different takes can agree by chance, so the limit shrinks with the length."""
 
 
-class Take:
+class ComparedClip:
     """A clip, reduced to what is compared."""
 
     def __init__(self, clip: Clip, margin: int) -> None:
@@ -59,7 +59,7 @@ class Take:
             self.placements = smoothed(np.array(place_on_mouth(shapes)), _SMOOTHING)
 
 
-def shift_of_copy(one: Take, other: Take) -> int | None:
+def shift_of_copy(one: ComparedClip, other: ComparedClip) -> int | None:
     """Frame n of `one` is frame n + this of `other`. None if they are different takes."""
     shift = _best_shift(one.pictures, other.pictures)
     differences = compare(one, other, shift)
@@ -77,7 +77,7 @@ def distance(differences: Differences) -> float:
     return float(np.prod(np.maximum(differences, _NOISE) ** np.array(_WEIGHTS)))
 
 
-def compare(one: Take, other: Take, shift: int) -> Differences:
+def compare(one: ComparedClip, other: ComparedClip, shift: int) -> Differences:
     ours, theirs = overlap(len(one.pictures), len(other.pictures), shift)
     lips, moved, turned = _align(one.pictures[ours], other.pictures[theirs])
     offset = moved.mean()
@@ -94,7 +94,7 @@ def compare(one: Take, other: Take, shift: int) -> Differences:
     return Differences(lips, place, pose, moved.std(), turned.std())
 
 
-def _in_frame(point: complex, own: Take, other: Take) -> complex:
+def _in_frame(point: complex, own: ComparedClip, other: ComparedClip) -> complex:
     """Where the point would be, were its frame stretched to the other's size."""
     x = (point.real + 0.5) * other.frame.real / own.frame.real - 0.5
     y = (point.imag + 0.5) * other.frame.imag / own.frame.imag - 0.5

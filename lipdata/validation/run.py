@@ -6,18 +6,18 @@ from pathlib import Path
 
 import numpy as np
 
+from lipdata.dedup.duplicates import Duplicates, find_duplicates, identical
 from lipdata.errors import DatasetError
-from lipdata.splits import leaks, makeup
 from lipdata.splits.assignment import Assignment
 from lipdata.splits.clips import NONE, Clips, Coded
-from lipdata.splits.duplicates import Duplicates, find_duplicates, identical
 from lipdata.splits.exchange import write_groups
-from lipdata.splits.findings import Finding, NotChecked, Sides, Validation
 from lipdata.splits.grouping import NO_PAIRS, people, straddling
-from lipdata.spreadsheets import check_output
 from lipdata.store.columns import Numbers
 from lipdata.store.dataset import Dataset
 from lipdata.store.split_files import DECLARED
+from lipdata.tables.writing import check_output
+from lipdata.validation import distribution_checks, leak_checks
+from lipdata.validation.findings import Finding, NotChecked, Sides, Validation
 
 logger = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ def validate(
     both = None if against is None else _two_datasets(data, _opened(against))
     checks = _Checks(quick, most_pairs)
     checks.within(own, split)
-    is_dependent = leaks.is_speaker_dependent(clips, split)
+    is_dependent = leak_checks.is_speaker_dependent(clips, split)
     if both:
         checks.between(both)
     if faces or groups:
@@ -92,19 +92,26 @@ class _Checks:
         clips, has_split = sides.clips, (split.parts != NONE).any() or split.listed.any()
         speakers = people(clips, split.groups)
         if split.provenance.by == "speaker":
-            self.findings += leaks.shared_speakers(sides, speakers)
+            self.findings += leak_checks.shared_speakers(sides, speakers)
         else:
-            self.findings.append(leaks.accepted_speakers(sides, speakers))
+            self.findings.append(leak_checks.accepted_speakers(sides, speakers))
         self.note("speakers", _unknown(speakers[split.parts != NONE]) if has_split else _NO_SPLIT)
         self._material(sides, " on two sides" if self._quick else "", across_only=self._quick)
         if has_split:
-            self.findings += [*makeup.coverage(sides, split), *makeup.classes_by_side(sides)]
+            self.findings += [
+                *distribution_checks.coverage(sides, split),
+                *distribution_checks.classes_by_side(sides),
+            ]
         for check in ("overlaps", "sides"):
             self.note(check, None if has_split else _NO_SPLIT)
-        self.findings += makeup.class_sizes(clips)
-        self.findings += makeup.confounds(sides, clips.speaker, "confounded_speaker", "speaker")
-        cameras = makeup.camera_formats(clips)
-        self.findings += makeup.confounds(sides, cameras, "confounded_camera", "camera format")
+        self.findings += distribution_checks.class_sizes(clips)
+        self.findings += distribution_checks.confounds(
+            sides, clips.speaker, "confounded_speaker", "speaker"
+        )
+        cameras = distribution_checks.camera_formats(clips)
+        self.findings += distribution_checks.confounds(
+            sides, cameras, "confounded_camera", "camera format"
+        )
         self.note("class sizes")
         self.note("confounded speakers", _unknown(clips.person))
         self.note("confounded cameras")
@@ -112,21 +119,21 @@ class _Checks:
     def between(self, sides: Sides) -> None:
         clips = sides.clips
         renaming = f"{sides.remedy} If they only share a name, rename one with `lipdata relabel`."
-        self.findings += leaks.shared_speakers(replace(sides, remedy=renaming), clips.person)
+        self.findings += leak_checks.shared_speakers(replace(sides, remedy=renaming), clips.person)
         self.note("speakers in both datasets", _unknown(clips.person))
         self._material(sides, " in both datasets", across_only=True)
         self.note("overlaps in both datasets")
 
     def faces(self, own: Sides, both: Sides | None, may_share: bool) -> Numbers:
         """Returns who is in each of the dataset's own clips."""
-        from lipdata.splits.faces import recognise  # loads dlib and the decoder
+        from lipdata.validation.faces import recognise  # loads dlib and the decoder
 
         count, everyone = len(own.clips), (both or own).clips
         elsewhere = np.full(len(everyone) - count, len(own.side.names))
         who, obstacle = recognise(everyone, np.append(own.side.codes, elsewhere))
-        self.findings += leaks.shared_faces(own, who[:count], may_share)
+        self.findings += leak_checks.shared_faces(own, who[:count], may_share)
         if both:
-            self.findings += [f for f in leaks.shared_faces(both, who, False) if f.is_leak]
+            self.findings += [f for f in leak_checks.shared_faces(both, who, False) if f.is_leak]
         self.note("faces", obstacle)
         return who[:count]
 
@@ -144,7 +151,7 @@ class _Checks:
         else:
             across = sides.side.codes if across_only else None
             duplicates = find_duplicates(sides.clips, across, most_pairs=self._most_pairs)
-        found = [*leaks.copies(sides, duplicates), *leaks.overlaps(sides, duplicates)]
+        found = [*leak_checks.copies(sides, duplicates), *leak_checks.overlaps(sides, duplicates)]
         self.findings += [finding for finding in found if finding.sides[1:] or not across_only]
         self.note(f"identical copies{scope}")
         self.note(f"altered copies{scope}", duplicates.obstacle)
@@ -173,5 +180,5 @@ def _is_official(clips: Clips, split: Assignment) -> bool:
     if split.provenance.scheme != DECLARED:
         return False
     used = np.unique(clips.read("folder").to_numpy()[split.parts != NONE])
-    folders = clips.datasets[0].description.folders
+    folders = clips.datasets[0].metadata.folders
     return len(used) > 0 and all(folders[number].corpus for number in used)

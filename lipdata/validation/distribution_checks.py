@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from lipdata.arrays import Mask
 from lipdata.splits.assignment import Assignment, expected_parts
 from lipdata.splits.clips import NONE, Clips, Coded
-from lipdata.splits.findings import Finding, Sides, listing
 from lipdata.store.columns import Numbers
+from lipdata.validation.findings import Finding, Sides, listing
 
 _IMBALANCE = 3
 """The commonest class may have this many times the clips of the rarest."""

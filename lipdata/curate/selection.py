@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from lipdata.errors import DatasetError, LipdataError
 from lipdata.sources.names import tidy
 from lipdata.store import index
-from lipdata.tables import Columns, read_table
+from lipdata.tables.reading import Columns, read_table
 
 _NAMES_COMPARED = 20_000
 _LIST_COLUMNS = Columns({"id": ("clip", "clip id")}, required=("id",))

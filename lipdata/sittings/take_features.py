@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from lipdata.arrays import Floats
-from lipdata.sittings.listening import Heard
-from lipdata.sittings.watching import Watched
+from lipdata.sittings.audio_features import Heard
+from lipdata.sittings.lip_activity import Watched
 
 _STEPS = 8
 _RANGE_DB = 40

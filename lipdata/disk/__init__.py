@@ -1,0 +1,1 @@
+"""File names, checksums, and writing files so that a crash cannot damage them."""
