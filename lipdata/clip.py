@@ -41,6 +41,8 @@ class Crop:
     quality: dict[str, float]
     """The numbers behind the flags."""
     camera: Camera
+    word_duration: float | None = None
+    """Seconds, exactly as the corpus states them (LRW's `Duration`)."""
 
     def crop_fields(self) -> dict[str, Any]:
         return {own.name: getattr(self, own.name) for own in fields(Crop)}

@@ -47,9 +47,18 @@ class Reason(StrEnum):
     INACCESSIBLE = "inaccessible"
     CRASHED = "crashed"
     TIMED_OUT = "timed_out"
+    NEEDS_MODEL = "needs_model"
+    NO_MOUTH = "no_mouth"
+    WITHDRAWN = "withdrawn"
 
 
-PASSING_REASONS = (Reason.MISSING, Reason.INACCESSIBLE, Reason.CRASHED, Reason.TIMED_OUT)
+PASSING_REASONS = (
+    Reason.MISSING,
+    Reason.INACCESSIBLE,
+    Reason.CRASHED,
+    Reason.TIMED_OUT,
+    Reason.NEEDS_MODEL,
+)
 """Causes outside the file, so the next `prepare` tries it again."""
 
 

@@ -1,6 +1,7 @@
 """What every executor runs: one chunk to shards and receipts."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -114,7 +115,8 @@ class _Source:
             return cropper.recrop(self._video, earlier)
         duration = word_duration(self._path) if config.conventions.word_durations else None
         timing = Timing(recording.start, recording.end, duration)
-        return cropper.crop(self._video, timing, config.conventions.lrw_box)
+        crop = cropper.crop(self._video, timing, config.conventions.lrw_box)
+        return replace(crop, word_duration=duration)
 
     def _clip(self, recording: Recording, own_id: str, crop: Crop) -> Clip:
         label = recording.label or ""

@@ -52,6 +52,7 @@ SCHEMA = pa.schema(
         "first_frame": pa.int32(),
         "length": pa.int32(),
         "word": pa.list_(pa.int32()),
+        "word_duration": pa.float64(),
         "centred_by": pa.string(),
         "flags": pa.list_(pa.string()),
         "quality": pa.struct({check.measure: pa.float32() for check in CHECKS}),

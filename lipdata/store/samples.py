@@ -84,7 +84,7 @@ class Sample:
         return self.with_fields(motion=motion.hex())
 
     def clip(self) -> Clip:
-        values = {name: self.record[name] for name in _RECORD_FIELDS}
+        values = {name: self.record[name] for name in _RECORD_FIELDS if name in self.record}
         values["camera"] = Camera(**values["camera"])
         values["flags"] = tuple(values["flags"])
         values["word"] = values["word"] and tuple(values["word"])
