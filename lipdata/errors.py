@@ -1,6 +1,15 @@
 """The errors that a user can act on. Each message names the culprit and the remedy."""
 
+import os
+import shlex
+import subprocess
 from enum import StrEnum
+
+
+def quoted(argument: object) -> str:
+    """A path or name as it must be typed in a command that a message suggests."""
+    text = str(argument)
+    return subprocess.list2cmdline([text]) if os.name == "nt" else shlex.quote(text)
 
 
 class LipdataError(Exception):
