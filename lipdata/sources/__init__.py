@@ -4,7 +4,7 @@ listing = list_source(Path("recordings"))
 print(listing.describe())
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -41,15 +41,21 @@ class SourceOptions:
     """The rate of folders of images."""
     speaker_prefix: str | None = None
     """Put before each speaker's name, to keep them apart from another source's."""
+    encoding: str | None = None
+    """Of a manifest that is not UTF-8, UTF-16 or GB18030: `cp1252`, `big5`, `shift_jis`."""
 
 
 def list_source(
-    source: Path, options: SourceOptions | None = None, vocabulary: Sequence[Word] = ()
+    source: Path,
+    options: SourceOptions | None = None,
+    vocabulary: Sequence[Word] = (),
+    known_words: Iterable[str] = (),
+    known_speakers: Iterable[str] = (),
 ) -> Listing:
-    """A `vocabulary` helps to tell words from speakers in the names of folders and files."""
+    """The vocabulary, and the words and speakers that a dataset has, help to read the names."""
     options = options or SourceOptions()
     pattern = Pattern(options.pattern) if options.pattern else None
-    listing = _list(source.absolute(), options.layout, pattern, vocabulary)
+    listing = _list(source.absolute(), options, pattern, vocabulary)
     if pattern:
         pattern.apply(listing)
     if options.fps:
@@ -60,8 +66,9 @@ def list_source(
 
 
 def _list(
-    source: Path, layout: str | None, pattern: Pattern | None, vocabulary: Sequence[Word]
+    source: Path, options: SourceOptions, pattern: Pattern | None, vocabulary: Sequence[Word]
 ) -> Listing:
+    layout = options.layout
     if not source.exists():
         raise SourceError(f"{source} does not exist. Name a folder of recordings, or a manifest.")
     if source.is_file():
@@ -70,7 +77,7 @@ def _list(
                 f"{source} is neither a folder nor a manifest ({', '.join(reading.SUFFIXES)}). "
                 "Name the folder that holds the word folders."
             )
-        return list_manifest(source)
+        return list_manifest(source, options.encoding)
     if layout == "npz":
         return list_npz(source)
     if layout == "lrw1000" or (layout is None and lrw1000.is_lrw1000(source)):

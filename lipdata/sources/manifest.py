@@ -43,8 +43,8 @@ _SPLIT_NAME = re.compile(r"[a-z0-9_]{1,32}")
 _UNKNOWN = ("n/a", "#n/a", "null", "unknown", "-", "?", "未知")
 
 
-def list_manifest(path: Path) -> Listing:
-    rows = read_table(path, _COLUMNS)
+def list_manifest(path: Path, encoding: str | None = None) -> Listing:
+    rows = read_table(path, _COLUMNS, encoding)
     if not rows:
         raise SourceError(f"{path} has no rows under its header. Add one for each clip.")
     used = {name for row in rows for name in row.cells}

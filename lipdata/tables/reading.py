@@ -62,10 +62,11 @@ def _plain(heading: str) -> str:
     return "".join(filter(str.isalnum, plain))
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, encoding: str | None = None) -> str:
     _check_size(path, path.stat().st_size)
     # No limit on "mess": paths and numbers look like noise to the detector.
-    best = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=10).best()
+    allowed = [encoding] if encoding else _ENCODINGS
+    best = charset_normalizer.from_path(path, cp_isolation=allowed, threshold=10).best()
     if best is None:
         raise SourceError(f"{path} is not UTF-8, UTF-16 or GB18030 text. Save it as CSV UTF-8.")
     if best.encoding == "gb18030":  # Western Excel's bytes often pass for it
@@ -73,13 +74,13 @@ def read_text(path: Path) -> str:
     return str(best).lstrip("\ufeff")
 
 
-def read_table(path: Path, columns: Columns) -> list[Row]:
+def read_table(path: Path, columns: Columns, encoding: str | None = None) -> list[Row]:
     suffix = path.suffix.lower()
     if suffix in (".jsonl", ".ndjson"):
-        lines = enumerate(read_text(path).split("\n"), 1)
+        lines = enumerate(read_text(path, encoding).split("\n"), 1)
         return [_json_row(number, line, columns) for number, line in lines if line.strip()]
     try:
-        for grid in _sheets(path) if suffix == ".xlsx" else _readings(read_text(path)):
+        for grid in _sheets(path) if suffix == ".xlsx" else _readings(read_text(path, encoding)):
             numbered = enumerate(grid, 1)
             for _, cells in islice(numbered, _ROWS_ABOVE_HEADER):
                 header = columns.header(cells)

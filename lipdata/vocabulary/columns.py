@@ -12,7 +12,7 @@ _SEPARATOR = re.compile("[,\t;|，]")
 _TITLE_LINES = 4
 
 
-def read_column(path: Path, columns: Columns) -> list[Row]:
+def read_column(path: Path, columns: Columns, encoding: str | None = None) -> list[Row]:
     """The rows, each of which has a cell in the one required column."""
     [name] = columns.required
     if not path.is_file():
@@ -20,10 +20,10 @@ def read_column(path: Path, columns: Columns) -> list[Row]:
     if path.stat().st_size > MAX_BYTES:
         raise SourceError(f"{path} holds over {MAX_BYTES // 2**20} MiB. Is it a list of {name}s?")
     is_text = path.suffix.lower() not in (".xlsx", ".jsonl", ".ndjson")
-    if is_text and not _SEPARATOR.search(text := read_text(path)):
+    if is_text and not _SEPARATOR.search(text := read_text(path, encoding)):
         rows = _lines(path, text, columns)
     else:
-        rows = read_table(path, columns)
+        rows = read_table(path, columns, encoding)
     if not 0 < len(rows) <= MAX_ROWS:
         raise SourceError(f"{path} lists {len(rows)} {name}s. It must list 1 to {MAX_ROWS:,}.")
     for row in rows:

@@ -40,7 +40,7 @@ _YES = ("yes", "y", "true", "1", "x", "optional", "是")
 _NO = ("", "no", "n", "false", "0", "否")
 
 
-def read_vocabulary(name_or_path: str | Path) -> list[Word]:
+def read_vocabulary(name_or_path: str | Path, encoding: str | None = None) -> list[Word]:
     """The words in order. Hanzi without pinyin get pypinyin's reading."""
     path = Path(name_or_path)
     if str(name_or_path) in BUILT_IN:
@@ -53,7 +53,7 @@ def read_vocabulary(name_or_path: str | Path) -> list[Word]:
             f"There is no vocabulary {path}. Name a file, a dataset or {', '.join(BUILT_IN)}."
         )
     words: dict[str, Word] = {}
-    for row in word_rows(path):
+    for row in word_rows(path, encoding):
         try:
             word = _word(row)
             if twin := words.get(folded(word.label)):
@@ -80,8 +80,8 @@ def dataset_words(folder: Path) -> list[Word]:
     return [listed.get(label) or Word(label, reading(label)) for label in labels]
 
 
-def word_rows(path: Path) -> list[Row]:
-    return read_column(path, _COLUMNS)
+def word_rows(path: Path, encoding: str | None = None) -> list[Row]:
+    return read_column(path, _COLUMNS, encoding)
 
 
 def _word(row: Row) -> Word:
