@@ -76,7 +76,7 @@ def record(
     }
     with av.open(str(path), "w", container, container_options=container_options) as output:
         stream = output.add_stream(codec, Fraction(fps), defaults.get(codec, {}) | (options or {}))
-        stream.height, stream.width = frames[0].shape
+        stream.height, stream.width = frames[0].shape[:2]
         stream.pix_fmt = pixels
         if codec not in ("libx264", "libx265"):
             stream.bit_rate = 6_000_000
@@ -85,8 +85,9 @@ def record(
         if configure:
             configure(stream)
         packets = [] if sound is None else _sound_packets(output, sound)
-        for number, grey in enumerate(frames):
-            frame = av.VideoFrame.from_ndarray(cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB), "rgb24")
+        for number, shown in enumerate(frames):
+            rgb = shown if shown.ndim == 3 else cv2.cvtColor(shown, cv2.COLOR_GRAY2RGB)
+            frame = av.VideoFrame.from_ndarray(rgb, "rgb24")
             full = stream.codec_context.color_range == 2 or pixels.startswith("yuvj")
             frame = frame.reformat(format=pixels, dst_color_range="JPEG" if full else "MPEG")
             frame.pts = number if times is None else round(times[number] * 1000)

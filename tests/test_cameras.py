@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from recordings import correlation, face, placed, record, save_images, scaled
 
 import lipdata
-from lipdata.video import open_video
+from lipdata.video import Region, open_video
 
 
 def at_rate(frames, fps):
@@ -137,6 +137,26 @@ def test_hdr_looks_like_the_ordinary_picture(transfer, scene, reference, cropper
     )
     assert abs(crop.frames.mean() - reference.frames.mean()) < 5
     assert crop.frames.std() == pytest.approx(reference.frames.std(), rel=0.1)
+    with open_video(tmp_path / "hdr.mp4") as video:
+        video.keep_colour()
+        [picture] = video.pictures([0])
+    assert abs(picture.cut_rgb(picture.region()).mean() - scene[0].mean()) < 5
+
+
+@pytest.mark.parametrize(
+    "name", ["turned90.mp4", "mirrored180.mov", "10bit.mkv", "interlaced.MTS", "rgb.mkv", "frames"]
+)
+def test_colour_is_cut_as_grey_is(name, scene, tmp_path):
+    tinted = (scene[:3, :, :, None] * [1, 0.7, 0.4]).astype(np.uint8)
+    CAMERAS[name](tmp_path / name, tinted[..., ::-1] if name == "frames" else tinted)
+    region = Region(30, 20, 200, 160, shrink=2)
+    with open_video(tmp_path / name) as video:
+        [grey] = video.pictures([0])
+        video.keep_colour()
+        [coloured] = video.pictures([0])
+    assert (grey.cut_rgb(region) == coloured.cut(region).pixels[..., None]).all()
+    expected = tinted[0, 20:180, 30:230].reshape(80, 2, 100, 2, 3).mean(axis=(1, 3))
+    assert np.abs(coloured.cut_rgb(region) - expected).mean() < 4
 
 
 def test_tags_that_are_not_utf8(scene, cropper, tmp_path):

@@ -65,6 +65,9 @@ class _Hurried(Video):
         super().__init__()
         self._video = video
 
+    def keep_colour(self) -> None:
+        self._video.keep_colour()
+
     def _picture_at(self, time: float) -> Picture:
         return next(self._video.pictures([round(time * FPS) * STEP]))
 

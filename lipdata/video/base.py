@@ -28,6 +28,13 @@ class Video(ABC):
 
     def __init__(self) -> None:
         self._recent: dict[int, Picture] = {}
+        self._keeps_colour = False
+
+    def keep_colour(self) -> None:
+        """From now on pictures hold colour too, for `Picture.cut_rgb`. It costs time and memory."""
+        if not self._keeps_colour:
+            self._keeps_colour = True
+            self._recent.clear()
 
     def pictures(self, frames: Iterable[int]) -> Iterator[Picture]:
         """Any order works; rising order decodes nothing twice."""

@@ -15,7 +15,7 @@ from lipdata.arrays import Floats
 from lipdata.clip import Camera
 from lipdata.errors import ClipError, Reason
 from lipdata.video.base import Video, check_size, frame_count, shows_later
-from lipdata.video.frames import PictureMaker
+from lipdata.video.frames import PictureMaker, rgb_pixels
 from lipdata.video.packets import Demuxer, open_container
 from lipdata.video.picture import Picture
 from lipdata.video.sound import Sound
@@ -95,6 +95,8 @@ class VideoFile(Video):
             shown.picture = self._make_picture(
                 shown.frame, shown.time - self._origin, shown.damaged
             )
+        if self._keeps_colour and shown.picture.rgb is None:
+            shown.picture = replace(shown.picture, rgb=rgb_pixels(shown.frame))
         if self._upcoming is None and self._failed:
             return replace(shown.picture, damaged=True)
         return shown.picture

@@ -14,6 +14,7 @@ from lipdata.video.picture import Levels, Orientation, Picture
 
 _UNCOPIED_BYTES = 2**20
 """Larger planes are copied, which frees the colour: there memory is shorter than time."""
+_HDR = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
 
 
 class PictureMaker:
@@ -27,10 +28,22 @@ class PictureMaker:
 
     def __call__(self, frame: av.VideoFrame, time: float, damaged: bool) -> Picture:
         luma, levels = _luma(frame)
-        if frame.interlaced_frame:
-            # The second field is half a frame later, and would comb moving lips.
-            luma[1:-1:2] = (luma[:-2:2].astype(np.uint32) + luma[2::2] + 1) // 2
+        luma = _top_field(luma, frame)
         return Picture(luma, time, self.width, self.height, self._orientation, levels, damaged)
+
+
+def rgb_pixels(frame: av.VideoFrame) -> Pixels:
+    if frame.color_trc in _HDR:
+        levels = _levels(16, True, frame.color_trc)
+        return _top_field(levels(frame.to_ndarray(format="rgb48le")), frame)
+    return _top_field(frame.to_ndarray(format="rgb24").copy(), frame)
+
+
+def _top_field(pixels: Pixels, frame: av.VideoFrame) -> Pixels:
+    """The second field is half a frame later, and would comb moving lips. Works in place."""
+    if frame.interlaced_frame:
+        pixels[1:-1:2] = (pixels[:-2:2].astype(np.uint32) + pixels[2::2] + 1) // 2
+    return pixels
 
 
 def _orientation(frame: av.VideoFrame) -> Orientation:
@@ -62,7 +75,7 @@ def _luma(frame: av.VideoFrame) -> tuple[Pixels, Levels | None]:
 @cache
 def _levels(bits: int, full_range: bool, transfer: int) -> Levels:
     black, white = (0, 2**bits - 1) if full_range else (16 << (bits - 8), 235 << (bits - 8))
-    if bits == 8 and transfer not in (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67):
+    if bits == 8 and transfer not in _HDR:
         gain = 255 / (white - black)  # arithmetic is vectorised, and a table is not
         return lambda pixels: cv2.addWeighted(pixels, gain, pixels, 0, -black * gain)
     signal = np.clip((np.arange(2**8 if bits == 8 else 2**16) - black) / (white - black), 0, 1)

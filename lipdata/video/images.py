@@ -55,15 +55,15 @@ class ImageFolder(Video):
             position += shows_later(time, self._times[position], self._times[position + 1])
         found, luma = self._nearest_readable(position)
         picture = Picture(luma, self._times[found], self.camera.width, self.camera.height)
+        if self._keeps_colour:
+            picture = replace(picture, rgb=_read(self._paths[found], cv2.IMREAD_COLOR_RGB))
         return picture if found == position else replace(picture, damaged=True)
 
     def _nearest_readable(self, position: int) -> tuple[int, Pixels]:
         around = range(position - _UNREADABLE_IN_A_ROW, position + _UNREADABLE_IN_A_ROW + 1)
         for candidate in sorted(around, key=lambda other: abs(other - position)):
             if 0 <= candidate < len(self._paths):
-                # cv2.imread fails on Chinese paths on Windows.
-                encoded = np.fromfile(self._paths[candidate], np.uint8)
-                luma = cv2.imdecode(encoded, cv2.IMREAD_GRAYSCALE) if encoded.size else None
+                luma = _read(self._paths[candidate], cv2.IMREAD_GRAYSCALE)
                 if luma is not None:
                     check_size(luma.shape[1], luma.shape[0])
                     return candidate, luma
@@ -71,3 +71,8 @@ class ImageFolder(Video):
         raise ClipError(
             Reason.UNREADABLE, f"{name} and its neighbours are not images. Copy them again."
         )
+
+
+def _read(path: Path, mode: int) -> Pixels | None:
+    encoded = np.fromfile(path, np.uint8)  # cv2.imread fails on Chinese paths on Windows
+    return cv2.imdecode(encoded, mode) if encoded.size else None

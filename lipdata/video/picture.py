@@ -51,11 +51,12 @@ class Orientation(NamedTuple):
     column_step: int = 1
 
     def apply(self, stored: Pixels) -> Pixels:
-        return (stored.T if self.transposed else stored)[:: self.row_step, :: self.column_step]
+        turned = stored.swapaxes(0, 1) if self.transposed else stored
+        return turned[:: self.row_step, :: self.column_step]
 
     def undo(self, upright: Pixels) -> Pixels:
         unflipped = upright[:: self.row_step, :: self.column_step]
-        return unflipped.T if self.transposed else unflipped
+        return unflipped.swapaxes(0, 1) if self.transposed else unflipped
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,11 +72,14 @@ class Picture:
     """Maps stored values to 0-255; None where they are that already."""
     damaged: bool = False
     """The decoder reported an error in it."""
+    rgb: Pixels | None = None
+    """uint8 (rows, columns, 3), lying as `luma` does. Only after `Video.keep_colour`."""
 
     @property
     def bytes_held(self) -> int:
         """A view of the decoder's frame keeps its colour planes alive too."""
-        return self.luma.nbytes if self.luma.flags.owndata else self.luma.nbytes * 3 // 2
+        grey = self.luma.nbytes if self.luma.flags.owndata else self.luma.nbytes * 3 // 2
+        return grey if self.rgb is None else grey + self.rgb.nbytes
 
     def upside_down(self) -> "Picture":
         transposed, rows, columns = self.orientation
@@ -87,18 +91,26 @@ class Picture:
 
     def cut(self, region: Region) -> Patch:
         """The pixels of `region`, which lies inside the frame."""
-        upright = self.orientation.apply(self.luma)
+        return Patch(self._upright(self.luma, region, self.levels), region, self.time, self.damaged)
+
+    def cut_rgb(self, region: Region) -> Pixels:
+        """The pixels that `cut` gives, as uint8 (H, W, 3). Without colour, grey three times."""
+        if self.rgb is None:
+            return cv2.cvtColor(self.cut(region).pixels, cv2.COLOR_GRAY2RGB)
+        return self._upright(self.rgb, region, None)
+
+    def _upright(self, stored: Pixels, region: Region, levels: Levels | None) -> Pixels:
+        upright = self.orientation.apply(stored)
         rows = _stored_slice(region.top, region.height, upright.shape[0] / self.height)
         columns = _stored_slice(region.left, region.width, upright.shape[1] / self.width)
         size = [max(1, round(side / region.shrink)) for side in (region.width, region.height)]
         # Shrinking in the stored order walks memory forwards.
         pixels = self.orientation.undo(upright[rows, columns])
         pixels = resize(pixels, *(size[::-1] if self.orientation.transposed else size))
-        if self.levels is not None:
-            pixels = self.levels(pixels)
+        if levels is not None:
+            pixels = levels(pixels)
         # dlib misses faces at random in arrays that are not contiguous.
-        pixels = np.ascontiguousarray(self.orientation.apply(pixels))
-        return Patch(pixels, region, self.time, self.damaged)
+        return np.ascontiguousarray(self.orientation.apply(pixels))
 
 
 def _stored_slice(start: int, length: int, density: float) -> slice:
@@ -108,7 +120,7 @@ def _stored_slice(start: int, length: int, density: float) -> slice:
 
 def resize(pixels: Pixels, width: int, height: int) -> Pixels:
     """Resize without aliasing. Repeated halving is many times faster than OpenCV's area filter."""
-    while pixels.shape != (height, width):
+    while pixels.shape[:2] != (height, width):
         step = max(width, pixels.shape[1] // 2), max(height, pixels.shape[0] // 2)
         pixels = cv2.resize(pixels, step, interpolation=cv2.INTER_LINEAR)
     return pixels
