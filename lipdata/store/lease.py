@@ -1,7 +1,10 @@
 """A lock that needs only plain files, so it works on NFS, and that outlives no killed job.
 
 Each contender creates an empty file of its own, named for who it is, and then looks for others.
-Of two that start together at least one sees the other, so both never proceed.
+Of two that start together at least one sees the other, so they never both proceed.
+
+A holder's process is looked up only by contenders that see the same process table. To everyone
+else, the holder is alive for as long as it keeps touching its file.
 """
 
 import hashlib
@@ -9,6 +12,7 @@ import os
 import random
 import re
 import socket
+import sys
 import threading
 import time
 import uuid
@@ -23,12 +27,15 @@ from lipdata.errors import DatasetError
 SUFFIX = ".lease"
 _EXPIRY_SECONDS = 90
 _RENEWAL_SECONDS = 10
-_NAME = re.compile(r"\w+~(\w+)~([\w.-]*)~(\d+)~(\d+)~\w+\.lease")
+_PROC = Path("/proc")
+_NAME = re.compile(r"\w+~(\w+)~([\w.-]*?)(?:\.([0-9a-f]{12}))?~(\d+)~(\d+)~\w+\.lease")
 
 
 class Holder(NamedTuple):
     job: str
     host: str
+    process_table: str | None
+    """Identifies where `pid` is valid. It is None if the holder could not tell."""
     pid: int
     started: int
 
@@ -40,10 +47,12 @@ class Lease:
         self, folder: Path, kind: str, job: str | None = None, patience: float = 0
     ) -> None:
         token = uuid.uuid4().hex[:8]
-        digest = hashlib.sha256(os.fsencode(job or token)).hexdigest()[:12]
         host = re.sub(r"[^\w.-]", "-", socket.gethostname())[:64]
-        self._holder = Holder(digest, host, os.getpid(), int(psutil.Process().create_time()))
-        self._path = folder / ("~".join(map(str, (kind, *self._holder, token))) + SUFFIX)
+        table = _process_table()
+        started = int(psutil.Process().create_time()) if table else 0
+        own = self._holder = Holder(_digest(job or token), host, table, os.getpid(), started)
+        place = f"{host}.{table}" if table else host
+        self._path = folder / f"{kind}~{own.job}~{place}~{own.pid}~{started}~{token}{SUFFIX}"
         self._kind = kind
         self._patience = patience
         self._released = threading.Event()
@@ -73,7 +82,7 @@ class Lease:
         self._path.unlink(missing_ok=True)
 
     def check(self) -> None:
-        """Renew it. A process that was suspended for long may have lost it to another."""
+        """Renew the lease, or raise if it lapsed while this process was suspended."""
         try:
             os.utime(self._path)
         except FileNotFoundError as error:
@@ -85,11 +94,12 @@ class Lease:
     def others(self) -> list[Holder]:
         """The other live holders. Lapsed leases are cleared away."""
         self.check()
-        now = self._path.stat().st_mtime  # the file server's clock, which all holders share
+        now = self._path.stat().st_mtime  # All holders share the file server's clock.
         live = []
         for path in self._path.parent.glob(f"{self._kind}~*"):
             if path != self._path and (name := _NAME.fullmatch(path.name)):
-                holder = Holder(name[1], name[2], int(name[3]), int(name[4]))
+                job, host, table, pid, started = name.groups()
+                holder = Holder(job, host, table, int(pid), int(started))
                 with suppress(FileNotFoundError):
                     if self._is_alive(holder, silence=now - path.stat().st_mtime):
                         live.append(holder)
@@ -98,13 +108,13 @@ class Lease:
         return live
 
     def _is_alive(self, holder: Holder, silence: float) -> bool:
-        if holder.host != self._holder.host:
+        if holder.process_table is None or holder.process_table != self._holder.process_table:
             return silence < _EXPIRY_SECONDS
         try:
             process = psutil.Process(holder.pid)
             if process.status() == psutil.STATUS_ZOMBIE:
                 return False
-            # A reused number has another start time. So does the holder if the clock was set.
+            # Another start time means that the PID was reused, or that the clock was set.
             return abs(process.create_time() - holder.started) < 2 or silence < 2 * _RENEWAL_SECONDS
         except psutil.NoSuchProcess:
             return False
@@ -115,3 +125,26 @@ class Lease:
         while not self._released.wait(_RENEWAL_SECONDS):
             with suppress(OSError):
                 os.utime(self._path)
+
+
+def _process_table() -> str | None:
+    """A digest that is equal for two processes only if each can look up the other's PID.
+
+    A host name is not enough: containers inherit it, and cloned machines share it.
+    """
+    if sys.platform != "linux":
+        return _digest(f"{socket.gethostname()} {round(psutil.boot_time())}")
+    try:
+        if (_PROC / "self").readlink().name != str(os.getpid()):
+            return None  # This /proc was mounted for another PID namespace.
+        boot = (_PROC / "sys/kernel/random/boot_id").read_text("ascii")
+        namespace = (_PROC / "self/ns/pid").readlink()
+    except OSError:
+        return None
+    # Under the mount option hidepid, a user sees only their own processes.
+    visible = "all" if (_PROC / "1").exists() else os.getuid()
+    return _digest(f"{socket.gethostname()} {boot} {namespace} {visible}")
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:12]
