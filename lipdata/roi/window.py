@@ -3,16 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-import numpy as np
-
-from lipdata.arrays import Floats, longest_run
 from lipdata.errors import ClipError, Reason
 from lipdata.faces.track import Track
 from lipdata.roi import speech
-from lipdata.roi.flags import MAX_GAP, MOVING_LIPS
+from lipdata.roi.flags import MOVING_LIPS
+from lipdata.roi.shot import Shot, Window, checked, with_speaker
 from lipdata.roi.speech import Utterance
 from lipdata.settings import FPS, MAX_FRAMES
 from lipdata.video import Video
+
+__all__ = ["Shot", "Timing", "WindowFinder"]
 
 FindTracks = Callable[[Video, range, bool], list[Track]]
 """`Tracker.tracks`, or something that stands in for it."""
@@ -24,8 +24,6 @@ _RIVAL = 0.5
 """Another utterance with this part of the chosen one's strength may be the word instead."""
 _NEARBY = 12
 _SURELY_SPEAKING = 1.5 * MOVING_LIPS
-_GLITCH_FRAMES = 2
-"""A face that looks different this briefly, and then returns, is a flash or a smear and no cut."""
 
 
 @dataclass(frozen=True)
@@ -36,28 +34,6 @@ class Timing:
     end: float | None = None
     centred_word: float | None = None
     """The duration of a word that is in the middle of the video, as in LRW."""
-
-
-@dataclass(frozen=True)
-class Window:
-    frames: range
-    centred_by: str
-    word: range | None = None
-    other_utterances: int = 0
-    unseen_nearby: int = 0
-    """Frames beside the window without the face, in which lips could have spoken unseen."""
-
-
-@dataclass(frozen=True)
-class Shot:
-    """A window, the faces in it, and the one that speaks."""
-
-    window: Window
-    tracks: list[Track]
-
-    @property
-    def speaker(self) -> Track:
-        return self.tracks[0]
 
 
 class WindowFinder:
@@ -77,12 +53,12 @@ class WindowFinder:
                     f"A whole clip may last {MAX_FRAMES // FPS} s and this lasts "
                     f"{len(take) / FPS:.0f} s. List its takes in a manifest with start and end.",
                 )
-            return _checked(self._watch(Window(take, "given" if word else "middle", word)))
+            return checked(self._watch(Window(take, "given" if word else "middle", word)))
         if word:
             return self._around_word(word, take)
         if len(take) <= self._length + _NEARLY_FITS:
-            return _checked(self._watch(Window(self._centred(take, take), "middle")))
-        return _checked(self._on_speech(take))
+            return checked(self._watch(Window(self._centred(take, take), "middle")))
+        return checked(self._on_speech(take))
 
     def _take(self, timing: Timing) -> range:
         length = self._video.length
@@ -108,11 +84,11 @@ class WindowFinder:
         whole = range(self._video.length)
         frames = self._centred(take, whole)
         try:
-            return _checked(self._watch(Window(frames, "given", word)))
+            return checked(self._watch(Window(frames, "given", word)))
         except ClipError:
             if len(take) >= len(frames):
                 raise
-            return _checked(self._watch(Window(take, "given", word)))
+            return checked(self._watch(Window(take, "given", word)))
 
     def _on_speech(self, take: range) -> Shot:
         power = self._video.loudness(take)
@@ -120,7 +96,7 @@ class WindowFinder:
         if not sounds:
             return self._on_lips(take) or self._watch(Window(self._centred(take, take), "middle"))
         shot = self._watch(self._on_strongest(sounds, take, "sound"))
-        if not _is_moving(_checked(shot)):  # a door, a cough or someone behind the camera
+        if not _is_moving(checked(shot)):  # a door, a cough or someone behind the camera
             return self._on_lips(take) or shot
         return shot
 
@@ -141,7 +117,7 @@ class WindowFinder:
         utterances, tracks = self._lip_utterances(take)
         if not utterances:
             return None
-        shot = _with_speaker(self._on_strongest(utterances, take, "lips"), tracks)
+        shot = with_speaker(self._on_strongest(utterances, take, "lips"), tracks)
         nearby = _fit(shot.window.frames, len(shot.window.frames) + 2 * _NEARBY, take)
         unseen = len(nearby) - len(shot.speaker.seen_in(nearby))
         return replace(shot, window=replace(shot.window, unseen_nearby=unseen))
@@ -164,7 +140,7 @@ class WindowFinder:
         return _fit(target, self._length or len(target), within)
 
     def _watch(self, window: Window) -> Shot:
-        return _with_speaker(window, self._tracks(window.frames))
+        return with_speaker(window, self._tracks(window.frames))
 
     def _tracks(self, frames: range) -> list[Track]:
         tracks = self._find_tracks(self._video, frames, False)
@@ -185,47 +161,5 @@ def _overlap(first: range, second: range) -> range:
     return range(max(first.start, second.start), min(first.stop, second.stop))
 
 
-def _with_speaker(window: Window, tracks: list[Track]) -> Shot:
-    """Rank the faces by lip motion, and still ones by size and time in view."""
-
-    def speaking(track: Track) -> float:
-        motion: Floats = speech.lip_motion(track, window.frames)
-        sides = [track.sightings[frame].box.side for frame in track.seen_in(window.frames)]
-        return float((motion.sum() + 1e-3 * len(sides)) * np.mean(sides) ** 0.25)
-
-    present = [track for track in tracks if track.seen_in(window.frames)]
-    return Shot(window, sorted(present, key=speaking, reverse=True) if present[1:] else present)
-
-
 def _is_moving(shot: Shot) -> bool:
     return bool(speech.lip_motion(shot.speaker, shot.window.frames).max() >= MOVING_LIPS)
-
-
-def _checked(shot: Shot) -> Shot:
-    frames = shot.window.frames
-    when = f"{frames.start / FPS:.2f} and {frames.stop / FPS:.2f} s"
-    if not shot.tracks:
-        raise ClipError(
-            Reason.NO_FACE,
-            f"No face was found between {when}. The whole face must be in view, upright and lit.",
-        )
-    seen = np.array([frame in shot.speaker.sightings for frame in frames])
-    own = np.flatnonzero(seen) + frames.start
-    for other in shot.tracks[1:]:
-        theirs = other.seen_in(frames)
-        apart = max(own[0] - theirs[-1], theirs[0] - own[-1]) - 1
-        is_glitch = len(theirs) <= _GLITCH_FRAMES and own[0] < theirs[0] and theirs[-1] < own[-1]
-        if not other.meets(shot.speaker) and apart <= MAX_GAP and not is_glitch:
-            at = (theirs[0] if theirs[0] > own[0] else own[0]) / FPS
-            raise ClipError(
-                Reason.CUT,
-                f"At {at:.2f} s the picture cuts, or the face changes or is covered. "
-                "Record the word in one shot, with the face clear and lit.",
-            )
-    if longest_run(~seen) > MAX_GAP or 2 * seen.sum() < len(frames):
-        raise ClipError(
-            Reason.FACE_LOST,
-            f"The face is lost in {(~seen).sum()} of the {len(frames)} frames between {when}; "
-            f"only {MAX_GAP} in a row can be filled. Record it again with the face in view.",
-        )
-    return shot

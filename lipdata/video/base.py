@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Self
 
 from lipdata.arrays import Floats
-from lipdata.clip import Camera
+from lipdata.clip import Camera, Crop
 from lipdata.errors import ClipError, Reason
 from lipdata.settings import FPS
 from lipdata.video.picture import Picture
@@ -21,6 +21,8 @@ class Video(ABC):
     length: int
     """Frames at 25 fps."""
     camera: Camera
+    picture_start = 0.0
+    """Seconds from the start of the file, where its sound may begin, to its first picture."""
     truncated = False
     """The file ends before its header says that it does."""
     shows_mouth_only = False
@@ -46,6 +48,10 @@ class Video(ABC):
                     del self._recent[next(iter(self._recent))]
                 self._recent[frame] = picture
             yield self._recent[frame]
+
+    def frames_of(self, crop: Crop) -> range:
+        """The frames that `crop` was cut from."""
+        return range(crop.first_frame, crop.first_frame + crop.length)
 
     def loudness(self, frames: range) -> Floats | None:
         """Power in the speech band during each frame, or None if there is no sound."""

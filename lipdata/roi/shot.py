@@ -1,0 +1,82 @@
+"""A window of frames with its faces: which of them speaks, and whether it is in view throughout."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from lipdata.arrays import Floats, longest_run
+from lipdata.errors import ClipError, Reason
+from lipdata.faces.track import Track
+from lipdata.roi import speech
+from lipdata.roi.flags import MAX_GAP
+from lipdata.settings import FPS
+
+_GLITCH_FRAMES = 2
+"""A face that looks different this briefly, and then returns, is a flash or a smear and no cut."""
+
+
+@dataclass(frozen=True)
+class Window:
+    frames: range
+    centred_by: str
+    word: range | None = None
+    other_utterances: int = 0
+    unseen_nearby: int = 0
+    """Frames beside the window without the face, in which lips could have spoken unseen."""
+    measures: dict[str, float] = field(default_factory=dict)
+    """What placing it showed about the sound and the clock, by the names in `roi.flags`."""
+
+
+@dataclass(frozen=True)
+class Shot:
+    """A window, the faces in it, and the one that speaks."""
+
+    window: Window
+    tracks: list[Track]
+
+    @property
+    def speaker(self) -> Track:
+        return self.tracks[0]
+
+
+def with_speaker(window: Window, tracks: list[Track]) -> Shot:
+    """Rank the faces by lip motion, and still ones by size and time in view."""
+
+    def speaking(track: Track) -> float:
+        motion: Floats = speech.lip_motion(track, window.frames)
+        sides = [track.sightings[frame].box.side for frame in track.seen_in(window.frames)]
+        return float((motion.sum() + 1e-3 * len(sides)) * np.mean(sides) ** 0.25)
+
+    present = [track for track in tracks if track.seen_in(window.frames)]
+    return Shot(window, sorted(present, key=speaking, reverse=True) if present[1:] else present)
+
+
+def checked(shot: Shot) -> Shot:
+    """Raises `ClipError` unless one face is in view throughout the window."""
+    frames = shot.window.frames
+    when = f"{frames.start / FPS:.2f} and {frames.stop / FPS:.2f} s"
+    if not shot.tracks:
+        raise ClipError(
+            Reason.NO_FACE,
+            f"No face was found between {when}. The whole face must be in view, upright and lit.",
+        )
+    seen = np.array([frame in shot.speaker.sightings for frame in frames])
+    own = np.flatnonzero(seen) + frames.start
+    for other in shot.tracks[1:]:
+        theirs = other.seen_in(frames)
+        apart = max(own[0] - theirs[-1], theirs[0] - own[-1]) - 1
+        is_glitch = len(theirs) <= _GLITCH_FRAMES and own[0] < theirs[0] and theirs[-1] < own[-1]
+        if not other.meets(shot.speaker) and apart <= MAX_GAP and not is_glitch:
+            at = (theirs[0] if theirs[0] > own[0] else own[0]) / FPS
+            raise ClipError(
+                Reason.CUT,
+                f"At {at:.2f} s the picture cuts, or the face changes or is covered. "
+                "Record the word in one shot, with the face clear and lit.",
+            )
+    if longest_run(~seen) > MAX_GAP or 2 * seen.sum() < len(frames):
+        raise ClipError(
+            Reason.FACE_LOST,
+            f"The face is lost in {(~seen).sum()} of the {len(frames)} frames between {when}; "
+            f"only {MAX_GAP} in a row can be filled. Record it again with the face in view.",
+        )
+    return shot
