@@ -25,7 +25,7 @@ class Crop:
     """float32 (T, 68, 2): x and y in pixels of the upright source frame, before smoothing.
     NaN where no face was tracked at all (precropped clips, LRW's fixed box)."""
     times: Floats
-    """float64 (T,): each source frame's time in seconds from the video's first."""
+    """float64 (T,): each source frame's time in seconds, as a player shows it."""
     filled: Mask
     """(T,): frames whose landmarks are interpolated."""
     first_frame: int
@@ -43,6 +43,9 @@ class Crop:
     camera: Camera
     word_duration: float | None = None
     """Seconds, exactly as the corpus states them (LRW's `Duration`)."""
+    picture_start: float = 0
+    """Seconds from the file's start to its first picture, which `times` and `first_frame` include.
+    Clips of release 0.1 count from the first picture, and have 0."""
 
     def crop_fields(self) -> dict[str, Any]:
         return {own.name: getattr(self, own.name) for own in fields(Crop)}

@@ -59,6 +59,7 @@ class Reason(StrEnum):
     NEEDS_MODEL = "needs_model"
     NO_MOUTH = "no_mouth"
     WITHDRAWN = "withdrawn"
+    LOST = "lost"
 
 
 PASSING_REASONS = (
@@ -67,6 +68,7 @@ PASSING_REASONS = (
     Reason.CRASHED,
     Reason.TIMED_OUT,
     Reason.NEEDS_MODEL,
+    Reason.LOST,
 )
 """Causes outside the file, so the next `prepare` tries it again."""
 

@@ -81,7 +81,7 @@ def _draw(path: Path, clip: Clip, crop: CropSettings) -> SourceFrame:
     middle = clip.length // 2
     placement = place_on_mouth(shapes)[middle]
     with open_video(path, clip.camera.fps) as video:
-        [picture] = video.pictures([clip.first_frame + middle])
+        [picture] = video.pictures([video.frames_of(clip)[middle]])
     patch = picture.cut(_view(placement.face_box(), picture))
     corners = placement.centre + placement.turn * _CORNERS * NEUTRAL_SIDE * crop.side / crop.size
 
