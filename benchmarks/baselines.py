@@ -26,11 +26,12 @@ class Dlib:
     def __init__(self):
         import dlib
 
-        from lipdata.faces.downloads import dlib_model
+        from lipdata.faces.downloads import find
         from lipdata.faces.geometry import NEUTRAL_FACE
+        from lipdata.faces.model_files import DLIB_TREES
 
         self._detector = dlib.get_frontal_face_detector()
-        self._predictor = dlib.shape_predictor(str(dlib_model()))
+        self._predictor = dlib.shape_predictor(str(find(DLIB_TREES)))
         self.neutral = np.array([[point.real, point.imag] for point in NEUTRAL_FACE.values()])
 
     def __call__(self, rgb):

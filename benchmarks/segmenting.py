@@ -17,7 +17,6 @@ from grid_sittings import joined, one_shot, write
 from large_videos import decode, filmed, repeated
 from measuring import LIPDATA, measure, row
 
-from lipdata.faces.landmarkers import load_landmarker
 from lipdata.faces.tracker import Tracker
 from lipdata.sittings.lip_activity import watch
 from lipdata.sittings.matching import match
@@ -49,7 +48,7 @@ def accuracy(name, sittings, scratch, targets=(None, None)):
 
 def slips(digits):
     """Ten takes of each digit by their lips alone, shuffled, at a pace that gives nothing away."""
-    tracker, labels, features = Tracker(load_landmarker("dlib")), [], []
+    tracker, labels, features = Tracker(), [], []
     for folder in sorted(path for path in digits.iterdir() if path.is_dir()):
         for path in sorted(folder.glob("*.mp4"))[-10:]:
             with open_video(path) as video:

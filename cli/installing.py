@@ -28,12 +28,16 @@ def doctor(as_json: bool) -> None:
 )
 @click.option("--faces", is_flag=True, help="Also get the model for `validate --faces`.")
 def fetch(landmarker: str, faces: bool) -> None:
-    """Get the face models now, as before going offline."""
-    from lipdata.faces.downloads import fetch_models, recognition_model
+    """Get the face models now, as before going offline.
 
-    click.echo(f"Landmark model: {fetch_models(landmarker)}")
-    if faces:
-        click.echo(f"Face-recognition model: {recognition_model()}")
+    The face mesh comes with every landmarker. Only `--landmarker mesh` fails without it.
+    """
+    from lipdata.faces.downloads import verified
+    from lipdata.faces.landmarkers import fetch_models
+    from lipdata.faces.model_files import DLIB_RECOGNITION
+
+    for file in fetch_models(landmarker) + ([DLIB_RECOGNITION] if faces else []):
+        click.echo(f"{file.title[0].upper()}{file.title[1:]}: {verified(file)}")
 
 
 COMMANDS = (doctor, fetch)

@@ -14,6 +14,9 @@ import loky
 import psutil
 
 from lipdata.faces import downloads
+from lipdata.faces.landmarkers import usable_landmarker
+from lipdata.faces.model_files import DLIB_RECOGNITION, ModelFile
+from lipdata.faces.registry import DEFAULT_LANDMARKER, LANDMARKERS
 
 _REINSTALL = "Install lipdata again."
 _PATIENCE = 300
@@ -26,11 +29,13 @@ if not names:
     raise SystemExit(f"none that torch {torch.__version__} can use")
 print(", ".join(names))
 """
-_LANDMARKER = """
-from lipdata.faces import downloads, landmarkers
-downloads.check_dlib_model(downloads.dlib_model())
-landmarkers.load_landmarker("dlib")
-print(downloads.dlib_model())
+_MODEL = """
+from lipdata.faces import downloads, landmarkers, model_files
+path = downloads.verified(model_files.{file!r})
+if {runs_as!r}:
+    landmarkers.load_landmarker({runs_as!r})
+    landmarkers.load_detector({runs_as!r})
+print(path)
 """
 
 
@@ -94,24 +99,27 @@ def _probes() -> Iterator[_Probe]:
     yield _Probe("GPU", _GPUS, "faster training", "see docs/install.md on CUDA.")
 
 
-def _models() -> Iterator[Part]:
-    if downloads.on_disk(downloads.DLIB_FILE):
-        yield _Probe("landmark model", _LANDMARKER, remedy="").run()
-    else:
-        remedy = f"Run `lipdata fetch`, or {_by_hand(downloads.DLIB_URL)}"
-        yield Part("landmark model", False, "not fetched yet", remedy=remedy)
-    for name, file, url, use in (
-        ("face model", downloads.RECOGNITION_FILE, downloads.RECOGNITION_URL, "validate --faces"),
-        ("FAN weights", downloads.FAN_FILE, downloads.FAN_URL, "--landmarker fan"),
-    ):
-        path = downloads.on_disk(file)
-        remedy = "" if path else f"it is fetched at first use, or {_by_hand(url)}"
-        yield Part(name, bool(path), str(path or "not fetched yet"), use, remedy)
+def _models() -> Iterator[_Probe | Part]:
+    """Any one landmarker is enough, so the default's files are needed only without another."""
+    needed, default = usable_landmarker(), LANDMARKERS[DEFAULT_LANDMARKER]
+    for name, spec in LANDMARKERS.items():
+        use = f"--landmarker {name}"
+        if name == default.fallback:
+            use = f"turned or covered faces, and {use}"
+        command = "lipdata fetch" + (f" --landmarker {name}" if name != DEFAULT_LANDMARKER else "")
+        runs_as = name if all(map(downloads.on_disk, spec.files)) else None
+        for file in spec.files:
+            yield _model(file, None if name == needed else use, command, runs_as)
+    yield _model(DLIB_RECOGNITION, "validate --faces", "lipdata fetch --faces")
 
 
-def _by_hand(url: str) -> str:
-    folder = os.environ.get(downloads.MODELS_VARIABLE) or downloads.cache_folder()
-    return f"{'unpack' if url.endswith('.bz2') else 'save'} {url} into {folder}."
+def _model(
+    file: ModelFile, needed_for: str | None, command: str, runs_as: str | None = None
+) -> _Probe | Part:
+    if downloads.on_disk(file):
+        return _Probe(file.title, _MODEL.format(file=file, runs_as=runs_as), needed_for, remedy="")
+    remedy = f"Run `{command}`. Without internet: {downloads.how_to_get(file)}"
+    return Part(file.title, False, "not fetched yet", needed_for, remedy)
 
 
 def examine() -> list[Part]:
@@ -121,5 +129,7 @@ def examine() -> list[Part]:
         f"{loky.cpu_count()} cores, {psutil.virtual_memory().available / 2**30:.0f} GiB free"
     )
     with ThreadPoolExecutor(min(4, loky.cpu_count())) as pool:
-        probed = list(pool.map(_Probe.run, _probes()))
-    return [Part("lipdata", True, f"{metadata.version('lipdata')}, {system}"), *probed, *_models()]
+        parts = pool.map(
+            lambda p: p.run() if isinstance(p, _Probe) else p, [*_probes(), *_models()]
+        )
+    return [Part("lipdata", True, f"{metadata.version('lipdata')}, {system}"), *parts]

@@ -3,14 +3,19 @@
 from dataclasses import asdict, dataclass
 
 from lipdata.errors import LipdataError
+from lipdata.faces import registry
 
 FPS = 25
 SIZES = (88, 112)
-LANDMARKERS = ("dlib", "fan")
+LANDMARKERS = tuple(registry.LANDMARKERS)
+EXTERNAL = "external"
+"""Stands for the landmarker where another tool made the crops. No command offers it."""
 FORMATS = ("webdataset", "hdf5")
 LAYOUTS = ("word", "word/speaker", "speaker/word", "lrw", "lrw1000", "grid", "miracl")
 MAX_MARGIN = 32
 MAX_FRAMES = 3000
+MAX_GAP = 5
+"""The most frames in a row (0.2 s) whose landmarks may be interpolated."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +28,7 @@ class CropSettings:
     """Pixels of context added on each side."""
     frames: int | None = 29
     """Frames in the window, at 25 fps. None keeps whole clips."""
-    landmarker: str = "dlib"
+    landmarker: str = registry.DEFAULT_LANDMARKER
     precropped: bool = False
     """The videos are mouth crops already, so they are only resized."""
 
@@ -34,8 +39,9 @@ class CropSettings:
             raise LipdataError(f"The margin must be 0 to {MAX_MARGIN} pixels, not {self.margin}.")
         if self.frames is not None and not 1 <= self.frames <= MAX_FRAMES:
             raise LipdataError(f"A window has 1 to {MAX_FRAMES} frames, not {self.frames}.")
-        if self.landmarker not in LANDMARKERS:
-            raise LipdataError(f"The landmarker must be dlib or fan, not {self.landmarker!r}.")
+        if self.landmarker not in (*LANDMARKERS, EXTERNAL):
+            names = ", ".join(LANDMARKERS)
+            raise LipdataError(f"The landmarker must be one of {names}, not {self.landmarker!r}.")
 
     @property
     def side(self) -> int:
@@ -47,9 +53,14 @@ class CropSettings:
             [
                 f"{self.size}x{self.size}" + (f" + {self.margin} px margin" if self.margin else ""),
                 f"{self.frames} frames" if self.frames else "whole clips",
-                "precropped" if self.precropped else f"{self.landmarker} landmarks",
+                self._origin(),
             ]
         )
+
+    def _origin(self) -> str:
+        if self.landmarker == EXTERNAL:
+            return "cropped by another tool"
+        return "precropped" if self.precropped else f"{self.landmarker} landmarks"
 
     def differences(self, asked: "CropSettings") -> str:
         """Where the two disagree, as `size is 88, not 112`; empty if nowhere."""

@@ -8,7 +8,8 @@ import pytest
 from checks import contents
 
 import lipdata
-from lipdata.faces.downloads import cache_folder, dlib_model
+from lipdata.faces.downloads import cache_folder, find
+from lipdata.faces.model_files import DLIB_TREES
 from lipdata.prepare.options import array_task
 
 SABOTAGE = """
@@ -46,7 +47,7 @@ def offline_ray(tmp_path, monkeypatch):
     """Keeps Ray on loopback. Without a bootstrap file in its home it asks the cloud who it is."""
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-    monkeypatch.setenv("LIPDATA_MODELS", str(dlib_model().parent))
+    monkeypatch.setenv("LIPDATA_MODELS", str(find(DLIB_TREES).parent))
     monkeypatch.setenv("XDG_CACHE_HOME", str(cache_folder().parent))
     monkeypatch.setenv("HOME", str(tmp_path))
     (tmp_path / "ray_bootstrap_config.yaml").write_text("provider: {type: local}")

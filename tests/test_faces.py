@@ -7,9 +7,10 @@ import pytest
 from recordings import correlation, face, placed, record, scaled, stranger, voice
 
 import lipdata
-from lipdata.faces.downloads import FAN_FILE, dlib_model
+from lipdata.faces.downloads import find
 from lipdata.faces.geometry import Box
 from lipdata.faces.landmarkers import load_landmarker
+from lipdata.faces.model_files import DLIB_TREES, FAN_WEIGHTS
 
 
 def rejection(cropper, path):
@@ -20,7 +21,7 @@ def rejection(cropper, path):
 
 @pytest.mark.parametrize(("left", "top", "side"), [(64, 60, 124), (50, 50, 150), (-30, 170, 120)])
 def test_kernel_agrees_with_dlibs_predictor(left, top, side):
-    predictor = dlib.shape_predictor(str(dlib_model()))
+    predictor = dlib.shape_predictor(str(find(DLIB_TREES)))
     rectangle = dlib.rectangle(left, top, left + side, top + side)
     frames = np.array(face())
     expected = np.array(
@@ -152,7 +153,7 @@ def random_fan_weights(tmp_path, monkeypatch):
     from face_alignment.models import FAN
 
     torch.manual_seed(0)
-    path = tmp_path / "hub/checkpoints" / FAN_FILE
+    path = tmp_path / "hub/checkpoints" / FAN_WEIGHTS.name
     path.parent.mkdir(parents=True)
     torch.save(FAN(4).state_dict(), path)
     monkeypatch.setenv("TORCH_HOME", str(tmp_path))
@@ -173,9 +174,8 @@ def test_batched_fan_agrees_with_face_alignment(random_fan_weights, monkeypatch)
         compile=False,
     )
     frames = np.stack([face()[3], stranger()[14], face("wu")[14].T])
-    expected = [
-        theirs.get_landmarks_from_image(np.dstack([f] * 3), [(60, 50, 190, 180)])[0] for f in frames
-    ]
+    frames = (frames[..., None] * [1, 0.8, 0.5]).astype(np.uint8)
+    expected = [theirs.get_landmarks_from_image(f, [(60, 50, 190, 180)])[0] for f in frames]
     found = load_landmarker("fan")(frames, Box(125 + 115j, 130))
     assert (found == np.array(expected) @ [1, 1j]).mean() > 0.95  # near ties may round either way
     assert (found[0] != found[2]).any()

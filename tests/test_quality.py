@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+from heads import turned
 from recordings import face, placed, record
 
 
@@ -20,17 +21,6 @@ def covered(frames):
     frames = frames.copy()
     frames[13:15, 140:200, 90:170] = 0
     return frames
-
-
-def turned(frame):
-    """Bulge the middle of the face sideways, as turning the head moves the nose."""
-    y, x = np.mgrid[:256, :256].astype(np.float32)
-    return cv2.remap(
-        frame,
-        x - 22 * np.exp(-(((x - 140) / 38) ** 2) - ((y - 135) / 45) ** 2),
-        y,
-        cv2.INTER_LINEAR,
-    )
 
 
 def trembling(frames):
@@ -53,7 +43,7 @@ FAULTS = {
     "no_lip_motion": lambda _: face(None),
     "mouth_outside": lambda frames: frames[:, :176],
     "small_mouth": lambda _: placed(face(side=100), 256, 256, 70, 70),
-    "head_turn": each(turned),
+    "head_turn": each(lambda frame: turned(frame, -45)),
     "jitter": trembling,
 }
 

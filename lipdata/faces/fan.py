@@ -7,8 +7,9 @@ from face_alignment.models import FAN
 
 from lipdata.arrays import Floats, Pixels
 from lipdata.errors import BackendError
-from lipdata.faces.downloads import FAN_URL, fan_weights
+from lipdata.faces.downloads import find
 from lipdata.faces.geometry import Box
+from lipdata.faces.model_files import FAN_WEIGHTS
 
 _HOURGLASSES = 4
 _BATCH = {"cpu": 2, "cuda": 32}
@@ -16,17 +17,17 @@ _BATCH = {"cpu": 2, "cuda": 32}
 
 
 class FanLandmarker:
-    """Runs on the GPU where there is one. It sees the grey picture in all three channels."""
+    """Runs on the GPU where there is one. It takes RGB, which it was trained on."""
 
     def __init__(self) -> None:
         self._device = "cuda" if torch.cuda.is_available() else "cpu"
-        weights = fan_weights()
+        weights = find(FAN_WEIGHTS)
         self._network = FAN(_HOURGLASSES)
         try:
             self._network.load_state_dict(torch.load(weights, "cpu", weights_only=True))
         except Exception as error:  # torch.load fails in a different way for each kind of damage
             raise BackendError(
-                f"{weights} does not hold FAN's weights. Replace it with {FAN_URL}."
+                f"{weights} does not hold FAN's weights. Replace it with {FAN_WEIGHTS.url}."
             ) from error
         self._network.to(self._device).eval()
 
@@ -34,8 +35,7 @@ class FanLandmarker:
     def __call__(self, images: Pixels, box: Box) -> Floats:
         centre = np.array([box.centre.real, box.centre.imag - box.side * utils.CENTER_Y_OFFSET])
         scale = 2 * box.side / utils.REFERENCE_SCALE
-        coloured = (np.dstack([image] * 3) for image in images)
-        faces = torch.from_numpy(np.stack([utils.crop(image, centre, scale) for image in coloured]))
+        faces = torch.from_numpy(np.stack([utils.crop(image, centre, scale) for image in images]))
         found = []
         for batch in faces.permute(0, 3, 1, 2).split(_BATCH[self._device]):
             # TF32 moves some points, and a clip must not depend on the machine.

@@ -10,12 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lipdata.disk.files import replacing
-from lipdata.faces.downloads import DLIB_BYTES, check_dlib_model, converted_forest, dlib_model
+from lipdata.faces import downloads
+from lipdata.faces.model_files import DLIB_TREES
 
 CASCADES, TREES, SPLITS, LEAVES, FEATURES, COORDINATES = 15, 500, 15, 16, 500, 136
 LEAF_WIDTH = 144
 """A leaf's 136 values, padded to whole SIMD registers."""
 
+_MODEL_BYTES = 99_693_937
 _LAYOUT = np.dtype(
     [
         ("leaves", np.int16, (CASCADES, TREES * LEAVES, LEAF_WIDTH)),
@@ -46,12 +48,12 @@ class Forest(NamedTuple):
 
 
 def load_forest() -> Forest:
-    model, converted = dlib_model(), converted_forest()
+    model, converted = downloads.find(DLIB_TREES), downloads.converted(DLIB_TREES)
     if converted.is_file() and converted.stat().st_size == _LAYOUT.itemsize:
         record = np.asarray(np.memmap(converted, _LAYOUT, "r"))
-        if record["checksum"][0] == _checksum(record) and model.stat().st_size == DLIB_BYTES:
+        if record["checksum"][0] == _checksum(record) and model.stat().st_size == _MODEL_BYTES:
             return _as_forest(record)
-    check_dlib_model(model)
+    downloads.verified(DLIB_TREES, model)
     record = _convert(model)
     with suppress(OSError):  # a read-only home costs a second for each process, and nothing else
         converted.parent.mkdir(parents=True, exist_ok=True)

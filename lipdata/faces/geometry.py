@@ -24,10 +24,37 @@ NEUTRAL_FACE = {
     54: 22.9 - 0.8j,
 }
 """Nose tip, eye corners and mouth corners, in pixels from the centre of an 88-pixel crop."""
+_NEUTRAL_DEPTHS = np.array([-6.5, 17.2, 12.7, 12.7, 17.2, 9.6, 9.6])
+"""How far each of those points lies behind the lips."""
 NEUTRAL_SIDE = 88
 NEUTRAL_BOX_SIDE = 136
 NEUTRAL_BOX_CENTRE = -39j
 """The detector's box around the neutral face."""
+
+FRONTAL_YAW, TURNED_YAW = 15, 25
+"""Degrees. Up to the first a face counts as flat, and past the second dlib's trees go astray."""
+
+_RIGID_HEAD = {
+    0: (-60.6, -58.5, 59.6),
+    1: (-59.8, -42.5, 63.3),
+    15: (59.8, -42.5, 63.3),
+    16: (60.6, -58.5, 59.6),
+    27: (0, -63.9, -1.5),
+    28: (0, -54.0, -9.6),
+    29: (0, -44.0, -19.3),
+    30: (0, -33.7, -21.4),
+    31: (-11.0, -24.9, -3.3),
+    33: (0, -21.1, -6.5),
+    35: (11.0, -24.9, -3.3),
+    36: (-37.0, -60.5, 17.2),
+    39: (-15.6, -59.7, 12.7),
+    42: (15.6, -59.7, 12.7),
+    45: (37.0, -60.5, 17.2),
+}
+"""x, y and depth of the points that speech does not move, in the mean face mesh."""
+_HEAD_POINTS = np.array(list(_RIGID_HEAD.values()))
+_TO_HEAD_AXES = np.zeros((68, 3))
+_TO_HEAD_AXES[list(_RIGID_HEAD)] = np.linalg.pinv(_HEAD_POINTS - _HEAD_POINTS.mean(axis=0)).T
 
 _ACROSS = np.zeros(68)
 """Sums the steps between mirrored points of the cheeks, brows and eyes."""
@@ -86,12 +113,29 @@ def boxes_around(shapes: Floats) -> list[Box]:
     return list(map(Box, centres.tolist(), sides.tolist(), (spreads / np.abs(spreads)).tolist()))
 
 
+def yaws(shapes: Floats) -> Floats:
+    """Degrees by which each face looks to the right of the picture, whatever its roll and size.
+
+    A least-squares fit gives the picture's two axes in the head's own space. The line of sight is
+    at right angles to both.
+    """
+    axes = np.moveaxis(shapes @ _TO_HEAD_AXES, -1, 0)
+    across, down, deep = ((axes[a].conj() * axes[b]).imag for a, b in ((1, 2), (2, 0), (0, 1)))
+    return np.degrees(np.arctan2(across, np.hypot(down, deep)))
+
+
 def fit_neutral(shapes: Floats) -> Floats:
-    """For each shape, the rotation and scale that best take the neutral face onto it."""
-    neutral = np.array(list(NEUTRAL_FACE.values()))
-    centred = neutral - neutral.mean()
+    """For each shape, the rotation and scale that best take the neutral face onto it.
+
+    The neutral face is first turned as the head is, or a turned head would seem small and tilted.
+    """
+    yaw = yaws(shapes)[:, None]
+    yaw = np.radians(yaw) * np.interp(np.abs(yaw), (FRONTAL_YAW, TURNED_YAW), (0, 1))
+    flat = np.array(list(NEUTRAL_FACE.values()))
+    neutral = flat.real * np.cos(yaw) - _NEUTRAL_DEPTHS * np.sin(yaw) + 1j * flat.imag
+    centred = neutral - neutral.mean(axis=1, keepdims=True)
     chosen = shapes[:, list(NEUTRAL_FACE)]
-    return (chosen * centred.conj()).sum(axis=1) / (np.abs(centred) ** 2).sum()
+    return (chosen * centred.conj()).sum(axis=1) / (np.abs(centred) ** 2).sum(axis=1)
 
 
 def eye_distance(shapes: Floats) -> Floats:
@@ -105,3 +149,15 @@ def warp(image: Pixels, centre: complex, step: complex, side: int) -> Pixels:
     matrix = np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(image, matrix, (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+
+def warp_smoothly(image: Pixels, centre: complex, step: complex, side: int) -> Pixels:
+    """`warp`, with a filter where it shrinks, or beards and sensor noise alias into flicker."""
+    if abs(step) > 1.1:
+        reach = abs(step) * side * 0.75 + 4
+        left, top = (max(0, int(middle - reach)) for middle in (centre.real, centre.imag))
+        nearby = image[top : top + int(2 * reach), left : left + int(2 * reach)]
+        if nearby.size:
+            image = cv2.GaussianBlur(nearby, (0, 0), 0.4 * (abs(step) ** 2 - 1) ** 0.5)
+            centre -= complex(left, top)
+    return warp(image, centre, step, side)

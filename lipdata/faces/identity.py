@@ -7,7 +7,8 @@ import dlib
 import numpy as np
 
 from lipdata.arrays import Floats
-from lipdata.faces.downloads import recognition_model
+from lipdata.faces.downloads import verified
+from lipdata.faces.model_files import DLIB_RECOGNITION
 from lipdata.video import Picture, Region
 
 _REACH = 3
@@ -18,7 +19,7 @@ _SPREAD = 45
 
 class Recogniser:
     def __init__(self) -> None:
-        self._model = dlib.face_recognition_model_v1(str(recognition_model()))
+        self._model = dlib.face_recognition_model_v1(str(verified(DLIB_RECOGNITION)))
 
     def embed(self, picture: Picture, landmarks: Floats) -> Floats:
         """128 numbers, near to those of the same person. `landmarks` is (68, 2)."""

@@ -1,42 +1,76 @@
-"""The one interface that every landmark model stands behind."""
+"""Loading the registry's detectors and landmarkers, and getting their files beforehand."""
 
-from typing import Protocol
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lipdata.arrays import Floats, Pixels
 from lipdata.errors import BackendError
-from lipdata.faces.geometry import Box
+from lipdata.faces import downloads
+from lipdata.faces.model_files import ModelFile
+from lipdata.faces.registry import DEFAULT_LANDMARKER, LANDMARKERS
+
+if TYPE_CHECKING:
+    from lipdata.faces.interfaces import Detector, Landmarker
+
+logger = logging.getLogger(__name__)
 
 
-class Landmarker(Protocol):
-    def __call__(self, images: Pixels, box: Box) -> Floats:
-        """Complex (N, 68) landmarks for (N, H, W) grey images that share one face box.
-
-        It answers for any picture. Whether a face is really there is the tracker's question.
-        """
-
-
-def load_landmarker(name: str) -> Landmarker:
+def load_landmarker(name: str) -> "Landmarker":
     """Load it and run it once, so that a broken backend shows here and not as a bad clip."""
-    try:
-        landmarker = _load(name)
-        landmarker(np.zeros((1, 64, 64), np.uint8), Box(32 + 32j, 32))
-    except BackendError:
-        raise
-    except Exception as error:
-        extra = " with its `fan` extra: pip install '.[fan]'" if name == "fan" else "."
-        raise BackendError(
-            f"The {name} landmarker does not run ({error!r}). Install lipdata again{extra}"
-        ) from error
+    spec = LANDMARKERS[name]
+    downloads.fetch(spec.files)
+    with _explained(name):
+        from lipdata.faces.geometry import Box  # `fetch_models` needs no decoder.
+
+        landmarker: Landmarker = resolve_name(spec.implementation)()
+        blank = np.zeros((1, 64, 64, 3) if spec.colour else (1, 64, 64), np.uint8)
+        landmarker(blank, Box(32 + 32j, 32))
     return landmarker
 
 
-def _load(name: str) -> Landmarker:
-    if name == "fan":
-        from lipdata.faces.fan import FanLandmarker  # torch takes seconds to import
+def load_detector(landmarker: str) -> "Detector":
+    """The one that goes with this landmarker."""
+    with _explained(landmarker):
+        return resolve_name(LANDMARKERS[landmarker].detector.implementation)()
 
-        return FanLandmarker()
-    from lipdata.faces.forest import ForestLandmarker
 
-    return ForestLandmarker()
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except BackendError:
+        raise
+    except Exception as error:
+        extra = LANDMARKERS[name].extra
+        how = f" with its `{extra}` extra: pip install '.[{extra}]'" if extra else "."
+        raise BackendError(
+            f"The {name} landmarker does not run ({error!r}). Install lipdata again{how}"
+        ) from error
+
+
+def fetch_models(landmarker: str = DEFAULT_LANDMARKER) -> list[ModelFile]:
+    """Do once, before any worker starts, what each of them would otherwise do at the same time.
+
+    Returns the files that are there. Without those of the fallback it only warns.
+    """
+    spec = LANDMARKERS[landmarker]
+    downloads.fetch(spec.files)
+    if any(file.is_converted and not downloads.converted(file).exists() for file in spec.files):
+        logger.info("Converting the landmark model and compiling its kernel (once).")
+        load_landmarker(landmarker)
+    try:
+        return [*spec.files, *(fetch_models(spec.fallback) if spec.fallback else ())]
+    except BackendError as error:
+        logger.warning("Turned or covered faces cannot be followed yet. %s", error)
+        return list(spec.files)
+
+
+def usable_landmarker() -> str:
+    """The default, or its fallback where only that one's files are on disk."""
+    names = filter(None, (DEFAULT_LANDMARKER, LANDMARKERS[DEFAULT_LANDMARKER].fallback))
+    present = (name for name in names if all(map(downloads.on_disk, LANDMARKERS[name].files)))
+    return next(present, DEFAULT_LANDMARKER)

@@ -1,57 +1,46 @@
 """Landmarks on every frame, with the detector on almost none.
 
-The detector finds a face on a key frame. From there the landmarker follows it both ways, a batch
-of frames at a time. A landmarker sees a face in anything, so each frame's thumbnail is compared
-with its neighbour's, and a frame that fails goes back to the detector. A face that looks
-different or stands elsewhere starts a new track: no track crosses a cut or changes person.
+The detector finds a face on a key frame, and a `Follower` takes it from there in each direction.
+A face beyond a cut starts a new track: no track crosses a cut or changes person.
 """
 
 import math
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
 from lipdata.arrays import runs
-from lipdata.faces.detector import Detector
-from lipdata.faces.geometry import Box, boxes_around
-from lipdata.faces.landmarkers import Landmarker
-from lipdata.faces.track import ABOVE_MOUTH, Sighting, Track, correlation, likeness, thumbnail
-from lipdata.roi.flags import MAX_GAP
-from lipdata.video import Patch, Picture, Video
-
-# Likeness on GRID: neighbouring frames 0.95 or more, different people 0.86 or less.
-_STEADY = 0.92
-_SAME_FACE = 0.87
-_SAME_ABOVE_MOUTH = 0.95
-_FAMILIAR = 0.75
-"""Likeness to the last detected frame. It catches a fade, in which neighbours stay alike."""
-
-# Distances, in box sides.
-_DRIFT = 0.06
-"""The landmarker is accurate while the face stays this near the box that it was given."""
-_JUMP = 0.35
-_SAME_PLACE = 0.5
+from lipdata.errors import BackendError
+from lipdata.faces.changes import CONTEXT
+from lipdata.faces.fitting import Fit, Fitter
+from lipdata.faces.follower import SAME_PLACE, Follower, agreeing, is_one_shot, is_turned
+from lipdata.faces.geometry import Box
+from lipdata.faces.registry import DEFAULT_LANDMARKER
+from lipdata.faces.track import Track
+from lipdata.settings import MAX_GAP
+from lipdata.video import Picture, Video
 
 _BLOCK_FRAMES = 32
 _BLOCK_BYTES = 64 * 2**20
+_EARLIER_BYTES = 16 * 2**20
+"""For the end of the block before, by which a cut at the start of this one is judged."""
 _PATCH_BYTES = 32 * 2**20
 _KEY_FRAME_EVERY = 75
 _RETRY_EVERY = 4
 _MAX_FACES = 8
-_SETTLING_STEPS = 6
 
 _Block = dict[int, Picture]
 
 
 class Tracker:
-    def __init__(self, landmarker: Landmarker) -> None:
-        self._landmarker = landmarker
-        self._detector = Detector()
+    def __init__(self, landmarker: str = DEFAULT_LANDMARKER) -> None:
+        self._fitter = Fitter(landmarker)
 
     def tracks(self, video: Video, frames: range, everyone: bool = False) -> list[Track]:
         """The faces in `frames`. `everyone` also seeks small faces beside a large one."""
-        tracking = _Tracking(self._detector, self._landmarker, everyone, len(frames))
-        for block in _blocks(video, frames):
+        tracking = _Tracking(self._fitter, everyone, len(frames))
+        for block in self._blocks(video, frames):
             tracking.advance(block)
         return tracking.tracks
 
@@ -60,40 +49,37 @@ class Tracker:
 
         Ended tracks are forgotten and no patches are kept. The caller deletes old sightings.
         """
-        tracking = _Tracking(self._detector, self._landmarker, False, frames=math.inf)
-        for block in _blocks(video, frames):
+        tracking = _Tracking(self._fitter, False, frames=math.inf)
+        for block in self._blocks(video, frames):
             tracking.advance(block)
             tracking.tracks.clear()
-            yield block, tracking.live
+            yield block, list(tracking.live)
 
+    def fallback_error(self) -> BackendError | None:
+        """Why faces that the landmarker loses get no second chance, if they do not."""
+        return self._fitter.fallback_error()
 
-def _blocks(video: Video, frames: range) -> Iterator[_Block]:
-    block: _Block = {}
-    for frame, picture in zip(frames, video.pictures(frames), strict=True):
-        block[frame] = picture
-        full = len(block) == _BLOCK_FRAMES or (len(block) + 1) * picture.bytes_held > _BLOCK_BYTES
-        if full or frame == frames[-1]:
-            yield block
-            block.clear()
+    def _blocks(self, video: Video, frames: range) -> Iterator[_Block]:
+        if self._fitter.spec.colour:
+            video.keep_colour()
+        block: _Block = {}
+        for frame, picture in zip(frames, video.pictures(frames), strict=True):
+            block[frame] = picture
+            room = min(_BLOCK_FRAMES, _BLOCK_BYTES // picture.bytes_held)
+            if len(block) >= room or frame == frames[-1]:
+                yield block
+                block.clear()
 
 
 class _Tracking:
     """One pass over a stretch of video."""
 
-    def __init__(
-        self,
-        detector: Detector,
-        landmarker: Landmarker,
-        everyone: bool,
-        frames: float,
-    ) -> None:
+    def __init__(self, fitter: Fitter, everyone: bool, frames: float) -> None:
         self.tracks: list[Track] = []
-        self._detector = detector
-        self._landmarker = landmarker
+        self.live: dict[Track, Follower] = {}
+        self._fitter = fitter
         self._everyone = everyone
-        self._block: _Block = {}
-        self.live: list[Track] = []
-        self._detected: dict[Track, Sighting] = {}
+        self._pictures: _Block = {}
         self._patch_room = _PATCH_BYTES
         # Where most patches would not fit, the window is decoded again anyway.
         self._largest_patch = 1.25 * _PATCH_BYTES / max(1, frames)
@@ -101,12 +87,11 @@ class _Tracking:
         self._fruitless_searches = 0
 
     def advance(self, block: _Block) -> None:
-        self._block = block
+        self._pictures |= block
         frames = range(min(block), max(block) + 1)
-        self.live = [t for t in self.live if frames.start - max(t.sightings) <= MAX_GAP + 1]
-        self._detected = {track: self._detected[track] for track in self.live}
-        for track in self.live:
-            self._follow(track, max(track.sightings), frames)
+        self.live = {t: f for t, f in self.live.items() if frames.start - f.frame <= MAX_GAP + 1}
+        for track, follower in self.live.items():
+            self._follow(track, follower, frames)
         middle = frames[len(frames) // 2]
         if self._seen(middle) and middle >= self._next_key_frame:
             self._search(middle, frames)
@@ -117,107 +102,95 @@ class _Tracking:
             for frame in dict.fromkeys([faceless[len(faceless) // 2], *retries]):
                 if not self._seen(frame):
                     self._search(frame, frames)
+        kept = min(CONTEXT + 1, max(1, _EARLIER_BYTES // block[middle].bytes_held))
+        self._pictures = {frame: block[frame] for frame in frames[-kept:]}
 
     def _seen(self, frame: int, near: Box | None = None) -> bool:
         boxes = (track.sightings[frame].box for track in self.live if frame in track.sightings)
-        return any(near is None or box.offset(near) < _SAME_PLACE for box in boxes)
+        return any(near is None or box.offset(near) < SAME_PLACE for box in boxes)
 
     def _search(self, frame: int, frames: range) -> None:
         """Start a track for each new face on this key frame."""
-        picture = self._block[frame]
         misses = self._fruitless_searches
-        boxes = self._detector.search(picture, quick=misses > 1 and misses % _RETRY_EVERY > 0)
-        if self._everyone and boxes:
-            boxes += self._detector.everyone(picture)
-        self._fruitless_searches = 0 if boxes else misses + 1
         self._next_key_frame = frame + _KEY_FRAME_EVERY
-        for box in boxes:
-            if self._seen(frame, box) or sum(frame in t.sightings for t in self.live) >= _MAX_FACES:
-                continue
-            sighting, patch = self._settle(picture, box)
-            if self._seen(frame, sighting.box):
+        for leader, fit in self._new_faces(frame, quick=misses > 1 and misses % _RETRY_EVERY > 0):
+            in_view = sum(frame in track.sightings for track in self.live)
+            if in_view >= _MAX_FACES or self._seen(frame, fit.sighting.box):
                 continue
             track = Track()
-            self._detected[track] = sighting
-            self._record(track, frame, sighting, patch)
-            self._follow(track, frame, range(frame - 1, frames.start - 1, -1))
-            self._detected[track] = sighting
-            self._follow(track, frame, range(frame + 1, frames.stop))
-            self.live.append(track)
+            self._record(track, frame, fit)
+            back, on = (Follower(self._fitter, leader, frame, fit.sighting) for _ in range(2))
+            self._follow(track, back, range(frame - 1, frames.start - 1, -1))
+            self._follow(track, on, range(frame + 1, frames.stop))
+            self.live[track] = on
             self.tracks.append(track)
+            self._join(track)
+        self._fruitless_searches = 0 if self._seen(frame) else misses + 1
 
-    def _follow(self, track: Track, last_frame: int, frames: range) -> None:
-        batch = len(frames)
-        while frames and abs(frames[0] - last_frame) <= MAX_GAP + 1:
-            last = track.sightings[last_frame]
-            guesses = self._fit([self._block[frame] for frame in frames[:batch]], last.box)
-            trusted = guesses[: self._count_trusted(track, last, [guess for guess, _ in guesses])]
-            found = trusted or self._recover(track, last, self._block[frames[0]])
-            for frame, (sighting, patch) in zip(frames, found, strict=False):
-                if not self._seen(frame, sighting.box):
-                    self._record(track, frame, sighting, patch)
-                    last_frame = frame
-            frames = frames[max(1, len(found)) :]
-            batch = max(1, 2 * len(trusted))  # little work is wasted on a restless face
+    def _new_faces(self, frame: int, quick: bool) -> Iterator[tuple[Fitter, Fit]]:
+        """Each with the landmarker that suits it. The fallback looks where there is doubt."""
+        picture, first_choice = self._pictures[frame], self._fitter
+        boxes, certain = first_choice.detector.search(picture, quick)
+        if not certain and (fallback := first_choice.fallback()):
+            yield from self._settled(
+                fallback, frame, fallback.detector.search(picture, quick).boxes
+            )
+            if self._seen(frame):
+                boxes = []
+        yield from self._settled(first_choice, frame, boxes)
+        if self._everyone and self._seen(frame):
+            for fitter in filter(None, (first_choice, first_choice.fallback())):
+                yield from self._settled(fitter, frame, fitter.detector.everyone(picture))
 
-    def _count_trusted(self, track: Track, last: Sighting, guesses: list[Sighting]) -> int:
-        """How many of the guesses, from the first, pass the cheap checks."""
-        thumbnails = np.stack([sighting.thumbnail for sighting in [last, *guesses]])
-        passed = likeness(thumbnails[1:], thumbnails[:-1]) >= _STEADY
-        passed &= likeness(thumbnails[1:], self._detected[track].thumbnail) >= _FAMILIAR
-        passed &= [last.box.offset(guess.box) <= _DRIFT for guess in guesses]
-        return len(guesses) if passed.all() else int(passed.argmin())
+    def _settled(
+        self, fitter: Fitter, frame: int, boxes: list[Box]
+    ) -> Iterator[tuple[Fitter, Fit]]:
+        picture = self._pictures[frame]
+        for box in boxes:
+            fit = None if self._seen(frame, box) else fitter.settle(picture, box)
+            if fit is None:
+                continue
+            if fitter is not self._fitter:
+                other, better = self._fitter, agreeing(self._fitter, picture, fit.sighting)
+            elif is_turned(fit.sighting.shape) and (fallback := fitter.fallback()):
+                other, better = fallback, fallback.settle(picture, fit.sighting.box)
+            else:
+                better = None
+            yield (other, better) if better else (fitter, fit)
 
-    def _recover(
-        self, track: Track, last: Sighting, picture: Picture
-    ) -> list[tuple[Sighting, Patch]]:
-        """The face in a frame that failed the checks, if it is there."""
-        moved, patch = self._settle(picture, last.box)
-        if (
-            last.box.offset(moved.box) <= _JUMP
-            and likeness(moved.thumbnail, last.thumbnail) >= _STEADY
-            and likeness(moved.thumbnail, self._detected[track].thumbnail) >= _FAMILIAR
-        ):
-            return [(moved, patch)]
-        box = self._detector.near(picture, last.box)
-        if box is None:
-            return []
-        detected, patch = self._settle(picture, box)
-        if last.box.offset(detected.box) > _JUMP or not _same_face(detected, last):
-            return []
-        self._detected[track] = detected
-        return [(detected, patch)]
+    def _join(self, track: Track) -> None:
+        """A face that was lost and found again within one shot is still the same face."""
+        for other in list(self.live):
+            if other is not track and not other.meets(track) and self._continues(track, other):
+                older, newer = sorted((track, other), key=lambda part: min(part.sightings))
+                older.sightings |= newer.sightings
+                older.patches |= newer.patches
+                followers = self.live[older], self.live.pop(newer)
+                self.live[older] = max(followers, key=lambda follower: follower.frame)
+                self.tracks = [kept for kept in self.tracks if kept is not newer]
+                track = older
 
-    def _settle(self, picture: Picture, box: Box) -> tuple[Sighting, Patch]:
-        """Fit again from the box around the last fit, until it stops moving."""
-        for _ in range(_SETTLING_STEPS):
-            [(sighting, patch)] = self._fit([picture], box)
-            if box.offset(sighting.box) <= _DRIFT / 3:
-                break
-            box = sighting.box
-        return sighting, patch
-
-    def _fit(self, pictures: list[Picture], box: Box) -> list[tuple[Sighting, Patch]]:
-        region = box.surroundings(pictures[0])
-        patches = [picture.cut(region) for picture in pictures]
-        in_patch = Box(region.to_patch(box.centre), box.side / region.shrink)
-        shapes = region.to_frame(self._landmarker(np.stack([p.pixels for p in patches]), in_patch))
-        return [
-            (Sighting(shape, fitted, thumbnail(patch, fitted)), patch)
-            for shape, fitted, patch in zip(shapes, boxes_around(shapes), patches, strict=True)
+    def _continues(self, track: Track, other: Track) -> bool:
+        seen = [(n, t) for n in sorted(self._pictures) for t in (track, other) if n in t.sightings]
+        seams = [
+            (before, after, first.sightings[before].box, second.sightings[after].box)
+            for (before, first), (after, second) in pairwise(seen)
+            if first is not second
         ]
+        return bool(seams) and all(
+            after - before <= MAX_GAP + 1
+            and box.offset(next_box) < SAME_PLACE
+            and is_one_shot(self._pictures, before, after, box)
+            for before, after, box, next_box in seams
+        )
 
-    def _record(self, track: Track, frame: int, sighting: Sighting, patch: Patch) -> None:
-        track.sightings[frame] = sighting
-        if self._patch_room > 0 and patch.pixels.nbytes <= self._largest_patch:
-            self._patch_room -= patch.pixels.nbytes
-            track.patches[frame] = patch
+    def _follow(self, track: Track, follower: Follower, frames: range) -> None:
+        for frame, fit in follower.follow(self._pictures, frames):
+            if not self._seen(frame, fit.sighting.box):
+                self._record(track, frame, fit)
 
-
-def _same_face(first: Sighting, second: Sighting) -> bool:
-    """A hand over the mouth does not make another person."""
-    return bool(
-        likeness(first.thumbnail, second.thumbnail) >= _SAME_FACE
-        or correlation(first.thumbnail[ABOVE_MOUTH], second.thumbnail[ABOVE_MOUTH])
-        >= _SAME_ABOVE_MOUTH
-    )
+    def _record(self, track: Track, frame: int, fit: Fit) -> None:
+        track.sightings[frame] = fit.sighting
+        if self._patch_room > 0 and fit.patch.pixels.nbytes <= self._largest_patch:
+            self._patch_room -= fit.patch.pixels.nbytes
+            track.patches[frame] = fit.patch

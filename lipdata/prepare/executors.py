@@ -12,6 +12,7 @@ import loky
 import psutil
 
 from lipdata.errors import BackendError, LipdataError
+from lipdata.faces.registry import LANDMARKERS
 from lipdata.prepare.chunk import Chunk
 
 _WORKER_VARIABLES = {
@@ -20,7 +21,6 @@ _WORKER_VARIABLES = {
     "MALLOC_MMAP_THRESHOLD_": str(4 * 2**20),
     "MALLOC_TRIM_THRESHOLD_": str(32 * 2**20),
 }
-_WORKER_BYTES = {"dlib": 400 * 2**20, "fan": 2 * 2**30}
 
 
 class Executor(Protocol):
@@ -43,7 +43,7 @@ def start_executor(
         return RayExecutor(workers, ray_address)
     if workers == 0:
         return InlineExecutor()
-    fitting = psutil.virtual_memory().available // _WORKER_BYTES[landmarker]
+    fitting = psutil.virtual_memory().available // LANDMARKERS[landmarker].worker_bytes
     return LocalExecutor(workers or max(1, min(loky.cpu_count(), fitting)))
 
 

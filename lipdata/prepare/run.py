@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from lipdata import splits
 from lipdata.errors import DatasetError
-from lipdata.faces.downloads import fetch_models
+from lipdata.faces.landmarkers import fetch_models
 from lipdata.prepare.chunk import WorkerConfig
 from lipdata.prepare.enrolment import Source, enrol
 from lipdata.prepare.executors import start_executor

@@ -7,6 +7,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 
 from lipdata.errors import BackendError, ClipError, Reason
+from lipdata.faces.registry import LANDMARKERS
 from lipdata.prepare.chunk import Chunk, Progress, VideoJob
 from lipdata.prepare.executors import Executor
 from lipdata.progress import progress_bar
@@ -16,7 +17,6 @@ _STRIKES = 2
 _FAILED_STARTS = 3
 _BASE_TIMEOUT = 300
 _SLOWEST_BYTES_PER_SECOND = 50_000
-_SLOWNESS = {"dlib": 1, "fan": 20}
 
 
 @dataclass
@@ -102,4 +102,4 @@ class Supervisor:
 
     def _allowed(self, chunk: Chunk, job: VideoJob) -> float:
         usual = _BASE_TIMEOUT + job.size / _SLOWEST_BYTES_PER_SECOND
-        return self._timeout or usual * _SLOWNESS[chunk.config.metadata.crop.landmarker]
+        return self._timeout or usual * LANDMARKERS[chunk.config.metadata.crop.landmarker].slowness

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from lipdata.arrays import Floats, Pixels, moving_mean
@@ -15,7 +14,7 @@ from lipdata.faces.geometry import (
     Box,
     fit_neutral,
     poses,
-    warp,
+    warp_smoothly,
 )
 from lipdata.settings import CropSettings
 from lipdata.video import Patch
@@ -78,13 +77,4 @@ def place_on_whole_frame(camera: Camera) -> Placement:
 def cut_mouth(patch: Patch, placement: Placement, settings: CropSettings) -> Pixels:
     centre = patch.region.to_patch(placement.centre)
     step = placement.turn * NEUTRAL_SIDE / settings.size / patch.region.shrink
-    pixels = patch.pixels
-    if abs(step) > 1.1:
-        # Shrinking needs a filter, or beards and sensor noise alias into flicker.
-        reach = abs(step) * settings.side * 0.75 + 4
-        left, top = (max(0, int(middle - reach)) for middle in (centre.real, centre.imag))
-        nearby = pixels[top : top + int(2 * reach), left : left + int(2 * reach)]
-        if nearby.size:
-            pixels = cv2.GaussianBlur(nearby, (0, 0), 0.4 * (abs(step) ** 2 - 1) ** 0.5)
-            centre -= complex(left, top)
-    return warp(pixels, centre, step, settings.side)
+    return warp_smoothly(patch.pixels, centre, step, settings.side)

@@ -10,18 +10,19 @@ import numpy as np
 from lipdata.arrays import Floats, Pixels
 from lipdata.clip import Camera, Crop
 from lipdata.errors import ClipError, Reason
-from lipdata.faces.landmarkers import load_landmarker
 from lipdata.faces.track import Sighting, Track, thumbnail
 from lipdata.faces.tracker import Tracker
 from lipdata.roi import alignment, quality
 from lipdata.roi.alignment import Placement
 from lipdata.roi.flags import raised_flags
-from lipdata.roi.window import Shot, Timing, WindowFinder
+from lipdata.roi.shot import Shot
+from lipdata.roi.window import Timing, WindowFinder
 from lipdata.settings import CropSettings
 from lipdata.video import Patch, Video, open_video
 from lipdata.video.picture import resize
 
-_FACE_TROUBLE = (Reason.NO_FACE, Reason.FACE_LOST, Reason.CUT)
+_NO_FACE = (Reason.NO_FACE, Reason.FACE_LOST)
+_FACE_TROUBLE = (*_NO_FACE, Reason.CUT)
 _STEPS_PER_PIXEL = 32
 """Landmarks on this grid compress, and are stored exactly, so `recrop` gives the same pixels."""
 _NO_SHAPE = np.full(68, complex(np.nan, np.nan))
@@ -38,7 +39,7 @@ class Cropper:
 
     @cached_property
     def _tracker(self) -> Tracker:
-        return Tracker(load_landmarker(self.settings.landmarker))
+        return Tracker(self.settings.landmarker)
 
     def __call__(
         self, path: str | Path, start: float | None = None, end: float | None = None
@@ -53,6 +54,12 @@ class Cropper:
         try:
             shot = WindowFinder(video, self.settings.frames, self._tracker.tracks).find(timing)
         except ClipError as error:
+            if error.reason in _NO_FACE and (missing := self._tracker.fallback_error()):
+                raise ClipError(
+                    Reason.NEEDS_MODEL,
+                    "The face is turned, covered or absent, and only the face mesh can tell. "
+                    f"Run `lipdata fetch` and try again. {missing}",
+                ) from error
             if not (lrw_fallback and error.reason in _FACE_TROUBLE):
                 raise
             return self._crop_fixed(video, timing, alignment.place_on_lrw_box, {"fixed_box": 1})
@@ -65,7 +72,7 @@ class Cropper:
 
     def recrop(self, video: Video, earlier: Crop) -> Crop:
         """The same window at this cropper's size and margin, from its stored landmarks."""
-        frames = range(earlier.first_frame, earlier.first_frame + earlier.length)
+        frames = video.frames_of(earlier)
         shapes = earlier.landmarks[: earlier.length] @ np.array([1, 1j])
         if self._only_resizes(video):
             placements = [alignment.place_on_whole_frame(video.camera)] * len(frames)
@@ -108,7 +115,9 @@ class Cropper:
             frames[index] = self._mouth(video, patch, placements[index])
             times[index] = patch.time
             watcher.see(patch)
-        measures |= quality.measure_window(shot, self.settings.frames) | watcher.measures(shot)
+        measures |= quality.measure_window(shot, self.settings.frames) | watcher.measures(
+            video, shot
+        )
         measures |= quality.measure_crops(frames, self.settings) | {"truncated": video.truncated}
         measures = {name: round(float(value), 4) for name, value in sorted(measures.items())}
         filled = np.array([frame not in shot.speaker.sightings for frame in window.frames])
@@ -128,6 +137,7 @@ class Cropper:
             flags=raised_flags(measures),
             quality=measures,
             camera=video.camera,
+            picture_start=video.picture_start,
         )
 
     def _padding(self, length: int) -> list[int]:

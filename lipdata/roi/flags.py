@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
-MAX_GAP = 5
-"""The most frames in a row (0.2 s) whose landmarks may be interpolated."""
+from lipdata.settings import MAX_GAP
+
 MOVING_LIPS = 0.01
 """Peak lip motion. On GRID a silent face stays under 0.006 and any word passes 0.015."""
 
@@ -38,6 +38,9 @@ CHECKS = (
     Check("long_speech", "speech_outside", most=0),
     Check("other_speech", "other_utterances", most=0),
     Check("unseen_nearby", "unseen_nearby", most=MAX_GAP),
+    Check("out_of_sync", "sound_offset", least=-0.2, most=0.2),
+    Check("sound_mismatch", "unmatched_sound", most=0),
+    Check("missing_frames", "missing_frames", most=0),
 )
 
 

@@ -10,22 +10,24 @@ import numpy as np
 
 from lipdata.arrays import Floats, Pixels, runs
 from lipdata.clip import Camera
-from lipdata.faces.geometry import NEUTRAL_SIDE, eye_distance, warp
+from lipdata.faces.changes import CONTEXT, Changes
+from lipdata.faces.geometry import NEUTRAL_SIDE, eye_distance, warp, yaws
 from lipdata.faces.track import FACE, likeness
 from lipdata.roi import speech
 from lipdata.roi.alignment import Placement
-from lipdata.roi.window import Shot
+from lipdata.roi.shot import Shot
 from lipdata.settings import CropSettings
-from lipdata.video import Patch
+from lipdata.video import Patch, Video
 from lipdata.video.picture import resize
 
-_NOSE_DEPTH = 0.42
-"""How far the nose tip stands in front of the outer eye corners, in eye distances."""
 _GLIMPSE_SIDE = 24
 _REPEATED, _STILL, _ABRUPT = 0.12, 0.8, 1.5
 """Mean change in grey level between frames. An encoder goes on refining a repeated frame."""
 _GLITCH = 0.05
-"""One minus the likeness of neighbouring thumbnails; clean GRID clips stay under it."""
+"""One minus the likeness of neighbouring thumbnails. Less is not worth a closer look."""
+_WHITE = 250
+_MOUTH_SIDES = np.s_[:, 28:60, 12:36], np.s_[:, 28:60, 52:76]
+"""The corners of the mouth and the skin beside them. Teeth, which may be white, lie between."""
 _CROP_GRID = (np.linspace(-0.45, 0.45, 10) + 1j * np.linspace(-0.45, 0.45, 10)[:, None]).ravel()
 
 
@@ -40,7 +42,7 @@ def measure_window(shot: Shot, length: int | None) -> dict[str, float]:
     }
     if window.word:
         measures["speech_outside"] = max(0, len(window.word) - len(window.frames))
-    return measures
+    return measures | window.measures
 
 
 def measure_face(shot: Shot, shapes: Floats) -> dict[str, float]:
@@ -48,13 +50,11 @@ def measure_face(shot: Shot, shapes: Floats) -> dict[str, float]:
     eyes = eye_distance(shapes)
     rigid = shapes[:, 27:48] - shapes[:, 27:48].mean(axis=1, keepdims=True)
     tremor = np.abs(np.diff(rigid, n=2, axis=0)) / np.median(eyes)
-    across = (shapes[:, 45] - shapes[:, 36]) / eyes
-    nose = ((shapes[:, 30] - (shapes[:, 36] + shapes[:, 45]) / 2) * across.conj()).real / eyes
     return {
         "faces": sum(track.meets(shot.speaker) for track in shot.tracks),
         "filled_frames": len(shapes) - len(shot.speaker.seen_in(shot.window.frames)),
         "jitter": 100 * tremor.mean() if tremor.size else 0,
-        "head_turn": np.degrees(np.arctan(_high(np.abs(nose)) / _NOSE_DEPTH)),
+        "head_turn": _high(np.abs(yaws(shapes))),
         "mouth_width": np.median(np.abs(shapes[:, 54] - shapes[:, 48])),
     }
 
@@ -73,10 +73,9 @@ def measure_crops(frames: Pixels, settings: CropSettings) -> dict[str, float]:
     sample = frames[:: max(1, len(frames) // 4), inner, inner]
     crops = np.array([resize(frame, NEUTRAL_SIDE, NEUTRAL_SIDE) for frame in sample], np.float32)
     return {
-        "sharpness": min(
-            _sharpness(crops), _sharpness(crops.swapaxes(1, 2))
-        ),  # motion blurs one way
-        "clipped": np.count_nonzero(crops >= 250) / crops.size,
+        # Motion blurs in one direction only.
+        "sharpness": min(_sharpness(crops), _sharpness(crops.swapaxes(1, 2))),
+        "clipped": max((crops[part] >= _WHITE).mean() for part in (np.s_[:], *_MOUTH_SIDES)),
     }
 
 
@@ -105,14 +104,11 @@ class SourceWatcher:
         self._glimpses.append(warp(patch.pixels, centre, step, _GLIMPSE_SIDE))
         self._decoder_errors.append(patch.damaged)
 
-    def measures(self, shot: Shot) -> dict[str, float]:
-        thumbnails = shot.speaker.thumbnails(shot.window.frames)
-        unlike = 1 - likeness(thumbnails[1:], thumbnails[:-1])
-        glitches = (unlike > max(_GLITCH, 4 * np.median(unlike))).sum() if len(unlike) else 0
+    def measures(self, video: Video, shot: Shot) -> dict[str, float]:
         return {
             "highlights": max(self._highlights),
             "frozen_frames": self._frozen_frames(),
-            "damaged_frames": max(sum(self._decoder_errors), glitches),
+            "damaged_frames": max(sum(self._decoder_errors), _glitches(video, shot)),
         }
 
     def _frozen_frames(self) -> int:
@@ -121,6 +117,22 @@ class SourceWatcher:
         return max(
             (len(run) for run in runs(change < _STILL) if _is_frozen(change, run)), default=0
         )
+
+
+def _glitches(video: Video, shot: Shot) -> int:
+    """Sudden changes in the face that are too abrupt to be motion."""
+    window, seen = shot.window.frames, shot.speaker.seen_in(shot.window.frames)
+    if len(seen) < 2:
+        return 0
+    thumbnails = shot.speaker.thumbnails(window)
+    unlike = 1 - likeness(thumbnails[1:], thumbnails[:-1])
+    count = 0
+    for index in np.flatnonzero(unlike > max(_GLITCH, 4 * np.median(unlike))):
+        frame = seen[index]
+        around = range(max(window.start, frame - CONTEXT), min(window.stop, frame + CONTEXT + 2))
+        changes = Changes(video.pictures(around), shot.speaker.sightings[frame].box)
+        count += changes.is_damage(frame - around.start)
+    return count
 
 
 def _is_frozen(change: Floats, run: range) -> bool:

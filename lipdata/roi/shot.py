@@ -8,8 +8,7 @@ from lipdata.arrays import Floats, longest_run
 from lipdata.errors import ClipError, Reason
 from lipdata.faces.track import Track
 from lipdata.roi import speech
-from lipdata.roi.flags import MAX_GAP
-from lipdata.settings import FPS
+from lipdata.settings import FPS, MAX_GAP
 
 _GLITCH_FRAMES = 2
 """A face that looks different this briefly, and then returns, is a flash or a smear and no cut."""

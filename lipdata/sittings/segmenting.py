@@ -5,7 +5,6 @@ from itertools import count
 from pathlib import Path
 
 from lipdata.errors import ClipError, LipdataError
-from lipdata.faces.landmarkers import load_landmarker
 from lipdata.faces.tracker import Tracker
 from lipdata.pages.writing import check_page
 from lipdata.settings import FPS
@@ -67,7 +66,7 @@ def segment(
         with open_video(path) as film:
             script = _script(Path(prompts), speaker, target, overwrite) if prompts else None
             frames = _stretch(film, start, end)
-            watched = watch(film, frames, Tracker(load_landmarker("dlib")), script is not None)
+            watched = watch(film, frames, Tracker(), script is not None)
             if not watched.lips:
                 raise LipdataError(f"{path} shows no face. It must be whole, upright and lit.")
             heard = None if lips_only else listen(film)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lipdata.arrays import Pixels
 from lipdata.errors import LipdataError
-from lipdata.faces.landmarkers import load_landmarker
+from lipdata.faces.landmarkers import usable_landmarker
 from lipdata.faces.track import likeness
 from lipdata.faces.tracker import Tracker
 from lipdata.sources.tree import Entry
@@ -22,7 +22,7 @@ def speaker_level(takes: dict[tuple[str, ...], Entry]) -> int | None:
     outer, inner = (sorted({pair[level] for pair in takes})[:_NAMES_SAMPLED] for level in (0, 1))
     faces: dict[tuple[str, ...], Pixels] = {}
     with suppress(LipdataError):  # the question that follows is the remedy for any failure
-        tracker = Tracker(load_landmarker("dlib"))
+        tracker = Tracker(usable_landmarker())
         for pair, entry in takes.items():
             if pair[0] in outer and pair[1] in inner:
                 with suppress(LipdataError, OSError), open_video(Path(entry.path)) as video:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from lipdata.errors import BackendError
 from lipdata.faces.geometry import Box
+from lipdata.faces.interfaces import COMPANION_RATIO, Detections
 from lipdata.video import Picture, Region
 
 _SMALLEST_FACE = 72
@@ -16,12 +17,10 @@ _CONFIDENT = 0.35
 """Real frontal faces score 1 to 2; textures that fool the detector score near 0."""
 _UNMISTAKABLE = 1.15
 """On GRID, a face that is upside down scores up to 0.94."""
-_COMPANION_RATIO = 0.45
-"""Beside a face, others are sought down to this part of its size."""
 _ROOM_FOR_COMPANION = 0.6
 
 
-class Detector:
+class HogDetector:
     def __init__(self) -> None:
         try:
             import dlib
@@ -32,25 +31,23 @@ class Detector:
                 f"dlib cannot be loaded ({error}). Run: pip install --force-reinstall dlib-bin"
             ) from error
 
-    def search(self, picture: Picture, quick: bool = False) -> list[Box]:
-        """The largest faces and those of like size, best first. `quick` gives up on small ones."""
+    def search(self, picture: Picture, quick: bool = False) -> Detections:
         doubtful: list[tuple[float, Box]] = []
         for shrink in _coarse_to_fine(picture, quick):
             found = self._survey(picture, shrink)
             if found and self._is_upside_down(picture, shrink, found[0][0]):
-                return []
+                return Detections([], certain=True)
             if boxes := _confident(found):
-                return boxes + self._companions(picture, boxes[0], shrink)
+                return Detections(boxes + self._companions(picture, boxes[0], shrink), True)
             doubtful += found
-        return [max(doubtful, key=lambda scored: scored[0])[1]] if doubtful else []
+        best = [max(doubtful, key=lambda scored: scored[0])[1]] if doubtful else []
+        return Detections(best, certain=False)
 
     def everyone(self, picture: Picture) -> list[Box]:
-        """All faces, however small."""
         *_, finest = _coarse_to_fine(picture, quick=False)
         return _confident(self._survey(picture, finest))
 
     def near(self, picture: Picture, box: Box) -> Box | None:
-        """The face closest to where one is expected."""
         region = box.surroundings(picture)._replace(shrink=box.side / (1.5 * _SMALLEST_FACE))
         return min(
             (found for _, found in self._detect(picture, region)), key=box.offset, default=None
@@ -66,7 +63,7 @@ class Detector:
     def _companions(self, picture: Picture, box: Box, searched: float) -> list[Box]:
         x, y = box.centre.real, box.centre.imag
         room = max(x, y, picture.width - x, picture.height - y) - box.side / 2
-        shrink = max(1, box.side * _COMPANION_RATIO / _SMALLEST_FACE)
+        shrink = max(1, box.side * COMPANION_RATIO / _SMALLEST_FACE)
         if room < box.side * _ROOM_FOR_COMPANION or shrink >= searched:
             return []
         return _confident(self._survey(picture, shrink))

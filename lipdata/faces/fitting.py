@@ -1,0 +1,81 @@
+"""A landmarker and its detector, applied to pictures."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lipdata.arrays import Floats
+from lipdata.errors import BackendError
+from lipdata.faces.geometry import Box, boxes_around
+from lipdata.faces.landmarkers import load_detector, load_landmarker
+from lipdata.faces.registry import LANDMARKERS
+from lipdata.faces.track import Sighting, thumbnail
+from lipdata.video import Patch, Picture
+
+DRIFT = 0.06
+"""A landmarker is accurate while the face stays this many sides from the box it was given."""
+_SETTLING_STEPS = 6
+
+
+class Fit(NamedTuple):
+    sighting: Sighting
+    patch: Patch
+
+
+def fits_of(shapes: Floats, patches: list[Patch]) -> list[Fit]:
+    return [
+        Fit(Sighting(shape, box, thumbnail(patch, box)), patch)
+        for shape, box, patch in zip(shapes, boxes_around(shapes), patches, strict=True)
+    ]
+
+
+class Fitter:
+    def __init__(self, name: str) -> None:
+        self.spec = LANDMARKERS[name]
+        self._landmarker = load_landmarker(name)
+        self.detector = load_detector(name)
+        self._fallback: Fitter | None = None
+        self._fallback_error: BackendError | None = None
+
+    def fallback(self) -> "Fitter | None":
+        """It is loaded when first needed, which most frontal video never does."""
+        if self.spec.fallback and not (self._fallback or self._fallback_error):
+            try:
+                self._fallback = Fitter(self.spec.fallback)
+            except BackendError as error:
+                self._fallback_error = error
+        return self._fallback
+
+    def fallback_error(self) -> BackendError | None:
+        """Why the fallback cannot be loaded, if it cannot."""
+        self.fallback()
+        return self._fallback_error
+
+    def fit(self, pictures: list[Picture], box: Box) -> list[Fit]:
+        """The face near `box` in each picture, up to the first in which the model sees none."""
+        region = box.surroundings(pictures[0])
+        patches = [picture.cut(region) for picture in pictures]
+        if self.spec.colour:
+            images = [picture.cut_rgb(region) for picture in pictures]
+        else:
+            images = [patch.pixels for patch in patches]
+        in_patch = Box(region.to_patch(box.centre), box.side / region.shrink, box.roll)
+        shapes = region.to_frame(self._landmarker(np.stack(images), in_patch))
+        count = int(np.isfinite(shapes[:, 0]).cumprod().sum())
+        return fits_of(shapes[:count], patches[:count])
+
+    def settle(self, picture: Picture, box: Box) -> Fit | None:
+        """Fit again from the box around the last fit, until it stops moving."""
+        for _ in range(_SETTLING_STEPS):
+            fits = self.fit([picture], box)
+            if not fits:
+                return None
+            if box.offset(fits[0].sighting.box) <= DRIFT / 3:
+                break
+            box = fits[0].sighting.box
+        return fits[0]
+
+    def redetect(self, picture: Picture, box: Box) -> Fit | None:
+        """The face that the detector finds nearest to `box`."""
+        found = self.detector.near(picture, box)
+        return found and self.settle(picture, found)

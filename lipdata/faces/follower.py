@@ -1,0 +1,191 @@
+"""Following one face from frame to frame, and handing it between two landmarkers.
+
+dlib's trees are fast but see a face in anything, so a frame counts only while its thumbnail is
+like its neighbour's. Where that fails, or the head turns, the fallback takes over: its confidence
+says that there is a face, and the surroundings say that there was no cut.
+"""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from lipdata.arrays import Floats, Mask
+from lipdata.faces.changes import CONTEXT, Changes
+from lipdata.faces.fitting import DRIFT, Fit, Fitter, fits_of
+from lipdata.faces.geometry import FRONTAL_YAW, TURNED_YAW, Box, eye_distance, poses, yaws
+from lipdata.faces.track import ABOVE_MOUTH, Sighting, correlation, likeness
+from lipdata.settings import MAX_GAP
+from lipdata.video import Picture
+
+# Likeness on GRID: neighbouring frames 0.95 or more, different people 0.86 or less.
+_STEADY = 0.92
+_SAME_FACE = 0.87
+_SAME_ABOVE_MOUTH = 0.95
+_FAMILIAR = 0.75
+"""Likeness to the last detected frame. It catches a fade, in which neighbours stay alike."""
+
+# Distances, in box sides.
+_JUMP = 0.35
+SAME_PLACE = 0.5
+
+_AGREEMENT = 0.06
+"""Mean distance between two landmarkers' points on one frontal face, in eye distances."""
+_BLEND_FRAMES = 12
+"""A hand-over is spread over this many frames, and the face is handed back no sooner."""
+
+Pictures = Mapping[int, Picture]
+
+
+class Follower:
+    """Follows a face in one direction of time, from a frame in which it was detected."""
+
+    def __init__(self, first_choice: Fitter, leader: Fitter, frame: int, start: Sighting) -> None:
+        self._first_choice = first_choice
+        self._leader = leader
+        self.frame, self._last = frame, start
+        self._detected = start
+        self._handed_over_at = frame
+        self._offset: Floats | None = None
+        """From the leader's shape to its predecessor's, in the face's own size and roll."""
+
+    def follow(self, pictures: Pictures, frames: range) -> Iterator[tuple[int, Fit]]:
+        """The frames in which the face is seen. It ends at a gap that cannot be filled."""
+        batch = len(frames)
+        while frames and abs(frames[0] - self.frame) <= MAX_GAP + 1:
+            if self._leader.spec.knows_faces:
+                batch = 1  # A network gains nothing from a batch, and each frame has its own box.
+            ahead = [pictures[frame] for frame in frames[:batch]]
+            trusted = self._trusted(self._leader.fit(ahead, self._last.box))
+            found = trusted or self._recover(pictures, frames[0])
+            for frame, fit in zip(frames, found, strict=False):
+                self.frame, self._last = frame, fit.sighting
+                yield frame, self._blended(fit)
+            if trusted and self._leader is not self._first_choice:
+                self._try_handing_back(pictures[self.frame])
+            frames = frames[max(1, len(found)) :]
+            batch = max(1, 2 * len(trusted))  # Little work is wasted on a restless face.
+
+    def _trusted(self, guesses: list[Fit]) -> list[Fit]:
+        """The guesses, from the first, that pass the cheap checks."""
+        if not guesses:
+            return []
+        sightings = [guess.sighting for guess in guesses]
+        passed = self._looks_steady(sightings)
+        passed &= [self._last.box.offset(sighting.box) <= DRIFT for sighting in sightings]
+        if not self._leader.spec.knows_faces:
+            turned = is_turned(np.stack([sighting.shape for sighting in sightings]))
+            if turned.any() and self._leader.fallback():
+                passed &= ~turned
+        return guesses if passed.all() else guesses[: passed.argmin()]
+
+    def _looks_steady(self, sightings: list[Sighting]) -> Mask:
+        thumbnails = np.stack([sighting.thumbnail for sighting in [self._last, *sightings]])
+        steady = likeness(thumbnails[1:], thumbnails[:-1]) >= _STEADY
+        if self._leader.spec.knows_faces:
+            return steady
+        return steady & (likeness(thumbnails[1:], self._detected.thumbnail) >= _FAMILIAR)
+
+    def _recover(self, pictures: Pictures, frame: int) -> list[Fit]:
+        """The face in a frame that failed the checks, if it is there."""
+        if self._leader.spec.knows_faces:
+            fit = self._recover_by_confidence(self._leader, pictures, frame)
+            return [fit] if fit else []
+        fit = self._recover_by_likeness(pictures[frame])
+        fallback = None if fit and not is_turned(fit.sighting.shape) else self._leader.fallback()
+        if fallback and (surer := self._recover_by_confidence(fallback, pictures, frame)):
+            before = pictures.get(self.frame)
+            same = before and fallback.settle(before, self._last.box)
+            self._hand_over(fallback, same.sighting if same else None)
+            return [surer]
+        return [fit] if fit else []
+
+    def _recover_by_likeness(self, picture: Picture) -> Fit | None:
+        last = self._last
+        fit = self._leader.settle(picture, last.box)
+        if (
+            fit
+            and last.box.offset(fit.sighting.box) <= _JUMP
+            and self._looks_steady([fit.sighting])
+        ):
+            return fit
+        fit = self._leader.redetect(picture, last.box)
+        if fit and last.box.offset(fit.sighting.box) <= _JUMP and _same_face(fit.sighting, last):
+            self._detected = fit.sighting
+            return fit
+        return None
+
+    def _recover_by_confidence(self, fitter: Fitter, pictures: Pictures, frame: int) -> Fit | None:
+        picture, last = pictures[frame], self._last
+        fit = fitter.settle(picture, last.box) or fitter.redetect(picture, last.box)
+        if fit is None:
+            return None
+        distance = last.box.offset(fit.sighting.box)
+        if distance <= _JUMP and _same_face(fit.sighting, last):
+            return fit
+        is_near = distance <= SAME_PLACE
+        return fit if is_near and is_one_shot(pictures, self.frame, frame, last.box) else None
+
+    def _try_handing_back(self, picture: Picture) -> None:
+        since = abs(self.frame - self._handed_over_at)
+        if since % _BLEND_FRAMES == 0 and (
+            fit := agreeing(self._first_choice, picture, self._last)
+        ):
+            self._hand_over(self._first_choice, fit.sighting)
+            self._last = self._detected = fit.sighting
+
+    def _hand_over(self, leader: Fitter, same_frame: Sighting | None) -> None:
+        """`same_frame` is the new leader's view of the last frame. Their difference fades out."""
+        shown = self._shown(self._last.shape)
+        self._leader, self._handed_over_at = leader, self.frame
+        self._offset = None
+        if same_frame:
+            self._offset = (shown - same_frame.shape) / _size_and_roll(same_frame.shape)
+
+    def _blended(self, fit: Fit) -> Fit:
+        if abs(self.frame - self._handed_over_at) >= _BLEND_FRAMES:
+            self._offset = None
+        if self._offset is None:
+            return fit
+        return fits_of(self._shown(fit.sighting.shape)[None], [fit.patch])[0]
+
+    def _shown(self, shape: Floats) -> Floats:
+        if self._offset is None:
+            return shape
+        remaining = 1 - abs(self.frame - self._handed_over_at) / _BLEND_FRAMES
+        return shape + remaining * self._offset * _size_and_roll(shape)
+
+
+def is_turned(shapes: Floats) -> Mask:
+    return np.abs(yaws(shapes)) > TURNED_YAW
+
+
+def agreeing(fitter: Fitter, picture: Picture, other: Sighting) -> Fit | None:
+    """`fitter`'s view of a face that another landmarker found, if it is frontal and they agree."""
+    fit = abs(yaws(other.shape)) < FRONTAL_YAW and fitter.settle(picture, other.box)
+    if not fit:
+        return None
+    distance = np.abs(fit.sighting.shape - other.shape)[27:].mean() / eye_distance(other.shape)
+    return fit if distance < _AGREEMENT else None
+
+
+def is_one_shot(pictures: Pictures, frame: int, other: int, box: Box) -> bool:
+    """Whether the pictures at hand show that nothing cuts around `box` between two frames."""
+    if frame not in pictures or other not in pictures:
+        return False
+    first, last = sorted((frame, other))
+    around = [n for n in range(first - CONTEXT, last + CONTEXT + 1) if n in pictures]
+    changes = Changes([pictures[n] for n in around], box)
+    return not any(changes.is_cut(n - around[0]) for n in range(first, last))
+
+
+def _size_and_roll(shape: Floats) -> complex:
+    return complex(poses(shape[None])[1][0])
+
+
+def _same_face(first: Sighting, second: Sighting) -> bool:
+    """A hand over the mouth does not make another person."""
+    return bool(
+        likeness(first.thumbnail, second.thumbnail) >= _SAME_FACE
+        or correlation(first.thumbnail[ABOVE_MOUTH], second.thumbnail[ABOVE_MOUTH])
+        >= _SAME_ABOVE_MOUTH
+    )
