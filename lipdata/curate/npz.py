@@ -1,5 +1,6 @@
 """To and from the `.npz` layout of the field's TCN trainer: `LABEL/SPLIT/STEM.npz`."""
 
+import json
 import logging
 import re
 from collections import Counter
@@ -10,14 +11,14 @@ import numpy as np
 
 from lipdata.clip import Clip
 from lipdata.disk.files import holds_files, replacing
-from lipdata.errors import ClipError, DatasetError, SourceError
+from lipdata.errors import ClipError, DatasetError, SourceError, quoted
 from lipdata.prepare.options import Execution, Storage
 from lipdata.prepare.outcome import Outcome
 from lipdata.prepare.run import prepare_dataset
 from lipdata.progress import progress_bar
 from lipdata.settings import FPS, MAX_MARGIN, SIZES, CropSettings
 from lipdata.sources import SourceOptions
-from lipdata.sources.npz import LABELS_FILE, list_npz
+from lipdata.sources.npz import LABELS_FILE, WORDS_FILE, list_npz
 from lipdata.store.dataset import Dataset
 from lipdata.video.stack import stack_shape
 
@@ -68,6 +69,14 @@ def export_npz(dataset: str | Path, output: str | Path, split_name: str | None =
                 np.savez_compressed(file, data=clip.frames)
             bar.update()
     _write_text(output / LABELS_FILE, "".join(f"{folder}\n" for folder in folders.values()))
+    words = {folder: label for label, folder in folders.items()}
+    _write_text(output / WORDS_FILE, json.dumps(words, ensure_ascii=False, indent=1) + "\n")
+    logger.info(
+        "Give the TCN trainer all of these, or it drops the words that are not LRW's:\n"
+        "  --data-dir %s --annonation-direc %s --label-path %s --num-classes %d",
+        *map(quoted, (output, output, output / LABELS_FILE)),
+        len(folders),
+    )
     return len(data)
 
 
@@ -105,16 +114,22 @@ def _paths(data: Dataset, folders: dict[str, str], output: Path) -> list[Path]:
 
 
 def _annotation(clip: Clip) -> str:
-    """The trainer reads the fifth line and takes the word to be centred, so cover the word."""
-    count = len(clip.frames)
-    start, stop = clip.word or (0, count)
-    frames = (
-        stop - start if abs(start + stop - count) <= 1 else count - 2 * min(start, count - stop)
-    )
+    """The trainer reads the fifth line."""
+    seconds = np.format_float_positional(_duration(clip), min_digits=2)
     return (
         f"Disk reference: {clip.id}\nChannel: unknown\nProgram start: unknown\n"
-        f"Clip start: {clip.times[0]:.2f} seconds\nDuration: {frames / FPS:.2f} seconds\n"
+        f"Clip start: {clip.times[0]:.2f} seconds\nDuration: {seconds} seconds\n"
     )
+
+
+def _duration(clip: Clip) -> float:
+    """The corpus's own, or else one that covers the word when the trainer takes it as centred."""
+    count = len(clip.frames)
+    if clip.word_duration is not None and clip.length == count:
+        return clip.word_duration
+    start, stop = clip.word or (0, count)
+    is_centred = abs(start + stop - count) <= 1
+    return (stop - start if is_centred else count - 2 * min(start, count - stop)) / FPS
 
 
 def _write_text(path: Path, text: str) -> None:
@@ -137,8 +152,9 @@ def import_npz(
                 shapes.setdefault(stack_shape(Path(recording.path)), recording.source)
             bar.update()
     reading = SourceOptions(layout="npz")
+    crop = _settings(shapes)
     return prepare_dataset(
-        folder, dataset, _settings(shapes), reading=reading, storage=storage, execution=execution
+        folder, dataset, crop, reading=reading, storage=storage, execution=execution
     )
 
 

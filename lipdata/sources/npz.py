@@ -1,6 +1,9 @@
 """The TCN trainer's crops: `LABEL/{train,val,test}/STEM.npz`, with an optional `labels.txt`."""
 
+import json
+from collections.abc import Callable
 from pathlib import Path
+from urllib.parse import unquote
 
 from lipdata.errors import SourceError
 from lipdata.sources.lrw import word_and_split
@@ -10,6 +13,8 @@ from lipdata.sources.tree import walk
 from lipdata.tables.reading import read_text
 
 LABELS_FILE = "labels.txt"
+WORDS_FILE = "words.json"
+"""Our export writes each folder's word there, since a folder's name cannot hold every text."""
 
 
 def list_npz(root: Path) -> Listing:
@@ -21,11 +26,30 @@ def list_npz(root: Path) -> Listing:
         )
     recordings = [*map(word_and_split, tree.arrays), *tree.closed]
     name_speakers_by_prefix(recordings)
-    lines = read_text(root / LABELS_FILE).splitlines() if (root / LABELS_FILE).is_file() else []
+    word_of = _word_finder(root)
+    for recording in recordings:
+        recording.label = recording.label and word_of(recording.label)
     return Listing(
         tree.root,
         "the TCN trainer's .npz layout",
         recordings,
         Conventions(word_durations=True, mouth_crops=True),
-        label_order=[tidy(line) for line in lines if line.strip()],
+        label_order=read_labels(root / LABELS_FILE) if (root / LABELS_FILE).is_file() else [],
     )
+
+
+def read_labels(path: Path) -> list[str]:
+    """The words of the trainer's `--label-path` file, by class number. It lists folder names."""
+    word_of = _word_finder(path.parent)
+    return [word_of(tidy(line)) for line in read_text(path).splitlines() if line.strip()]
+
+
+def _word_finder(root: Path) -> Callable[[str], str]:
+    """Exports of release 0.1 have no list of words, and only percent-encode them."""
+    path = root / WORDS_FILE
+    try:
+        listed = json.loads(path.read_bytes()) if path.is_file() else {}
+        words = {tidy(folder): tidy(word) for folder, word in listed.items()}
+    except (ValueError, TypeError, AttributeError) as error:
+        raise SourceError(f"{path} does not map folders to words. Mend or remove it.") from error
+    return lambda folder: words.get(folder, unquote(folder))
