@@ -18,7 +18,12 @@ def learner_for(data, model, recipe_name, device, compiled=False):
     config = model_config(model, **recipe.model_changes)
     normalisation = Normalisation.of(recipe.normalisation, data)
     run = Run(model, config, data.labels, data.crop, normalisation, recipe, "", "")
-    learner = Learner(build(config, len(data.labels)), run, Job(compile=compiled), Ranks(device))
+    learner = Learner(
+        build(config, len(data.labels)),
+        run,
+        Job(compile=compiled, keep_freed_memory=True),
+        Ranks(device),
+    )
     numbers = count()
 
     def step(batch):

@@ -1,4 +1,4 @@
-"""`models`, `predict` and `export`."""
+"""`models`, `import-weights`, `predict`, `embed` and `export`."""
 
 from pathlib import Path
 from typing import Any
@@ -7,8 +7,8 @@ import click
 
 from lipdata.settings import MAX_FRAMES, SIZES
 
-from .models import parsed_settings
-from .shared import PATH, device_option, json_option, overwrite_option, show
+from .model_options import own_code_option, parsed_settings, show_once
+from .shared import PATH, device_option, json_option, overwrite_option, show, split_name_option
 
 
 @click.command()
@@ -31,13 +31,13 @@ def models(names: tuple[str, ...], as_json: bool, **options: Any) -> None:
     from lipmodels.nets.overview import list_models
 
     found = list_models(names, **options)
-    heading = f"{'Model':20} Classes  Frames  Size  Parameters    GMACs"
+    heading = f"{'Model':23} Classes  Frames  Size  Parameters    GMACs"
     show(
         found,
         as_json,
         heading + "  Latency, ms" * options["timed"],
         *(
-            f"{model.name:20} {model.classes:7} {model.frames:7} {model.size:5} "
+            f"{model.name:23} {model.classes:7} {model.frames:7} {model.size:5} "
             f"{model.parameters:11,} {model.macs / 1e9:8.4f}"
             + ("" if model.latency is None else f" {model.latency * 1e3:12.1f}")
             for model in found
@@ -51,18 +51,17 @@ def models(names: tuple[str, ...], as_json: bool, **options: Any) -> None:
 @click.option(
     "--top-k", type=click.IntRange(1), default=3, show_default=True, help="Words for each video."
 )
+@own_code_option
 @device_option
 @json_option
-def predict(
-    run: Path, videos: tuple[str, ...], top_k: int, device: str | None, as_json: bool
-) -> None:
+def predict(run: Path, videos: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Read the word in raw VIDEOS, or in each video of a folder. Exits 1 if any is unusable.
 
     RUN is a run's folder, or an exported .onnx file, which needs no torch.
     """
     from lipmodels.prediction import Predictor
 
-    predictions = Predictor(run, device, top_k=top_k).each(videos)
+    predictions = Predictor(run, **options).each(videos)
     show(predictions, as_json, *map(str, predictions))
     if failed := [prediction for prediction in predictions if prediction.error]:
         raise click.ClickException(
@@ -73,13 +72,14 @@ def predict(
 @click.command()
 @click.argument("run", type=PATH)
 @click.argument("file", metavar="FILE.onnx", type=PATH)
+@own_code_option
 @overwrite_option
 @json_option
-def export(run: Path, file: Path, overwrite: bool, as_json: bool) -> None:
+def export(run: Path, file: Path, as_json: bool, **options: Any) -> None:
     """Write RUN's model, labels and crop settings as one ONNX file, checked against torch."""
     from lipmodels.export import export_onnx
 
-    result = export_onnx(run, file, overwrite=overwrite)
+    result = export_onnx(run, file, **options)
     show(
         result,
         as_json,
@@ -88,4 +88,54 @@ def export(run: Path, file: Path, overwrite: bool, as_json: bool) -> None:
     )
 
 
-COMMANDS = (models, predict, export)
+@click.command()
+@click.argument("run", type=PATH)
+@click.argument("dataset", type=PATH)
+@click.argument("file", metavar="FILE.npz", type=PATH)
+@click.option("--split", default="all", show_default=True, help="train, val, test or all.")
+@split_name_option
+@own_code_option
+@overwrite_option
+@device_option
+@json_option
+def embed(run: Path, dataset: Path, file: Path, as_json: bool, **options: Any) -> None:
+    """Write the features that RUN's classifier reads, for each clip of DATASET."""
+    import lipmodels
+
+    result = lipmodels.embed(run, dataset, file, **options)
+    show_once(result, as_json, f"Wrote {file}: {result.features} features of {result.clips} clips.")
+
+
+@click.command("import-weights")
+@click.argument("file", type=PATH)
+@click.argument("run", type=PATH)
+@click.option(
+    "--labels", type=PATH, metavar="FILE", required=True, help="Its words by class, one a line."
+)
+@click.option(
+    "--activation",
+    type=click.Choice(["silu", "relu"]),
+    default="silu",
+    show_default=True,
+    help="Of a network without PReLU, which its tensors do not show.",
+)
+@json_option
+def import_weights(file: Path, run: Path, labels: Path, activation: str, as_json: bool) -> None:
+    """Make the folder RUN from a checkpoint FILE of the field's TCN trainer.
+
+    FILE is read as tensors only. The published ones are for non-commercial use.
+    """
+    import lipmodels
+
+    result = lipmodels.import_weights(file, run, labels, activation=activation)
+    changes = ", ".join(f"{name}={value}" for name, value in result.settings.items())
+    show(
+        result,
+        as_json,
+        f"Wrote {run}: {result.model}{f' ({changes})' if changes else ''}, "
+        f"{result.parameters:,} parameters, {result.classes} words.",
+        result.terms,
+    )
+
+
+COMMANDS = (models, import_weights, predict, embed, export)

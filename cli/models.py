@@ -1,129 +1,32 @@
 """`train`, `recipe`, `evaluate`, `experiment` and `demo`."""
 
-import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
 
-from .shared import PATH, device_option, json_option, overwrite_option, show, split_name_option
+from lipdata.errors import quoted
 
-_TRY_AGAIN = 75
-"""EX_TEMPFAIL: the exit status after a signal, on which a batch script requeues its job."""
-_NUMBER_OR_RANGE = re.compile(r"(\d{1,4})(?:-(\d{1,4}))?")
-
-
-def _numbers(_context: click.Context, _option: click.Parameter, text: str | None) -> Any:
-    """`0-2,4` is 0, 1, 2 and 4."""
-    if text is None:
-        return None
-    numbers: list[int] = []
-    for part in text.split(","):
-        match = _NUMBER_OR_RANGE.fullmatch(part.strip())
-        if not match or not (span := range(int(match[1]), int(match[2] or match[1]) + 1)):
-            raise click.BadParameter(f"Write numbers or ranges, as in 0-2,4, not {text!r}.")
-        numbers += span
-    return numbers
-
-
-def parsed_settings(
-    _context: click.Context, _option: click.Parameter, texts: tuple[str, ...]
-) -> Any:
-    if not texts:
-        return {}
-    from lipmodels.recipes.files import parse_settings
-
-    try:
-        return parse_settings(texts)
-    except ValueError as error:
-        raise click.BadParameter(str(error)) from error
-
-
-def _training_options(command: Callable[..., None]) -> Callable[..., None]:
-    recipes = "  [default: the recipe's]"
-    options = (
-        click.option("--recipe", metavar="NAME|FILE", help="See `lipdata recipe`."),
-        click.option("--epochs", type=click.IntRange(1), help=recipes),
-        click.option("--batch-size", type=click.IntRange(2), help=f"Over all ranks.{recipes}"),
-        click.option(
-            "--learning-rate", type=click.FloatRange(0, min_open=True), help=f"The peak.{recipes}"
-        ),
-        click.option(
-            "--set",
-            "settings",
-            metavar="NAME=VALUE",
-            multiple=True,
-            callback=parsed_settings,
-            help="Any setting of the recipe or the model. Repeatable.",
-        ),
-        click.option(
-            "--exclude-flag",
-            "exclude_flags",
-            metavar="FLAG",
-            multiple=True,
-            help="Do not train on clips with this flag, or with `any`. Repeatable.",
-        ),
-        click.option("--init", type=PATH, metavar="RUN", help="Fine-tune from this run."),
-        split_name_option,
-        click.option("--allow-leaks", is_flag=True, help="Train though the split leaks."),
-        device_option,
-        click.option(
-            "--accumulate",
-            type=click.IntRange(1, 4096),
-            default=1,
-            help="Take each batch in this many passes, to save memory.",
-        ),
-        click.option(
-            "--precision",
-            type=click.Choice(["bfloat16", "float16", "float32"]),
-            help="[default: 16 bits on a GPU, 32 on a CPU]",
-        ),
-        click.option("--compile", is_flag=True, help="Use torch.compile, which is slow to start."),
-        click.option("--tensorboard", is_flag=True, help="Also log to RUN/tensorboard."),
-        click.option(
-            "--checkpoint-seconds",
-            type=click.FloatRange(0),
-            default=300,
-            show_default=True,
-            help="Between checkpoints within an epoch.",
-        ),
-        json_option,
-    )
-    for option in reversed(options):
-        command = option(command)
-    return command
-
-
-@contextmanager
-def _training(options: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """The options as arguments of `train` or `run_experiment`."""
-    from lipmodels.training import Interrupted, Job
-
-    job = Job(**{name: options.pop(name) for name in Job.__dataclass_fields__})
-    settings = options.pop("settings")
-    given = {name: value for name, value in options.items() if value not in (None, ())}
-    try:
-        yield settings | given | {"job": job}
-    except Interrupted as stop:
-        click.echo(stop, err=True)
-        raise SystemExit(_TRY_AGAIN) from stop
-
-
-def _show_once(result: Any, as_json: bool, *lines: str) -> None:
-    from lipmodels.distributed import launch_of
-
-    if launch_of().rank == 0:
-        show(result, as_json, *lines)
+from .model_options import (
+    import_from_here,
+    model_option,
+    own_code_option,
+    parsed_numbers,
+    show_once,
+    training_arguments,
+    training_options,
+)
+from .shared import PATH, device_option, json_option, overwrite_option, show
 
 
 @click.command()
 @click.argument("dataset", type=PATH)
 @click.argument("run", type=PATH)
-@click.option("--model", help="See `lipdata models`.  [default: that of --init, or effnetv2-t]")
+@model_option(
+    "One of `lipdata models`, or package.module:build.  [default: that of --init, or effnetv2-t]"
+)
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), help="[default: 0]")
-@_training_options
+@training_options
 def train(dataset: Path, run: Path, as_json: bool, **options: Any) -> None:
     """Train a model on DATASET into the folder RUN. The same command resumes.
 
@@ -131,9 +34,9 @@ def train(dataset: Path, run: Path, as_json: bool, **options: Any) -> None:
     """
     import lipmodels
 
-    with _training(options) as arguments:
+    with training_arguments(options) as arguments:
         result = lipmodels.train(dataset, run, **arguments)
-    _show_once(
+    show_once(
         result,
         as_json,
         f"Kept epoch {result.best.epoch} in {run}: {result.best.validation_accuracy:.1%} on "
@@ -172,35 +75,46 @@ def recipe(name: str | None, as_json: bool) -> None:
 @click.option(
     "--drop-frames",
     metavar="0-4",
-    callback=_numbers,
+    callback=parsed_numbers,
     help="Also score with so many random frames deleted from each clip.",
 )
 @click.option("--tables", type=PATH, metavar="FOLDER", help="Write the tables there, as CSV.")
+@click.option(
+    "--clips",
+    type=PATH,
+    metavar="FILE",
+    help="Write each clip's word and probabilities there, as CSV or .xlsx.",
+)
+@own_code_option
 @overwrite_option
 @device_option
 @json_option
 def evaluate(
     run: Path, dataset: Path, tables: Path | None, overwrite: bool, as_json: bool, **options: Any
 ) -> None:
-    """Score RUN on DATASET. If that has no splits, on the clips that RUN did not train on."""
+    """Score RUN on DATASET. If that has no splits, on the clips that RUN never saw.
+
+    Where it saw them all, its validation clips are scored, and stored as such.
+    """
     import lipmodels
     from lipmodels.evaluation.formatting import describe
     from lipmodels.runs import Run
 
     given = {name: value for name, value in options.items() if value is not None}
     result = lipmodels.evaluate(run, dataset, tables=tables, overwrite=overwrite, **given)
-    _show_once(result, as_json, describe(result, Run.read(run).captions))
+    show_once(result, as_json, describe(result, Run.read(run).captions))
 
 
 @click.command()
 @click.argument("name")
 @click.argument("dataset", type=PATH)
 @click.argument("folder", type=PATH)
-@click.option("--seeds", metavar="0-2", callback=_numbers, help="[default: the file's]")
+@model_option("For every row; also package.module:build.  [default: the file's]")
+@click.option("--seeds", metavar="0-2", callback=parsed_numbers, help="[default: the file's]")
 @click.option("--list", "only_list", is_flag=True, help="Only list the runs, by task index.")
 @click.option("--task-index", type=click.IntRange(0), help="[default: from a SLURM array]")
 @click.option("--num-tasks", type=click.IntRange(1), help="[default: from a SLURM array]")
-@_training_options
+@training_options
 def experiment(
     name: str, dataset: Path, folder: Path, only_list: bool, as_json: bool, **options: Any
 ) -> None:
@@ -210,10 +124,11 @@ def experiment(
     """
     import lipmodels
 
-    with _training(options) as arguments:
+    import_from_here()  # a row may name package.module:build
+    with training_arguments(options) as arguments:
         trials = lipmodels.run_experiment(name, dataset, folder, only_list=only_list, **arguments)
-    following = "" if only_list else f"For the table and curves: lipdata compare {folder}"
-    _show_once(trials, as_json, *map(str, trials), following)
+    following = "" if only_list else f"For the table and curves: lipdata compare {quoted(folder)}"
+    show_once(trials, as_json, *map(str, trials), following)
 
 
 @click.command()

@@ -1,7 +1,12 @@
+from .clip_dataset import ClipDataset as ClipDataset
 from .comparison import compare as compare
+from .deployment.torch_engine import load as load
 from .evaluation import evaluate as evaluate
+from .evaluation.embedding import embed as embed
 from .experiments import run_experiment as run_experiment
 from .export import export_onnx as export_onnx
+from .import_checkpoint import import_weights as import_weights
+from .nets.custom import register_model as register_model
 from .nets.overview import list_models as list_models
 from .nets.registry import create as create
 from .prediction import Predictor as Predictor

@@ -14,7 +14,7 @@ from lipmodels.evaluation import evaluate
 from lipmodels.prediction import Prediction, Predictor
 from lipmodels.results import Evaluation
 from lipmodels.runs import RunClips
-from lipmodels.training import train
+from lipmodels.training import Job, train
 
 logger = logging.getLogger(__name__)
 
@@ -58,7 +58,7 @@ def run_demo(folder: Path, videos: Path | None = None) -> Demo:
     data = Dataset(dataset)
     run = folder / f"run-{data.fingerprint[:6]}"
     epochs = min(_MOST_EPOCHS, max(1, _CLIPS_SEEN // len(data)))
-    train(dataset, run, MODEL, epochs=epochs, batch_size=8)
+    train(dataset, run, MODEL, epochs=epochs, batch_size=8, job=Job(keep_freed_memory=True))
     evaluation = evaluate(run, dataset, "test" if "test" in data.splits else "val")
     held_out = RunClips.read(run).validation
     sources = dict.fromkeys(

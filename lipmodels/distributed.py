@@ -82,10 +82,10 @@ class Ranks:
             for buffer in model.buffers():
                 distributed.broadcast(buffer, 0)
 
-    def parallel(self, model: nn.Module) -> nn.Module:
+    def parallel(self, model: nn.Module, may_skip_weights: bool = False) -> nn.Module:
         if self.size == 1:
             return model
-        parallel = DistributedDataParallel(model)
+        parallel = DistributedDataParallel(model, find_unused_parameters=may_skip_weights)
         if self.device.type == "cpu":
             parallel.register_comm_hook(self.size, _mean_in_any_order)
         return parallel

@@ -12,11 +12,11 @@ import onnx
 import onnxscript  # noqa: F401 (torch's exporter needs it; a missing one should fail at once)
 import torch
 
-from lipdata.arrays import Pixels
+from lipdata.arrays import Floats, Pixels
 from lipdata.disk.files import replacing
 from lipdata.errors import LipdataError
 from lipdata.tables.writing import check_output
-from lipmodels.deployment.card import INPUT, OUTPUT, SUFFIX
+from lipmodels.deployment.card import BOUNDARIES, INPUT, OUTPUT, SUFFIX, Card
 from lipmodels.deployment.onnx_engine import OnnxEngine
 from lipmodels.deployment.torch_engine import CropReader
 
@@ -40,34 +40,44 @@ class Export:
     """Between its logits and torch's, on synthetic clips."""
 
 
-def export_onnx(run: str | Path, file: str | Path, *, overwrite: bool = False) -> Export:
-    """Write `file`, with free batch and time axes, unless its logits differ from torch's."""
-    path, reader = Path(file), CropReader(Path(run), torch.device("cpu"))
+def export_onnx(
+    run: str | Path, file: str | Path, *, overwrite: bool = False, model: str | None = None
+) -> Export:
+    """Write `file`, with free batch and time axes, unless its logits differ from torch's.
+
+    `model` names the code of a user's own network.
+    """
+    path, reader = Path(file), CropReader(Path(run), torch.device("cpu"), model)
     if path.suffix.lower() != SUFFIX:
         raise LipdataError(f"{path} must end in {SUFFIX}, by which `predict` knows it.")
     check_output(path, overwrite)
     logger.info("Exporting %s, which takes ten seconds or more.", reader.card.model)
-    model = _trace(reader)
-    onnx.helper.set_model_props(model, reader.card.metadata())
+    graph = _trace(reader)
+    onnx.helper.set_model_props(graph, reader.card.metadata())
     with replacing(path) as scratch:
-        scratch.write_bytes(model.SerializeToString())
+        scratch.write_bytes(graph.SerializeToString())
         difference = _compare(reader, OnnxEngine(scratch))
     card = reader.card
+    if card.terms:
+        logger.warning("%s", card.terms)
     return Export(str(file), card.model, card.labels, path.stat().st_size, difference)
 
 
 def _trace(reader: CropReader) -> onnx.ModelProto:
-    example = torch.from_numpy(_synthetic_clips(*_TRACED_SHAPE, reader.card.crop.side))
-    with _quietly():
-        program = torch.onnx.export(
-            reader,
-            (example,),
-            input_names=[INPUT],
-            output_names=[OUTPUT],
-            dynamic_shapes=({0: "batch", 1: "time"},),
-            opset_version=_OPSET,
-            verbose=False,
-        )
+    example = _tensors(_synthetic_inputs(*_TRACED_SHAPE, reader.card))
+    try:
+        with _quietly():
+            program = torch.onnx.export(
+                reader,
+                kwargs=example,
+                input_names=list(example),
+                output_names=[OUTPUT],
+                dynamic_shapes={name: {0: "batch", 1: "time"} for name in example},
+                opset_version=_OPSET,
+                verbose=False,
+            )
+    except torch.onnx.OnnxExporterError as error:
+        raise _unexportable(reader, error.__cause__ or error) from error
     assert program is not None
     model = program.model_proto
     for node in model.graph.node:
@@ -92,9 +102,12 @@ def _quietly() -> Iterator[None]:
 def _compare(reader: CropReader, exported: OnnxEngine) -> float:
     differences = []
     for shape in _CHECKED_SHAPES:
-        frames = _synthetic_clips(*shape, reader.card.crop.side)
-        expected = reader(torch.from_numpy(frames)).numpy()
-        difference = float(np.abs(exported.logits(frames) - expected).max())
+        inputs = _synthetic_inputs(*shape, reader.card)
+        expected = reader(**_tensors(inputs)).numpy()
+        try:
+            difference = float(np.abs(exported.logits(*inputs) - expected).max())
+        except Exception as error:  # ONNX Runtime's errors share no narrower class
+            raise _unexportable(reader, error) from error
         if not difference <= _TOLERANCE * max(1, np.abs(expected).max()):  # also if it is NaN
             raise LipdataError(
                 f"The exported logits differ from torch's by {difference:.2g}, so no file was "
@@ -105,5 +118,21 @@ def _compare(reader: CropReader, exported: OnnxEngine) -> float:
     return max(differences)
 
 
-def _synthetic_clips(batch: int, frames: int, side: int) -> Pixels:
-    return np.random.default_rng(0).integers(64, 192, (batch, frames, side, side), np.uint8)
+def _unexportable(reader: CropReader, error: BaseException) -> LipdataError:
+    cause = str(error).strip().partition("\n")[0]
+    return LipdataError(
+        f"{reader.card.model} cannot be exported for any number of clips and frames: {cause} "
+        "Its forward pass must not branch on a tensor's values or fix those two axes."
+    )
+
+
+def _synthetic_inputs(batch: int, frames: int, card: Card) -> tuple[Pixels, Floats | None]:
+    random, side = np.random.default_rng(0), card.crop.side
+    clips = random.integers(64, 192, (batch, frames, side, side), np.uint8)
+    boundaries = random.integers(0, 2, (batch, frames)).astype(np.float32)
+    return clips, boundaries if card.word_boundaries else None
+
+
+def _tensors(inputs: tuple[Pixels, Floats | None]) -> dict[str, torch.Tensor]:
+    named = zip((INPUT, BOUNDARIES), inputs, strict=True)
+    return {name: torch.from_numpy(array) for name, array in named if array is not None}

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from lipdata.settings import CropSettings
 from lipdata.store.dataset import Dataset
-from lipmodels.nets.model import real_frames
+from lipmodels.nets.model import call, real_frames
 
 _CLIPS_SAMPLED = 256
 _LEAST_SPREAD = 1.0
@@ -47,9 +47,10 @@ class Normalisation:
         return clips.div_(variance.sqrt().clamp(min=_LEAST_SPREAD))[:, None]
 
 
-def centre(frames: Tensor, crop: CropSettings) -> Tensor:
-    inner = slice(crop.margin, crop.margin + crop.size)
-    return frames[..., inner, inner]
+def centre(frames: Tensor, size: int) -> Tensor:
+    """Crops without their margin, whatever it is."""
+    margin = (frames.shape[-1] - size) // 2
+    return frames[..., margin : margin + size, margin : margin + size]
 
 
 def logits_for(
@@ -58,6 +59,7 @@ def logits_for(
     crop: CropSettings,
     frames: Tensor,
     lengths: Tensor | None = None,
+    boundaries: Tensor | None = None,
 ) -> Tensor:
     """For stored uint8 crops (B, T, H, W), as evaluation, prediction and export all see them."""
-    return model(normalisation(centre(frames, crop), lengths), lengths)
+    return call(model, normalisation(centre(frames, crop.size), lengths), lengths, boundaries)

@@ -13,8 +13,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from lipdata.store.dataset import Dataset
+from lipmodels.boundaries import masks, word_spans
 
 Positions = NDArray[np.integer[Any]]
+_UNKNOWN_WORD = -1
 _READERS = 4
 _BATCHES_AHEAD = 6
 
@@ -27,6 +29,8 @@ class Batch(NamedTuple):
     classes: Tensor
     words: Tensor
     """(B, 2): the word's first frame, and the one after its last."""
+    boundaries: Tensor | None = None
+    """float (B, T), 1 on the word's frames. None unless the model reads them."""
 
 
 class Loader:
@@ -35,16 +39,20 @@ class Loader:
     It holds four numbers for each clip and no Python object, and starts no process.
     """
 
-    def __init__(self, data: Dataset, labels: Sequence[str], device: torch.device) -> None:
+    def __init__(
+        self, data: Dataset, labels: Sequence[str], device: torch.device, boundaries: bool = False
+    ) -> None:
         self._data = data
         self._device = device
         table = data.table("label", "length", "word")
-        self.classes = pc.index_in(table["label"], pa.array(labels)).to_numpy().astype(np.int64)
+        classes = pc.index_in(table["label"], pa.array(labels)).fill_null(_UNKNOWN_WORD)
+        self.classes = classes.to_numpy().astype(np.int64)
         self._lengths = table["length"].to_numpy().astype(np.int64)
         # Where the word's place is unknown, the middle half of the clip stands for it.
         self._words = np.stack([self._lengths // 4, self._lengths - self._lengths // 4], axis=1)
         placed = table["word"].is_valid().to_numpy()
         self._words[placed] = pc.list_flatten(table["word"]).to_numpy().reshape(-1, 2)
+        self._spans = word_spans(data) if boundaries else None
 
     def __len__(self) -> int:
         return len(self._data)
@@ -70,14 +78,18 @@ class Loader:
             self._tensor(lengths) if lengths.min() < lengths.max() else None,
             self._tensor(self.classes[positions]),
             self._tensor(self._words[positions]),
+            None
+            if self._spans is None
+            else self._tensor(masks(self._spans[positions], frames.shape[1])),
         )
 
     def _empty(self, shape: Sequence[int], dtype: torch.dtype) -> Tensor:
         """Pinned for a GPU, so that the copy to it does not hold up the training loop."""
         return torch.empty(shape, dtype=dtype, pin_memory=self._device.type == "cuda")
 
-    def _tensor(self, numbers: Positions) -> Tensor:
-        return self._empty(numbers.shape, torch.int64).copy_(torch.from_numpy(numbers))
+    def _tensor(self, numbers: NDArray[Any]) -> Tensor:
+        values = torch.from_numpy(numbers)
+        return self._empty(values.shape, values.dtype).copy_(values)
 
     def _sent(self, batch: Batch) -> Batch:
         return Batch._make(
@@ -91,14 +103,16 @@ def frame_counts(frames: Tensor, lengths: Tensor | None) -> Tensor:
     return lengths
 
 
-def without_frames(
-    frames: Tensor, candidates: Tensor, count: Tensor | int, lots: Tensor
-) -> tuple[Tensor, Tensor]:
+def without_frames(batch: Batch, candidates: Tensor, count: Tensor | int, lots: Tensor) -> Batch:
     """Of each clip's `candidates` (B, T), delete the `count` with the lowest `lots`, but never
-    the last one left. The rest close up. Returns the clips and their lengths."""
+    the last one left. The rest close up, and their boundaries with them."""
     places = torch.where(candidates, lots, torch.inf).argsort(dim=1).argsort(dim=1)
     spare = (candidates.sum(dim=1) - 1).clamp(max=count)
     kept = candidates & (places >= spare[:, None])
     order = (~kept).to(torch.uint8).argsort(dim=1, stable=True)
-    clips = torch.arange(len(frames), device=frames.device)
-    return frames[clips[:, None], order], kept.sum(dim=1)
+    clips = torch.arange(len(order), device=order.device)[:, None]
+    return batch._replace(
+        frames=batch.frames[clips, order],
+        lengths=kept.sum(dim=1),
+        boundaries=None if batch.boundaries is None else (batch.boundaries * kept)[clips, order],
+    )

@@ -12,7 +12,7 @@ from safetensors import SafetensorError
 from lipdata.disk.files import replacing, sha256, write_json
 from lipdata.errors import LipdataError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 WEIGHTS_FILE = "model.safetensors"
 METRICS_FILE = "metrics.jsonl"
 EVALUATIONS_FOLDER = "evaluations"
@@ -71,7 +71,7 @@ class Evaluation:
     loss: float
     clips: int
     inputs: int
-    """The `clips` that were scored, plus `rejected` and `unknown_words`."""
+    """The `clips` that were scored, plus `rejected`, `unknown_words` and `unknown_boundaries`."""
     rejected: int
     """Inputs of this split that `prepare` made no clip of."""
     unknown_words: int
@@ -100,6 +100,13 @@ class Evaluation:
     labels: list[str]
     confusion: list[list[int]]
     """Clips by true word (rows) and predicted word (columns), in the order of `labels`."""
+    word_boundaries: bool = False
+    """The model was told which frames hold the word."""
+    unknown_boundaries: int = 0
+    """Clips that such a model could not be given."""
+    marks: str = ""
+    """For each clip, 1 if it was read rightly and 0 if not. Evaluations with one `fingerprint`
+    list their clips in one order, which the paired test relies on."""
 
 
 def best_epoch(history: Sequence[Epoch]) -> Epoch:
@@ -149,6 +156,8 @@ def _read_evaluation(path: Path) -> Evaluation:
             name: [record(kind, row) for row in values[name]] for name, kind in lists.items()
         }
         values |= {name: tuple(values[name]) for name in ("interval", "top5_interval")}
+        if values["split"] == "test" and values["validated_on"] and not values["split_name"]:
+            values["split"] = "val"  # format 1 stored a run's own hold-out as its test
         return record(Evaluation, values)
 
 

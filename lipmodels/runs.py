@@ -3,21 +3,24 @@
 import hashlib
 import json
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import safetensors
 import safetensors.torch
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from lipdata.disk.files import replacing, write_json
+from lipdata.errors import quoted
 from lipdata.settings import CropSettings
 from lipdata.store.dataset import Dataset
 from lipdata.store.metadata import is_dataset
 from lipmodels.inputs import Normalisation
 from lipmodels.nets.config import ModelConfig
-from lipmodels.nets.model import LipReader
+from lipmodels.nets.cost import FRAMES, Cost
+from lipmodels.nets.custom import REGISTERED, Builder, builder_named, is_import_path
 from lipmodels.nets.registry import build
 from lipmodels.recipes import Recipe
 from lipmodels.results import (
@@ -38,7 +41,8 @@ class Run:
     """All that is needed, beside the weights, to turn a video into a word."""
 
     model: str
-    config: ModelConfig
+    config: ModelConfig | None
+    """None for a user's own network, of which `model` is only the name."""
     labels: list[str]
     crop: CropSettings
     normalisation: Normalisation
@@ -58,12 +62,34 @@ class Run:
     init: str | None = None
     init_weights: str | None = None
     """The run that it was fine-tuned from, and the SHA-256 of those weights."""
+    cost: Cost | None = None
+    """Of a user's own network, so that `compare` needs none of its code."""
+    customised: dict[str, str] = field(default_factory=dict)
+    """What `train` was given from Python: a subset's digest, a transform's or a loss's name."""
+    imported: str | None = None
+    """The name of the checkpoint file that this run was made from, if it was not trained here."""
+    terms: str | None = None
+    """Conditions on the use of its weights, which fine-tuned runs and exported files inherit."""
+
+    @property
+    def word_boundaries(self) -> bool:
+        return self.config is not None and self.config.word_boundaries
+
+    @property
+    def clip_shape(self) -> tuple[int, int]:
+        """The side and the frames of the clip that its cost is counted for."""
+        return self.crop.size, self.crop.frames or FRAMES
+
+    @property
+    def model_settings(self) -> dict[str, Any]:
+        return asdict(self.config) if self.config else {}
 
     @property
     def arm(self) -> str:
         """Equal for runs that differ only in their seed."""
-        parts = asdict(self.config), asdict(replace(self.recipe, seed=0)), asdict(self.crop)
-        return json.dumps([self.title, self.model, *parts, self.init_weights], sort_keys=True)
+        parts = self.model_settings, asdict(replace(self.recipe, seed=0)), asdict(self.crop)
+        origin = self.init_weights, self.customised, self.cost and self.cost.parameters
+        return json.dumps([self.title, self.model, *parts, *origin], sort_keys=True)
 
     def save(self, folder: Path) -> None:
         write_json(folder / RUN_FILE, {"lipdata_run": FORMAT_VERSION, **asdict(self)})
@@ -83,17 +109,52 @@ class Run:
                 "crop": CropSettings,
                 "normalisation": Normalisation,
                 "recipe": Recipe,
+                "cost": Cost,
             }
-            return record(
-                cls, values | {name: kind(**values[name]) for name, kind in parts.items()}
-            )
+            absent = [name for name in ("config", "cost") if values.get(name) is None]
+            held = {
+                name: kind(**values[name]) for name, kind in parts.items() if name not in absent
+            }
+            return record(cls, values | held)
 
-    def trained_model(self, folder: Path, device: torch.device) -> LipReader:
+    def builder(self, model: str | None = None) -> Builder | None:
+        """`model` is the user naming their own code again. This run's files never name it."""
+        if self.config:
+            if model not in (None, self.model):
+                raise RunError(f"The run holds {self.model}, not {model}. Leave out --model.")
+            return partial(build, self.config)
+        return builder_named(model) if model else REGISTERED.get(self.model)
+
+    def required_builder(self, folder: Path, model: str | None) -> Builder:
+        if builder := self.builder(model):
+            return builder
+        code = self.model if is_import_path(self.model) else "package.module:build"
+        raise RunError(
+            f"{folder} holds the model {self.model!r}, whose code is not lipdata's, and a run "
+            f"never imports code by itself. If you trust it, add --model {quoted(code)}. From "
+            "Python, pass `model=` or call `register_model` first."
+        )
+
+    def trained_model(
+        self, folder: Path, device: torch.device, model: str | None = None
+    ) -> nn.Module:
         """The weights that did best on validation."""
-        with reading(path := weights_file(folder)):
-            model = build(self.config, len(self.labels))
-            model.load_state_dict(load_tensors(path)[0])
-        return model.to(device).eval()
+        path, network = weights_file(folder), self.required_builder(folder, model)(len(self.labels))
+        with reading(path):
+            self.fill(network, load_tensors(path)[0], path)
+        return network.to(device).eval()
+
+    def fill(self, network: nn.Module, weights: dict[str, Tensor], path: Path) -> None:
+        """For a user's network, a misfit means other code and not a damaged file."""
+        try:
+            network.load_state_dict(weights)
+        except RuntimeError as error:
+            if self.config:
+                raise
+            raise RunError(
+                f"{path} does not fit the network that this code builds. Use the code that "
+                f"trained it. {error}"
+            ) from error
 
 
 @dataclass(frozen=True)
@@ -121,19 +182,31 @@ class RunClips:
             return record(cls, json.loads((folder / CLIPS_FILE).read_bytes()))
 
 
+def clip_checksums(data: Dataset) -> list[tuple[int, int, str]]:
+    """Of each clip's pixels and label, which a new split or a corrected speaker does not change."""
+    return list(zip(*map(data.column, ("crc32", "length", "label")), strict=True))
+
+
 def clips_digest(data: Dataset) -> str:
-    """Of the clips' pixels and labels, which a new split or a corrected speaker does not change."""
-    checksums = zip(*map(data.column, ("crc32", "length", "label")), strict=True)
-    return hashlib.sha256(json.dumps(sorted(checksums)).encode()).hexdigest()[:16]
+    return hashlib.sha256(json.dumps(sorted(clip_checksums(data))).encode()).hexdigest()[:16]
 
 
 def is_run(folder: Path) -> bool:
     return (folder / RUN_FILE).is_file()
 
 
+def format_version(folder: Path) -> int:
+    with reading(folder / RUN_FILE):
+        return json.loads((folder / RUN_FILE).read_bytes())["lipdata_run"]
+
+
 def save_tensors(path: Path, tensors: dict[str, Tensor], notes: Any = None) -> None:
     # Through bytes, since safetensors' own files are unreadable to colleagues.
-    flat = {name: tensor.contiguous() for name, tensor in tensors.items()}
+    # It also refuses tensors that share memory, as tied weights do.
+    flat = {
+        name: tensor.to("cpu", copy=True, memory_format=torch.contiguous_format)
+        for name, tensor in tensors.items()
+    }
     with replacing(path) as scratch:
         scratch.write_bytes(safetensors.torch.save(flat, {"notes": json.dumps(notes)}))
 

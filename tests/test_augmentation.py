@@ -86,7 +86,7 @@ def test_randaugment_draws_each_operation():
 
 
 def test_variable_length_trims_around_the_word_and_deletes_up_to_four_frames():
-    clips, lengths, _ = augmented(
+    clips, lengths, *_ = augmented(
         numbered(200, 20), lengths=torch.full((200,), 18), word=(5, 13), variable_length=True
     )
     kept = [clip[:n, 0, 0].round().int().tolist() for clip, n in zip(clips, lengths, strict=True)]
@@ -108,7 +108,7 @@ def test_time_masking_puts_the_mean_frame_in_one_stretch():
 def test_mixup_reports_the_shares_that_it_mixed():
     levels = torch.tensor([10, 50, 200], dtype=torch.uint8)
     frames = levels[:, None, None, None].expand(-1, 4, 88, 88)
-    clips, lengths, own = augmented(frames, lengths=torch.tensor([4, 2, 3]), mixup=1)
+    clips, lengths, _, own = augmented(frames, lengths=torch.tensor([4, 2, 3]), mixup=1)
     assert torch.allclose(clips[:, 0, 0, 0], own * levels + (1 - own) * levels.roll(1))
     assert lengths.tolist() == [4, 4, 3]
     assert clips[1, 3, 0, 0] == pytest.approx(10 * (1 - own[1].item()))
@@ -118,7 +118,8 @@ def test_mixup_reports_the_shares_that_it_mixed():
 def test_deleting_frames_keeps_their_order_and_at_least_one(lengths, count):
     frames = torch.arange(9).expand(len(lengths), 9)
     lots = torch.from_numpy(np.random.default_rng(count).random(frames.shape))
-    clips, left = without_frames(frames, frames < torch.tensor(lengths)[:, None], count, lots)
+    real = frames < torch.tensor(lengths)[:, None]
+    clips, left, *_ = without_frames(Batch(frames, None, None, None), real, count, lots)
     assert left.tolist() == [max(1, length - count) for length in lengths]
     for clip, length, kept, own in zip(clips, lengths, left, lots, strict=True):
         assert clip[:kept].tolist() == sorted(own[:length].topk(kept).indices.tolist())

@@ -9,6 +9,7 @@ from browsing import chromium, opened
 from small_runs import SHORT, SMALL, small_run
 
 import lipmodels
+from lipmodels.comparison.pairs import sign_test
 from lipmodels.results import Dropped, Group, read_history, save_evaluation, save_history
 from lipmodels.runs import Run
 
@@ -41,6 +42,7 @@ def make_run(trained, tmp_path, monkeypatch):
         if accuracy is not None:
             own = {
                 "accuracy": accuracy,
+                "split": "test",
                 "validated_on": 0,
                 "words": [Group("ma", 2, accuracy), Group("wu", 2, 1.0)],
                 "dropped": [Dropped(0, accuracy), Dropped(2, accuracy / 2)],
@@ -70,7 +72,7 @@ def cells(path):
 
 def test_a_real_run_shows_its_own_scores_and_cost(cli, trained, tmp_path):
     run, scored = trained
-    [row] = cli("compare", run, "-o", tmp_path / "page.html", "--json")["rows"]
+    [row] = cli("compare", run, "--split", "val", "-o", tmp_path / "page.html", "--json")["rows"]
     assert row["accuracy"] == {"mean": scored.accuracy, "deviation": None}
     assert row["dropped"]["2"]["mean"] == scored.dropped[1].accuracy
     model = lipmodels.create(SMALL, num_classes=2, tcn_width=16)
@@ -140,9 +142,29 @@ def test_folds_are_averaged_and_a_repeated_run_counts_once(make_run, caplog):
     assert "copy repeats another run" in caplog.text
 
 
+@pytest.mark.parametrize(
+    ("wins", "losses", "chance"),
+    [(0, 0, 1), (6, 0, 2 / 64), (2, 8, 112 / 1024), (5100, 4900, 0.04659)],
+)
+def test_the_sign_test(wins, losses, chance):
+    assert sign_test(wins, losses) == pytest.approx(chance, rel=1e-3)
+
+
+def test_rows_on_the_same_clips_are_tested_clip_by_clip(cli, make_run):
+    make_run("a", 0.8, title="a", scores={"marks": "1111111100"})
+    make_run("b", 0.3, title="b", scores={"marks": "0000001110"})
+    assert "+50.00 points; better on 6 clips and worse on 1; p = 0.12" in compared("runs").text()
+    make_run("b1", 0.5, 1, title="b", scores={"marks": "1100001110"})
+    make_run("elsewhere", 1.0, title="c", scores={"marks": "1" * 10, "fingerprint": "other"})
+    make_run("older", 1.0, title="d", scores={"marks": ""})
+    [pair] = compared("runs", "pairs.csv", table="pairs").pairs
+    assert (pair.difference, pair.first_better, pair.second_better) == (pytest.approx(0.4), 6, 1)
+    assert [(row["A"], row["B"], row["p"]) for row in cells("pairs.csv")] == [("a", "b", "0.125")]
+
+
 def test_the_evaluation_that_the_runs_share_is_chosen(make_run, trained):
     make_run("b", 0.6, title="b")
-    elsewhere = replace(trained[1], accuracy=0.1, fingerprint="another dataset")
+    elsewhere = replace(trained[1], accuracy=0.1, fingerprint="other", split="test", validated_on=0)
     save_evaluation(make_run("a", 0.5), elsewhere)
     save_evaluation(make_run("c", None), replace(elsewhere, split="val"))
     scores = [row.accuracy and row.accuracy.mean for row in compared("runs").rows]

@@ -143,7 +143,7 @@ def test_the_file_holds_its_settings_and_no_paths(deployed):
     [
         ({"lipdata_onnx": None}, "a file that `lipdata export` wrote"),
         ({"crop": "{"}, "lacks its labels or crop settings"),
-        ({"lipdata_onnx": "2"}, "Upgrade lipdata"),
+        ({"lipdata_onnx": "3"}, "Upgrade lipdata"),
         ({"labels": '["one"]'}, "do not fit it"),
     ],
 )

@@ -34,6 +34,9 @@ def test_training_clips_are_never_passed_off_as_unseen(cli, folder):
     command = "evaluate", folder / "run", folder / "data"
     unseen = cli(*command, "--json")
     assert (unseen["clips"], unseen["trained_on"], unseen["validated_on"]) == (7, 0, 7)
+    assert unseen["split"] == "val"
+    assert cli(*command).stdout.startswith("Validation accuracy")
+    assert lipmodels.compare(folder / "run", latency=False).rows[0].accuracy is None
     assert (unseen["inputs"], unseen["rejected"], unseen["speaker_dependent"]) == (8, 1, False)
     assert unseen["loss"] == read_history(folder / "run")[0].validation_loss
     everything = cli(*command, "--split", "all").stdout
@@ -84,6 +87,13 @@ def test_labels_go_by_name(prepare, folder, tmp_path):
 def test_other_crops_are_refused(cli, prepare, folder, tmp_path):
     prepare(folder / "videos/f", tmp_path, lipdata.CropSettings(112, frames=6))
     assert "size is 112, not 88" in cli("evaluate", folder / "run", tmp_path, status=1).stderr
+
+
+def test_a_margin_does_not_change_the_score(prepare, folder, tmp_path):
+    prepare(folder / "videos", tmp_path, lipdata.CropSettings(margin=4, frames=6))
+    run = shutil.copytree(folder / "run", tmp_path / "run")
+    wide, bare = (lipmodels.evaluate(run, data, "all") for data in (tmp_path, folder / "data"))
+    assert wide.loss == pytest.approx(bare.loss, abs=0.01)
 
 
 def test_dropped_frames_are_scored_and_results_stay_with_their_weights(cli, folder, tmp_path):

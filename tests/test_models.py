@@ -24,6 +24,8 @@ NAMED = {
     "effnetv2-l": (14_706_470, 5.8430),
     "resnet18-mstcn": (36_374_516, 9.8874),
     "shufflenet-0.5-lrw": (2_905_748, 0.7781),
+    "resnet18-dctcn": (52_548_532, 10.2302),
+    "resnet18-dctcn-boundary": (52_549_044, 10.2302),
     "shufflenet-1.0": (3_693_160, 1.6889),
     "shufflenet-0.5": (2_781_348, 0.8620),
     "shufflenet-0.5-cbam": (2_912_518, 0.8697),
@@ -32,7 +34,9 @@ NAMED = {
 }
 POOL, SMALL_STEM = {"stem_pool": True}, {"stem_kernel": [3, 3, 3]}
 TCN_S, NO_TRANSFORMER = {"tcn_width": 386}, {"transformer": False}
+TABULATED_L = {"trunk_widths": [24, 48, 64, 128, 120, 208], "trunk_depths": [2, 4, 4, 6, 6, 10]}
 VARIANTS = [
+    ("effnetv2-l", TABULATED_L, 15_812_400, 10.5611),
     ("effnetv2-t", POOL, 8_188_318, 0.6435),
     ("effnetv2-t", SMALL_STEM, 8_187_166, 1.3729),
     ("effnetv2-t", SMALL_STEM | POOL, 8_187_166, 0.5788),
@@ -45,6 +49,7 @@ VARIANTS = [
     ("shufflenet-0.5-lrw", SMALL_STEM | POOL, 2_904_596, 0.2668),
 ]
 AIDS = {"identity_start": True, "feature_norm": True, "stochastic_depth": 0.2}
+WITHOUT_BOUNDARIES = [name for name, config in MODELS.items() if not config.word_boundaries]
 ONE_OF_EACH_KIND = ("effnetv2-t", "shufflenet-0.5-cbam", "mobilenetv2", "resnet18-mstcn")
 
 
@@ -108,6 +113,9 @@ def test_a_configuration_survives_json(name):
         ("effnetv2-t", {"dropout": float("nan")}, "less than 1"),
         ("effnetv2-t", {"norm_momentum": 0}, "more than 0"),
         ("effnetv2-t", {"tcn": ["causal"]}, "one of centred"),
+        ("effnetv2-t", {"trunk_widths": [8, 16]}, "6 whole numbers from 4"),
+        ("resnet18", {"trunk_depths": [1] * 6}, "except for an EfficientNet"),
+        ("resnet18-dctcn", {"tcn_growth": 8}, "a multiple of 3"),
         ("resnet18-mstcn", {"tcn_width": 256}, "a multiple of 3"),
     ],
 )
@@ -130,7 +138,7 @@ def test_the_stem_is_the_papers_3d_one(name):
     assert_same(stem(clips), maps.transpose(1, 2).flatten(0, 1))
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", WITHOUT_BOUNDARIES)
 def test_any_size_and_length_and_padding_does_not_change_the_logits(name):
     model = settled(name)
     assert model(torch.randn(1, 1, 1, 112, 112)).shape == (1, 5)
@@ -151,7 +159,7 @@ def test_folding_keeps_the_logits(name):
     assert_same(folded(clips), model(clips))
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", WITHOUT_BOUNDARIES)
 def test_every_parameter_gets_a_gradient_and_the_aids_add_none(name):
     """DistributedDataParallel fails on a parameter that is left out."""
     model = lipmodels.create(name, 5, **AIDS)

@@ -15,7 +15,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import lipdata
 import lipmodels
 from lipmodels.loading import Loader
-from lipmodels.nets.registry import build
+from lipmodels.nets.registry import build, model_config
+from lipmodels.recipes import load_recipe
 from lipmodels.results import read_evaluations, read_history
 from lipmodels.runs import Run, RunClips, load_tensors
 from lipmodels.training.learner import Learner
@@ -234,7 +235,7 @@ def test_fine_tuning_inherits_all_but_the_new_words(cli, prepare, run, shared_vi
     command = "train", tmp_path / "large", tmp_path / "tuned", "--init", run, "--epochs", 1
     assert "do not fit" in cli(*command, "--set", "tcn_width=32", status=1).stderr
     assert f"holds {SMALL}" in cli(*command, "--model", "resnet18", status=1).stderr
-    cli(*command, "--recipe", "shufflenet-paper", "--learning-rate", 1e-9, "--set", "dropout=0")
+    cli(*command, "--learning-rate", 1e-9, "--set", "dropout=0")
     old, new = Run.read(run), Run.read(tmp_path / "tuned")
     assert (new.config, new.normalisation) == (old.config.changed(dropout=0), old.normalisation)
     assert (new.crop.size, new.captions["太阳"]) == (112, "太阳 tài yáng")
@@ -284,16 +285,42 @@ def test_a_damaged_run_names_its_file(name, cli, run, data, tmp_path):
     assert name in cli("evaluate", copy, data, status=1).stderr
 
 
-@pytest.mark.parametrize("model", ["effnetv2-t", SMALL])
-def test_version_1_runs_still_describe_their_networks(model):
+@pytest.mark.parametrize("name", ["1-effnetv2-t", f"1-{SMALL}", "2-resnet18-dctcn-boundary"])
+def test_runs_of_each_version_still_describe_their_networks(name):
     """Never regenerate these. They hold each weight's name and shape, and no weights."""
-    folder = Path(__file__).parent / f"fixtures/run-1-{model}"
+    folder = Path(__file__).parent / f"fixtures/run-{name}"
     run = Run.read(folder)
     weights = build(run.config, len(run.labels)).state_dict()
     shapes = {name: list(weight.shape) for name, weight in weights.items()}
     assert shapes == json.loads((folder / "shapes.json").read_bytes())
     assert (len(RunClips.read(folder).train), len(read_history(folder))) == (8, 1)
-    assert [evaluation.clips for evaluation in read_evaluations(folder)] == [4]
+    assert [(scored.clips, scored.split) for scored in read_evaluations(folder)] == [(4, "val")]
+
+
+def test_the_shufflenet_papers_model_inherits_no_aids(cli, run, data, tmp_path):
+    options = "--recipe", "shufflenet-paper", "--set", "crop_size=88", "--epochs", 1
+    assert "must adapt" in cli("train", data, tmp_path / "run", "--init", run, *options).stderr
+    tuned = Run.read(tmp_path / "run")
+    assert (tuned.config, tuned.normalisation.kind) == (
+        model_config(SMALL, tcn_width=16),
+        "dataset",
+    )
+    before = load_recipe("lrw-pretraining", SMALL)
+    assert (before.normalisation, before.model_changes["feature_norm"]) == ("dataset", False)
+
+
+def test_a_version_1_run_resumes_with_what_its_recipe_meant_then(cli, data, tmp_path):
+    command = "train", data, tmp_path / "run", *QUICK, "--recipe", "lrw-pretraining"
+    cli(
+        *command,
+        "--set=as_published=false",
+        "--set=normalisation=motion",
+        "--set=feature_norm=true",
+    )
+    assert "another experiment" in cli(*command, status=1).stderr
+    stored = json.loads((file := tmp_path / "run/run.json").read_bytes())
+    file.write_text(json.dumps(stored | {"lipdata_run": 1}))
+    assert "finished already" in cli(*command).stderr
 
 
 def test_fine_tuning_holds_out_nothing_that_the_first_run_learnt(run, data, tmp_path):
@@ -306,8 +333,8 @@ def test_fine_tuning_holds_out_nothing_that_the_first_run_learnt(run, data, tmp_
 
 def test_each_side_keeps_its_evaluation_and_lost_weights_are_named(cli, run, data, tmp_path):
     copy = shutil.copytree(run, tmp_path / "copy", ignore=shutil.ignore_patterns("evaluations"))
-    for side in ("test", "val"):
+    for side in ("train", "test"):
         lipmodels.evaluate(copy, data, side)
-    assert {found.split for found in read_evaluations(copy)} == {"test", "val"}
+    assert {found.split for found in read_evaluations(copy)} == {"train", "val"}
     (copy / "model.safetensors").unlink()
     assert "is missing" in cli("train", data, copy, *QUICK, status=1).stderr

@@ -17,7 +17,7 @@ def caveats(groups: Sequence[list[Entry]]) -> list[list[str]]:
 
 def _of_clips(own: set[str], usual: set[str]) -> Iterator[str]:
     if not own:
-        yield "Not evaluated, so there is only the validation score, which chose the best epoch"
+        yield "Not evaluated on test clips; a validation score chose the best epoch, so it flatters"
     elif own != usual:
         yield "Scored on other clips than the other rows, so not comparable with them"
     if len(own) > 1:
@@ -28,6 +28,10 @@ def _of_run(entry: Entry) -> Iterator[str]:
     run, scored = entry.run, entry.evaluation
     if not entry.is_finished:
         yield "Training has not finished"
+    if run.word_boundaries:
+        yield "Given the word boundaries, which makes the task easier"
+    if run.imported:
+        yield "Imported weights, whose training clips are unknown"
     if run.leaks:
         yield f"Trained on a split that leaks ({', '.join(run.leaks)})"
     if (scored or run).speaker_dependent:
@@ -38,7 +42,9 @@ def _of_run(entry: Entry) -> Iterator[str]:
             "Speakers are unknown, so they may have been trained on": unnamed,
             "Scored on clips that were trained on": scored.trained_on,
             "Scored on clips that also chose the best epoch": scored.validated_on,
-            "Rejected inputs and unknown words were not scored": scored.clips < scored.inputs,
+            "Rejected inputs and unknown words were not scored": scored.rejected
+            + scored.unknown_words,
+            "Clips without word boundaries were not scored": scored.unknown_boundaries,
         }
         yield from (fact for fact, holds in facts.items() if holds)
 

@@ -20,7 +20,7 @@ class Entry:
 
     @property
     def is_finished(self) -> bool:
-        return len(self.history) >= self.run.recipe.epochs
+        return bool(self.run.imported) or len(self.history) >= self.run.recipe.epochs
 
     @property
     def split_family(self) -> str | None:
@@ -34,7 +34,8 @@ class Entry:
         # Folds, and a run's own hold-out, are meant to score other clips each time.
         clips_vary = run.split_name is None or run.split_name != self.split_family
         clips = scored and (scored.dataset if clips_vary else scored.fingerprint)
-        return run.arm, run.dataset_fingerprint, self.split_family, self.is_finished, clips
+        arm = run.arm, run.imported and self.folder  # imported weights are no seeds of one another
+        return arm, run.dataset_fingerprint, self.split_family, self.is_finished, clips
 
 
 def read_entries(paths: Iterable[str | Path], split: str | None) -> list[Entry]:

@@ -1,9 +1,8 @@
 """A row of the comparison: one model and recipe, over its seeds or folds."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from statistics import fmean
 from typing import TypeVar
 
@@ -13,7 +12,8 @@ from lipdata.progress import progress_bar
 from lipmodels.comparison.entries import Entry
 from lipmodels.comparison.titles import titles
 from lipmodels.nets import cost
-from lipmodels.results import best_epoch
+from lipmodels.results import RunError, best_epoch
+from lipmodels.runs import RUN_FILE
 
 _Key = TypeVar("_Key")
 
@@ -31,6 +31,8 @@ class ResultRow:
 
     title: str
     model: str
+    word_boundaries: bool
+    """The model was told which frames hold the word."""
     runs: list[str]
     seeds: list[int]
     accuracy: Spread | None
@@ -62,12 +64,19 @@ def spreads(pairs: Iterable[tuple[_Key, float]], least: int = 1) -> dict[_Key, S
 
 
 def make_rows(groups: Sequence[list[Entry]], latency: bool) -> list[ResultRow]:
-    timed, rows = cache(cost.latency), []  # rows of one model then show one latency
+    timed: dict[Hashable, float] = {}  # rows of one model then show one latency
+    rows = []
     with progress_bar(len(groups), "Measuring", "model", transient=True) as bar:
         for title, entries in zip(titles([group[0] for group in groups]), groups, strict=True):
             run = entries[0].run
-            model = run.config, len(run.labels), run.crop.size, run.crop.frames or cost.FRAMES
-            rows.append(_row(title, entries, cost.cost(*model), timed(*model) if latency else None))
+            task = len(run.labels), *run.clip_shape
+            model = run.config or run.model, *task
+            if latency and model not in timed and (builder := run.builder()):
+                timed[model] = cost.latency(builder, *task)
+            price = cost.cost(run.config, *task) if run.config else run.cost
+            if price is None:
+                raise RunError(f"{entries[0].folder / RUN_FILE} is damaged. Restore it.")
+            rows.append(_row(title, entries, price, timed.get(model)))
             bar.update()
     return rows
 
@@ -81,6 +90,7 @@ def _row(title: str, entries: list[Entry], price: cost.Cost, latency: float | No
     return ResultRow(
         title=title,
         model=run.model,
+        word_boundaries=run.word_boundaries,
         runs=[str(entry.folder) for entry in entries],
         seeds=[entry.run.recipe.seed for entry in entries],
         accuracy=spread([one.accuracy for one in scored]) if scored else None,

@@ -12,6 +12,7 @@ from lipdata.tables.writing import check_output, write_table
 from lipmodels.comparison import formats, plots
 from lipmodels.comparison.caveats import caveats, summarised
 from lipmodels.comparison.entries import DEFAULT_SPLIT, Entry, group, read_entries
+from lipmodels.comparison.pairs import Pair, paired_tests
 from lipmodels.comparison.rows import ResultRow, make_rows
 from lipmodels.comparison.tables import Table, tables
 
@@ -19,6 +20,11 @@ logger = logging.getLogger(__name__)
 
 _TEMPLATE = Path(__file__).with_name("comparison.html")
 _TABLE_SUFFIXES = (".csv", ".xlsx", ".tex")
+_REMEDIES = {
+    "words": "`lipdata evaluate RUN DATASET` measures it.",
+    "dropped-frames": "`lipdata evaluate RUN DATASET --drop-frames 0-4` measures it.",
+    "pairs": "Score two rows on the same clips with `lipdata evaluate RUN DATASET`.",
+}
 
 
 @dataclass(frozen=True)
@@ -28,25 +34,28 @@ class Comparison:
     rows: list[ResultRow]
     caveats: list[list[str]]
     """For each row."""
+    pairs: list[Pair]
 
     @property
     def method(self) -> str:
         parts = {
             f"Accuracy is on {self.split} clips.": self.split,
             "± is the standard deviation over runs.": any(row.runs[1:] for row in self.rows),
-            "Latency is for one clip on one CPU core.": self.rows[0].latency,
+            "Latency is for one clip on one CPU core.": any(row.latency for row in self.rows),
         }
         return " ".join(part for part, applies in parts.items() if applies)
 
     @property
     def notes(self) -> list[str]:
-        return list(filter(None, [self.method, *summarised(self.caveats)]))
+        tested = map(str, self.pairs) if len(self.rows) == 2 else ()
+        return list(filter(None, [self.method, *tested, *summarised(self.caveats)]))
 
     def table(self, name: str = "models") -> Table:
-        if name not in (known := tables(self.rows)):
+        if name not in (known := tables(self.rows, self.pairs)):
+            remedy = _REMEDIES.get(name, "")
             raise LipdataError(
-                f"These runs have no table of {name}, only of {', '.join(known)}. "
-                "`lipdata evaluate RUN DATASET --drop-frames 0-4` measures the others."
+                f"These runs have no table of {name}, only of {', '.join(known)}. {remedy} "
+                "For scores on validation clips, add --split val."
             )
         return known[name]
 
@@ -75,9 +84,13 @@ def compare(
     for repeat in repeats:
         logger.warning("%s repeats another run and its seed, so it is left out.", repeat.folder)
     if waiting := [entry.folder for entry in entries if not entry.evaluation]:
-        logger.warning("Score %d of the runs with `lipdata evaluate RUN DATASET`.", len(waiting))
+        logger.warning(
+            "%d of the runs have no %s score. `lipdata evaluate RUN DATASET` gives one, if the "
+            "dataset has such a side.",
+            *(len(waiting), split or DEFAULT_SPLIT),
+        )
     side = (split or DEFAULT_SPLIT) if len(waiting) < len(entries) else None
-    comparison = Comparison(side, make_rows(groups, latency), caveats(groups))
+    comparison = Comparison(side, make_rows(groups, latency), caveats(groups), paired_tests(groups))
     chosen = comparison.table(table)
     for path in paths:
         if path.suffix.lower() == ".html":
@@ -124,7 +137,7 @@ def _write_page(path: Path, comparison: Comparison, groups: Sequence[list[Entry]
         groups=groups,
         method=comparison.method,
         caveats=summarised(comparison.caveats),
-        tables=tables(rows),
+        tables=tables(rows, comparison.pairs),
         costs=list(filter(None, plots.against_cost(rows))),
         curves=list(filter(None, plots.curves(groups))),
         dropped=plots.dropped_frames(rows),

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from lipmodels.comparison.pairs import Pair
 from lipmodels.comparison.rows import ResultRow, Spread
 
 Value = Spread | float | str | None
@@ -43,7 +44,7 @@ class Table:
         return list(zip(*(column.texts() for column in self.columns), strict=True))
 
 
-def tables(rows: Sequence[ResultRow]) -> dict[str, Table]:
+def tables(rows: Sequence[ResultRow], pairs: Sequence[Pair]) -> dict[str, Table]:
     """Those that the runs have figures for."""
     found = {"models": _models(rows)}
     if words := list(dict.fromkeys(word for row in rows for word in row.words)):
@@ -52,7 +53,22 @@ def tables(rows: Sequence[ResultRow]) -> dict[str, Table]:
     if counts := sorted({count for row in rows for count in row.dropped}):
         scores = [Column(f"{n} dropped", [row.dropped.get(n) for row in rows], 1) for n in counts]
         found["dropped-frames"] = Table("Accuracy with frames dropped (%)", _names(rows) + scores)
+    if pairs:
+        found["pairs"] = _pairs(rows, pairs)
     return found
+
+
+def _pairs(rows: Sequence[ResultRow], pairs: Sequence[Pair]) -> Table:
+    columns = [
+        Column("A", [rows[pair.first - 1].title for pair in pairs]),
+        Column("B", [rows[pair.second - 1].title for pair in pairs]),
+        Column("Clips", [pair.clips for pair in pairs], 0),
+        Column("A - B (points)", [100 * pair.difference for pair in pairs]),
+        Column("A better", [pair.first_better for pair in pairs], 0),
+        Column("B better", [pair.second_better for pair in pairs], 0),
+        Column("p", [pair.p_value for pair in pairs], 4),
+    ]
+    return Table("Paired tests, clip by clip", columns, False)
 
 
 def _names(rows: Sequence[ResultRow]) -> list[Column]:

@@ -16,7 +16,7 @@ def titles(firsts: Sequence[Entry]) -> list[str]:
     told = []
     for name, own in zip(names, settings, strict=True):
         namesakes = [other for same, other in zip(names, settings, strict=True) if same == name]
-        differing = [key for key in own if any(other[key] != own[key] for other in namesakes)]
+        differing = [key for key in own if any(other.get(key) != own[key] for other in namesakes)]
         shown = ", ".join(f"{key}={own[key]}" for key in differing[:_MOST_DIFFERENCES])
         told.append(f"{name} ({shown})" if shown else name)
     return [
@@ -26,12 +26,17 @@ def titles(firsts: Sequence[Entry]) -> list[str]:
 
 
 def _name(entry: Entry) -> str:
-    return (entry.run.title or entry.run.model) + ("" if entry.is_finished else ", unfinished")
+    marks = {"with word boundaries": entry.run.word_boundaries, "unfinished": not entry.is_finished}
+    name = entry.run.title or entry.run.model
+    return ", ".join([name, *(mark for mark, applies in marks.items() if applies)])
 
 
 def _settings(entry: Entry) -> dict[str, Any]:
     run = entry.run
     recipe = asdict(run.recipe)
     del recipe["seed"], recipe["model_changes"]  # the configuration holds those changes
+    customised = {name: run.customised.get(name) for name in ("subset", "transform", "loss")}
     origin = {"init": run.init, "split": entry.split_family, "dataset": run.dataset_fingerprint[:6]}
-    return {"model": run.model} | asdict(run.config) | recipe | asdict(run.crop) | origin
+    return (
+        {"model": run.model} | run.model_settings | recipe | asdict(run.crop) | customised | origin
+    )

@@ -6,12 +6,12 @@ from lipdata.errors import LipdataError
 from lipmodels.deployment.card import SUFFIX, Engine
 
 
-def open_engine(path: Path, device: str | None = None) -> Engine:
+def open_engine(path: Path, device: str | None = None, model: str | None = None) -> Engine:
     """For a run's folder or an exported file. Only the former imports torch."""
     if path.is_dir():
         from lipmodels.deployment.torch_engine import TorchEngine
 
-        return TorchEngine(path, device)
+        return TorchEngine(path, device, model)
     if not (path.is_file() and path.suffix.lower() == SUFFIX):
         raise LipdataError(
             f"{path} is neither a run's folder nor an {SUFFIX} file. Name one before the videos."

@@ -6,12 +6,12 @@ from dataclasses import asdict, dataclass
 from typing import Any, Protocol
 
 from lipdata.arrays import Floats, Pixels
-from lipdata.settings import CropSettings
+from lipdata.settings import EXTERNAL, CropSettings
 
 SUFFIX = ".onnx"
 FORMAT_KEY = "lipdata_onnx"
-FORMAT_VERSION = 1
-INPUT, OUTPUT = "frames", "logits"
+FORMAT_VERSION = 2
+INPUT, BOUNDARIES, OUTPUT = "frames", "boundaries", "logits"
 """Their names in an exported graph."""
 
 
@@ -25,10 +25,15 @@ class Card:
     crop: CropSettings
     normalisation: dict[str, Any]
     """For the record: an engine applies it itself."""
+    word_boundaries: bool = False
+    """The network has a second input."""
+    terms: str | None = None
+    """Conditions on the use of its weights."""
 
     def metadata(self) -> dict[str, str]:
         """As an ONNX file holds it: each value is JSON."""
-        entries = {FORMAT_KEY: FORMAT_VERSION, **asdict(self)}
+        fits_version_1 = not self.word_boundaries and self.crop.landmarker != EXTERNAL
+        entries = {FORMAT_KEY: 1 if fits_version_1 else FORMAT_VERSION, **asdict(self)}
         return {key: json.dumps(value) for key, value in entries.items()}
 
     @classmethod
@@ -39,12 +44,17 @@ class Card:
             captions=dict(json.loads(metadata["captions"])),
             crop=CropSettings(**json.loads(metadata["crop"])),
             normalisation=json.loads(metadata["normalisation"]),
+            word_boundaries=json.loads(metadata.get("word_boundaries", "false")),
+            terms=json.loads(metadata.get("terms", "null")),
         )
 
 
 class Engine(Protocol):
     card: Card
 
-    def logits(self, frames: Pixels) -> Floats:
-        """(B, labels) for uint8 crops (B, T, H, W) as a dataset stores them, without padding."""
+    def logits(self, frames: Pixels, boundaries: Floats | None = None) -> Floats:
+        """(B, labels) for uint8 crops (B, T, H, W) as a dataset stores them, without padding.
+
+        `boundaries` is float32 (B, T), for a card with `word_boundaries`.
+        """
         ...

@@ -8,7 +8,7 @@ import onnxruntime
 
 from lipdata.arrays import Floats, Pixels
 from lipdata.errors import LipdataError
-from lipmodels.deployment.card import FORMAT_KEY, FORMAT_VERSION, INPUT, OUTPUT, Card
+from lipmodels.deployment.card import BOUNDARIES, FORMAT_KEY, FORMAT_VERSION, INPUT, OUTPUT, Card
 
 MAX_BYTES = 2**31
 """Of an ONNX file, by its format."""
@@ -23,8 +23,9 @@ class OnnxEngine:
         self._session = _session(path)
         self.card = _card(path, self._session)
 
-    def logits(self, frames: Pixels) -> Floats:
-        return self._session.run([OUTPUT], {INPUT: frames})[0]
+    def logits(self, frames: Pixels, boundaries: Floats | None = None) -> Floats:
+        inputs = {INPUT: frames} | ({} if boundaries is None else {BOUNDARIES: boundaries})
+        return self._session.run([OUTPUT], inputs)[0]
 
 
 def _session(path: Path) -> onnxruntime.InferenceSession:
@@ -62,6 +63,7 @@ def _card(path: Path, session: onnxruntime.InferenceSession) -> Card:
     except (KeyError, ValueError, TypeError) as error:
         raise LipdataError(f"{path} lacks its labels or crop settings. {_REMEDY}") from error
     shapes = session.get_inputs()[0].shape[2:], session.get_outputs()[0].shape[1:]
-    if shapes != ([card.crop.side] * 2, [len(card.labels)]):
+    has_inputs = len(session.get_inputs()) == 1 + card.word_boundaries
+    if not has_inputs or shapes != ([card.crop.side] * 2, [len(card.labels)]):
         raise LipdataError(f"The labels or crop settings in {path} do not fit it. Export it again.")
     return card

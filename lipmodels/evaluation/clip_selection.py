@@ -2,9 +2,12 @@
 
 import logging
 from collections.abc import Container
+from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
-from lipdata.errors import DatasetError
+from lipdata.errors import DatasetError, quoted
+from lipdata.settings import EXTERNAL
 from lipdata.store.dataset import Dataset
 from lipdata.store.split_files import DECLARED
 from lipmodels.runs import Run, RunClips
@@ -16,30 +19,61 @@ class Choice(NamedTuple):
     clips: Dataset
     words: str
     """What they are, for the user."""
+    side: str
+    """What their score is stored as."""
 
 
-def under_split(data: Dataset, run: Run, split_name: str | None) -> Dataset:
+def under_split(dataset: str | Path | Dataset, run: Run, split_name: str | None) -> Dataset:
     """By default the split that the run trained under: another fold's test clips trained it."""
+    data = dataset if isinstance(dataset, Dataset) else Dataset(dataset)
     own = run.split_name if run.split_name in data.split_names else None
-    return data.using(split_name or own)
+    return data.using(split_name or own) if split_name or own else data
+
+
+def require_fitting_crop(data: Dataset, run: Run, folder: Path, strict: bool = True) -> None:
+    """The margin may differ, since it is cut off, unless resizing made it. Where another tool
+    made either side's crops, their settings cannot be matched, so only another size is refused."""
+    expected = run.crop if run.crop.precropped else replace(run.crop, margin=data.crop.margin)
+    if not (changed := data.crop.differences(expected)):
+        return
+    is_external = EXTERNAL in (data.crop.landmarker, run.crop.landmarker)
+    if data.crop.size != run.crop.size or (strict and not is_external):
+        raise DatasetError(
+            f"{data.path} is not cropped as {folder} expects: its {changed}. "
+            "Prepare it with the run's settings."
+        )
+    logger.warning(
+        "%s learnt from other crops (%s) than those of %s (%s), which may cost accuracy.",
+        *(folder, run.crop, data.path, data.crop),
+    )
 
 
 def choose(data: Dataset, split: str, own: RunClips) -> Choice:
     if split in data.splits:
         named = "" if data.split_name == DECLARED else f" of {data.split_name}"
-        return Choice(data.split(split), f"the {split} split{named}")
+        return Choice(data.split(split), f"the {split} split{named}", split)
     if split == "all":
-        return Choice(data, "all clips")
+        return Choice(data, "all clips", split)
     if split in ("train", "val"):
         marks = set((own.train if split == "train" else own.validation).values())
-        return Choice(among(data, marks), f"the run's own {split} clips")
+        return Choice(among(data, marks), f"the run's own {split} clips", split)
     if split == "test" and not data.splits:
-        logger.info(
-            "%s has no splits, so the clips that the run did not train on are scored.", data.path
-        )
-        return Choice(among(data, own.learnt, wanted=False), "the clips not trained on")
+        return _without_split(data, own)
     known = dict.fromkeys(["train", "val", *(data.splits or ["test"]), "all"])
     raise DatasetError(f"{data.path} has no split called {split!r}. Use {', '.join(known)}.")
+
+
+def _without_split(data: Dataset, own: RunClips) -> Choice:
+    """The clips that chose the epoch are no test, so they are only ever scored as validation."""
+    if unseen := among(data, own.learnt | set(own.validation.values()), wanted=False):
+        logger.info("%s has no splits, so the clips that the run never saw are scored.", data.path)
+        return Choice(unseen, "the clips that the run never saw", "test")
+    logger.warning(
+        "%s has no test side, so this is a validation score. For a test score, run "
+        "`lipdata split %s` and train again.",
+        *(data.path, quoted(data.path)),
+    )
+    return choose(data, "val", own)
 
 
 def among(data: Dataset, footprints: Container[str], wanted: bool = True) -> Dataset:

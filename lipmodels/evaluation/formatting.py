@@ -1,9 +1,11 @@
 """An evaluation as text for a terminal, and as tables for a spreadsheet."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from lipdata.store.dataset import Dataset
 from lipdata.tables.writing import Cell, check_output, write_table
+from lipmodels.evaluation.scoring import Scores
 from lipmodels.results import Evaluation, Group
 
 _TABLES = ("words", "speakers", "confusion", "dropped")
@@ -32,12 +34,14 @@ def describe(result: Evaluation, captions: Mapping[str, str]) -> str:
 
 def summary(result: Evaluation) -> list[str]:
     dependent = ", speaker-dependent" if result.speaker_dependent else ""
+    told = ", with word boundaries" if result.word_boundaries else ""
+    name = "Validation accuracy" if result.split == "val" else "Accuracy"
     accuracy, top5 = (
         f"95% interval {low:.1%} to {high:.1%}"
         for low, high in (result.interval, result.top5_interval)
     )
     return [
-        f"Accuracy {result.accuracy:.1%} on {result.clips} clips ({result.chosen}{dependent}); "
+        f"{name} {result.accuracy:.1%} on {result.clips} clips ({result.chosen}{dependent}{told}); "
         f"{accuracy}.",
         f"Top-5 {result.top5:.1%}; {top5}. Scored {result.clips} of {result.inputs} inputs.",
         *_caveats(result),
@@ -49,6 +53,7 @@ def _caveats(result: Evaluation) -> list[str]:
         "were trained on, so this is no measure of unseen clips": result.trained_on,
         "also chose the best epoch, which flatters the score a little": result.validated_on,
         "more have words that the run does not know, and were not scored": result.unknown_words,
+        "more have no known word boundaries, and were not scored": result.unknown_boundaries,
         "more were rejected by `prepare`, and were not scored": result.rejected,
     }
     leaks = [f"  The run's split leaks: {', '.join(result.leaks)}."] if result.leaks else []
@@ -87,3 +92,16 @@ def write_tables(result: Evaluation, folder: Path, overwrite: bool = False) -> N
     write_table(confusion, ("word \\ taken for", *result.labels), matrix, overwrite)
     drops = [(drop.frames, drop.accuracy) for drop in result.dropped]
     write_table(dropped, ("frames dropped", "accuracy"), drops, overwrite)
+
+
+def write_clips(data: Dataset, scores: Scores, labels: Sequence[str], path: Path) -> None:
+    """A row for each clip: what it is, the word that was read, and every word's probability."""
+    facts = "id", "source", "speaker", "label"
+    header = [*facts, "predicted", "probability", *(f"p({label})" for label in labels)]
+    clips = zip(*map(data.column, facts), strict=True)
+    chances = ([float(f"{p:.6g}") for p in row.tolist()] for row in scores.probabilities)
+    rows = (
+        [*clip, labels[best], row[best], *row]
+        for clip, best, row in zip(clips, scores.predicted, chances, strict=True)
+    )
+    write_table(path, header, rows, overwrite=True)

@@ -7,55 +7,70 @@ from pathlib import Path
 from lipdata.errors import DatasetError, LipdataError
 from lipdata.settings import MAX_FRAMES
 from lipdata.store.dataset import Dataset
+from lipdata.tables.writing import check_output
+from lipmodels.boundaries import with_boundaries
 from lipmodels.distributed import joined
 from lipmodels.evaluation import statistics
 from lipmodels.evaluation.clip_selection import (
     among,
     choose,
     rejected_inputs,
+    require_fitting_crop,
     shares_speakers,
     under_split,
 )
-from lipmodels.evaluation.formatting import table_paths, write_tables
+from lipmodels.evaluation.formatting import table_paths, write_clips, write_tables
 from lipmodels.evaluation.scoring import score
 from lipmodels.loading import Loader
 from lipmodels.results import Dropped, Evaluation, save_evaluation, weights_digest
-from lipmodels.runs import Run, RunClips, clips_digest
+from lipmodels.runs import Run, RunClips, clip_checksums, clips_digest
 
 logger = logging.getLogger(__name__)
 
 
 def evaluate(
     run: str | Path,
-    dataset: str | Path,
+    dataset: str | Path | Dataset,
     split: str = "test",
     *,
     split_name: str | None = None,
     drop_frames: Iterable[int] = (),
     tables: str | Path | None = None,
+    clips: str | Path | None = None,
     overwrite: bool = False,
+    model: str | None = None,
     device: str | None = None,
 ) -> Evaluation:
-    """Score a split, or `all`. Where there are no splits, the clips not trained on.
+    """Score a split, or `all`. Where there are no splits, the clips that the run never saw,
+    or failing those its validation clips.
 
     The clips are scored once more for each of `drop_frames`, with so many frames deleted.
     `tables` is a folder for the per-word, per-speaker and confusion tables as CSV.
+    `clips` is a table to write each clip's word and probabilities to.
+    `model` names the code of a user's own network.
     """
     folder = Path(run)
     trained, own = Run.read(folder), RunClips.read(folder)
     drops = checked_drops(drop_frames, trained.crop.frames)
     if tables:
         table_paths(Path(tables), overwrite)
+    if clips:
+        check_output(Path(clips), overwrite)
     with joined(device) as ranks:
-        data = under_split(Dataset(dataset), trained, split_name)
-        _require_same_crop(data, trained, folder)
-        part, chosen = choose(data, split, own)
-        known = _with_known_words(part, trained, f"{chosen} of {data.path}")
+        data = under_split(dataset, trained, split_name)
+        require_fitting_crop(data, trained, folder)
+        part, chosen, split = choose(data, split, own)
+        worded = _with_known_words(part, trained, f"{chosen} of {data.path}")
+        known = with_boundaries(worded) if trained.word_boundaries else worded
         checked_drops(drops, max(known.column("length")))
-        weights, model = weights_digest(folder), trained.trained_model(folder, ranks.device)
-        loader = Loader(known, trained.labels, ranks.device)
+        weights, network = (
+            weights_digest(folder),
+            trained.trained_model(folder, ranks.device, model),
+        )
+        loader = Loader(known, trained.labels, ranks.device, trained.word_boundaries)
         scores = {
-            count: score(model, trained, loader, ranks, count) for count in sorted({0, *drops})
+            count: score(network, trained, loader, ranks, count, bool(clips) and not count)
+            for count in sorted({0, *drops})
         }
     whole = scores[0]
     right, top5 = whole.predicted == whole.classes, float(whole.in_top5.mean())
@@ -70,7 +85,7 @@ def evaluate(
         clips=len(known),
         inputs=len(part) + rejected,
         rejected=rejected,
-        unknown_words=len(part) - len(known),
+        unknown_words=len(part) - len(worded),
         trained_on=len(among(known, own.learnt)),
         validated_on=len(among(known, set(own.validation.values()))),
         speaker_dependent=shares_speakers(data, known, trained, own),
@@ -87,11 +102,18 @@ def evaluate(
         confused=statistics.most_confused(confusion, trained.labels),
         labels=trained.labels,
         confusion=confusion.tolist(),
+        word_boundaries=trained.word_boundaries,
+        unknown_boundaries=len(worded) - len(known),
+        marks="".join(
+            str(int(mark)) for _, mark in sorted(zip(clip_checksums(known), right, strict=True))
+        ),
     )
     if ranks.leads:
         _keep(folder, evaluation)
         if tables:
             write_tables(evaluation, Path(tables), overwrite)
+        if clips:
+            write_clips(known, whole, trained.labels, Path(clips))
     return evaluation
 
 
@@ -100,14 +122,6 @@ def checked_drops(drop_frames: Iterable[int], frames: int | None) -> list[int]:
     if wrong := [count for count in drops if not 0 <= count < limit]:
         raise LipdataError(f"From 0 to {limit - 1} frames can be dropped, not {wrong[0]}.")
     return drops
-
-
-def _require_same_crop(data: Dataset, run: Run, folder: Path) -> None:
-    if changed := data.crop.differences(run.crop):
-        raise DatasetError(
-            f"{data.path} is not cropped as {folder} expects: its {changed}. "
-            "Prepare it with the run's settings."
-        )
 
 
 def _with_known_words(part: Dataset, run: Run, name: str) -> Dataset:

@@ -1,5 +1,6 @@
 """Running a model over clips, on any number of ranks."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,8 @@ class Scores(NamedTuple):
     predicted: Positions
     in_top5: Floats
     classes: Positions
+    probabilities: Floats
+    """(clips, words). It has no columns unless they were asked for."""
 
     @property
     def loss(self) -> float:
@@ -35,23 +38,53 @@ class Scores(NamedTuple):
         return float((self.predicted == self.classes).mean())
 
 
+def score(
+    model: nn.Module,
+    run: Run,
+    loader: Loader,
+    ranks: Ranks,
+    dropped: int = 0,
+    probabilities: bool = False,
+) -> Scores:
+    """`dropped` frames are deleted from each clip."""
+    columns = len(run.labels) if probabilities else 0
+
+    def measure(logits: Tensor, batch: Batch) -> Tensor:
+        return torch.cat([_marks(logits, batch.classes), logits.softmax(1)[:, :columns]], dim=1)
+
+    results = for_each_clip(measure, 3 + columns, model, run, loader, ranks, dropped)
+    losses, predicted, in_top5 = results[:, :3].astype(float).T
+    return Scores(losses, predicted.astype(np.int64), in_top5, loader.classes, results[:, 3:])
+
+
 @torch.inference_mode()
-def score(model: nn.Module, run: Run, loader: Loader, ranks: Ranks, dropped: int = 0) -> Scores:
-    """Each clip once, in full precision. Ranks take turns at batches that do not depend on
-    their number, so neither does the score. `dropped` frames are deleted from each clip."""
+def for_each_clip(
+    measure: Callable[[Tensor, Batch], Tensor],
+    width: int,
+    model: nn.Module,
+    run: Run,
+    loader: Loader,
+    ranks: Ranks,
+    dropped: int = 0,
+) -> Floats:
+    """A row of `width` numbers for each clip, which `measure` makes of a batch and its logits.
+
+    The model runs in full precision. Ranks take turns at batches that do not depend on their
+    number, so neither does the result.
+    """
     model.eval()
     size = min(run.recipe.batch_size, _MOST_CLIPS_AT_ONCE)
     batches = np.split(np.arange(len(loader)), range(size, len(loader), size))
     own = batches[ranks.rank :: ranks.size]
-    results = torch.zeros(len(loader), 3, device=ranks.device)
+    results = torch.zeros(len(loader), width, device=ranks.device)
     with progress_bar(sum(map(len, own)), "Scoring", "clip", transient=True) as bar:
-        for positions, batch in zip(own, loader.load(own), strict=True):
-            frames, lengths = _shortened(batch, positions, dropped) if dropped else batch[:2]
-            logits = logits_for(model, run.normalisation, run.crop, frames, lengths)
-            results[positions[0] : positions[-1] + 1] = _marks(logits, batch.classes)
+        for positions, whole in zip(own, loader.load(own), strict=True):
+            batch = _shortened(whole, positions, dropped) if dropped else whole
+            inputs = batch.frames, batch.lengths, batch.boundaries
+            logits = logits_for(model, run.normalisation, run.crop, *inputs)
+            results[positions[0] : positions[-1] + 1] = measure(logits, batch)
             bar.update(len(positions))
-    losses, predicted, in_top5 = ranks.sum(results).double().numpy().T
-    return Scores(losses, predicted.astype(np.int64), in_top5, loader.classes)
+    return ranks.sum(results).numpy()
 
 
 def _marks(logits: Tensor, classes: Tensor) -> Tensor:
@@ -60,9 +93,9 @@ def _marks(logits: Tensor, classes: Tensor) -> Tensor:
     return torch.stack([losses, best[:, 0], (best == classes[:, None]).any(dim=1)], dim=1)
 
 
-def _shortened(batch: Batch, positions: Positions, count: int) -> tuple[Tensor, Tensor]:
+def _shortened(batch: Batch, positions: Positions, count: int) -> Batch:
     """Every run loses the same frames of a clip, and a larger count loses those and more."""
     length = batch.frames.shape[1]
     lots = np.stack([np.random.default_rng(clip).random(length, np.float32) for clip in positions])
     real = real_frames(frame_counts(batch.frames, batch.lengths), length)
-    return without_frames(batch.frames, real, count, torch.from_numpy(lots).to(real.device))
+    return without_frames(batch, real, count, torch.from_numpy(lots).to(real.device))

@@ -81,7 +81,9 @@ def run_experiment(
                 seed=trial.seed,
                 **arm.settings,
             )
-            scored = evaluate(trial.run, dataset, drop_frames=drop_frames, device=device)
+            scored = evaluate(
+                trial.run, dataset, drop_frames=drop_frames, model=arm.model, device=device
+            )
             finished.append(replace(trial, accuracy=scored.accuracy, chosen=scored.chosen))
     return finished
 

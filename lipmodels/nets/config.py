@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import Any
 
 from lipdata.errors import LipdataError
@@ -17,9 +18,14 @@ TRUNK_FEATURES = {
     "resnet18": 512,
 }
 """The length of the vector that each trunk makes of a frame."""
-TCN_KINDS = ("centred", "causal", "multiscale")
-ACTIVATIONS = ("relu", "prelu")
+TCN_KINDS = {"centred": "prelu", "causal": "relu", "multiscale": "prelu", "dense": "silu"}
+"""Each with the activation that it was published with."""
+ACTIVATIONS = ("relu", "prelu", "silu")
+AUTO = "auto"
 MULTISCALE_KERNELS = (3, 5, 7)
+DENSE_DILATIONS = (1, 2, 5)
+_EFFICIENTNET_STAGES = 6
+_STAGE_LIMITS = {"trunk_widths": (4, 1024), "trunk_depths": (1, 32)}
 _MOST_CHANNELS = 4096
 _LONGEST_KERNEL = 15
 
@@ -58,8 +64,33 @@ class ModelConfig:
     """The trunk's blocks start by passing their input on, so a deep trunk learns sooner."""
     dropout: float = 0.0
     """Before the classifier."""
+    trunk_widths: tuple[int, ...] = ()
+    trunk_depths: tuple[int, ...] = ()
+    """The channels and layers of EfficientNet's stages. Empty means the named trunk's own."""
+    stem_activation: str = AUTO
+    tcn_activation: str = AUTO
+    tcn_growth: int = 384
+    """The channels that each layer of the dense TCN adds."""
+    word_boundaries: bool = False
+    """The TCN reads one more channel, which is 1 on the word's frames and 0 elsewhere."""
+
+    @property
+    def chosen_stem_activation(self) -> str:
+        return self.activation if self.stem_activation == AUTO else self.stem_activation
+
+    @property
+    def chosen_tcn_activation(self) -> str:
+        return TCN_KINDS[self.tcn] if self.tcn_activation == AUTO else self.tcn_activation
+
+    @property
+    def clip_features(self) -> int:
+        """The length of the vector that the classifier reads."""
+        return self.tcn_width + (self.tcn == "dense") * len(DENSE_DILATIONS) * self.tcn_growth
 
     def __post_init__(self) -> None:
+        for name in _STAGE_LIMITS:
+            if isinstance(stages := getattr(self, name), list):
+                object.__setattr__(self, name, tuple(stages))
         if isinstance(self.stem_kernel, list | tuple):
             kernel = tuple(self.stem_kernel)
             is_square = len(kernel) == 3 and kernel[1] == kernel[2]
@@ -75,7 +106,13 @@ class ModelConfig:
 
     def _rules(self) -> Iterator[tuple[str, Callable[[Any], bool], str]]:
         """Later rules rely on earlier ones having held."""
-        choices = {"trunk": tuple(TRUNK_FEATURES), "tcn": TCN_KINDS, "activation": ACTIVATIONS}
+        choices = {
+            "trunk": tuple(TRUNK_FEATURES),
+            "tcn": tuple(TCN_KINDS),
+            "activation": ACTIVATIONS,
+            "stem_activation": (AUTO, *ACTIVATIONS),
+            "tcn_activation": (AUTO, *ACTIVATIONS),
+        }
         for name, known in choices.items():
             yield name, known.__contains__, f"one of {', '.join(known)}"
         for field in fields(self):
@@ -91,9 +128,14 @@ class ModelConfig:
         if self.transformer:
             width = TRUNK_FEATURES[self.trunk]
             yield "transformer_heads", lambda heads: width % heads == 0, f"a divisor of {width}"
-        if self.tcn == "multiscale":
+        if shared := {"multiscale": "tcn_width", "dense": "tcn_growth"}.get(self.tcn):
             scales = len(MULTISCALE_KERNELS)
-            yield "tcn_width", lambda width: width % scales == 0, f"a multiple of {scales}"
+            yield shared, lambda width: width % scales == 0, f"a multiple of {scales}"
+        for name, (least, most) in _STAGE_LIMITS.items():
+            wanted = f"{_EFFICIENTNET_STAGES} whole numbers from {least} to {most}"
+            yield name, partial(_are_stages, least=least, most=most), wanted
+            if not self.trunk.startswith("effnetv2"):
+                yield name, lambda stages: not stages, "empty, except for an EfficientNet trunk"
 
 
 def require_known(name: str, known: Iterable[str], kind: str) -> None:
@@ -110,6 +152,14 @@ def _is_count(value: Any) -> bool:
 
 def _is_fraction(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 1
+
+
+def _are_stages(value: Any, least: int, most: int) -> bool:
+    return (
+        isinstance(value, tuple)
+        and len(value) in (0, _EFFICIENTNET_STAGES)
+        and all(_is_count(number) and least <= number <= most for number in value)
+    )
 
 
 def _is_kernel(value: Any) -> bool:

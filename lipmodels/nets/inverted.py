@@ -36,6 +36,7 @@ _MOBILENET = (
 def efficientnet_v2(
     config: ModelConfig, widths: Sequence[int], depths: Sequence[int]
 ) -> nn.Sequential:
+    widths, depths = config.trunk_widths or widths, config.trunk_depths or depths
     blocks = _blocks(config.stem_channels, _EFFICIENTNET, widths, depths, "silu")
     ending = 2 * TRUNK_FEATURES[config.trunk], "silu"
     return trunk(config, blocks, widths[-1], ending).append(nn.GLU())

@@ -58,6 +58,26 @@ def conv_norm(
     return layers.append(ACTIVATIONS[activation](outputs)) if activation else layers
 
 
+def centred_unit(
+    inputs: int, outputs: int, dilation: int, activation: str, kernel: int = 3
+) -> nn.Sequential:
+    """A convolution over time that keeps the length, with batch norm and an activation."""
+    reach = dilation * (kernel // 2)
+    convolution = nn.Conv1d(inputs, outputs, kernel, padding=reach, dilation=dilation)
+    return nn.Sequential(convolution, nn.BatchNorm1d(outputs), ACTIVATIONS[activation](outputs))
+
+
+def masked(steps: Tensor, real: Tensor | None) -> Tensor:
+    """(B, channels, T), with zeros on the frames that `real` (B, T) marks as padding."""
+    return steps if real is None else steps * real[:, None]
+
+
+def temporal_mean(steps: Tensor, real: Tensor | None) -> Tensor:
+    if real is None:
+        return steps.mean(dim=2)
+    return masked(steps, real).sum(dim=2) / real.sum(dim=1, keepdim=True)
+
+
 class SpatialMean(nn.Module):
     def forward(self, maps: Tensor) -> Tensor:
         # In this order the gradient is channels-last too. Mixed layouts run unvectorised.

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from lipmodels.nets.config import ModelConfig
 from lipmodels.nets.cost import FRAMES, cost, latency
-from lipmodels.nets.registry import BENCHMARKS, MODELS, model_config
+from lipmodels.nets.registry import BENCHMARKS, MODELS, build, model_config
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,8 @@ def list_models(
     summaries = []
     for name, config in configs.items():
         task = classes or BENCHMARKS[name].classes, size or BENCHMARKS[name].size, frames
-        counted, seconds = cost(config, *task), latency(config, *task) if timed else None
+        counted = cost(config, *task)
+        seconds = latency(partial(build, config), *task) if timed else None
         summaries.append(
             ModelSummary(name, *task, counted.parameters, counted.macs, seconds, config)
         )

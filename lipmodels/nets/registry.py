@@ -65,6 +65,8 @@ _MANDARIN = ModelConfig(
     tcn_dropout=0.5,
 )
 _RESNET = _MANDARIN.changed(trunk="resnet18", stem_channels=64)
+# Ma et al. (2021), "Lip-reading with Densely Connected Temporal Convolutional Networks".
+_DENSE = _RESNET.changed(activation="silu", tcn="dense", tcn_width=512, tcn_dropout=0.2)
 
 _PUBLISHED = {
     LRW: {
@@ -78,6 +80,8 @@ _PUBLISHED = {
         "shufflenet-0.5-lrw": _EFFICIENT.changed(
             trunk="shufflenet-0.5", norm_eps=1e-5, transformer=False, tcn_width=256
         ),
+        "resnet18-dctcn": _DENSE,
+        "resnet18-dctcn-boundary": _DENSE.changed(word_boundaries=True),
     },
     DATABOX: {
         "shufflenet-1.0": _MANDARIN.changed(trunk="shufflenet-1.0"),

@@ -16,12 +16,11 @@ class Stem(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.depth, side = config.stem_kernel
-        self.layers = conv_norm(
-            self.depth, config.stem_channels, side, 2, activation=config.activation
-        )
+        activation = config.chosen_stem_activation
+        self.layers = conv_norm(self.depth, config.stem_channels, side, 2, activation=activation)
         if config.stem_pool:
             # ReLU keeps the order of values, so it can follow the pool, on a quarter of them.
-            self.layers.insert(2 if config.activation == "relu" else 3, nn.MaxPool2d(3, 2, 1))
+            self.layers.insert(2 if activation == "relu" else 3, nn.MaxPool2d(3, 2, 1))
 
     def forward(self, clips: Tensor) -> Tensor:
         """(B, T, H, W) to (B * T, channels, H', W'), laid out channels-last."""

@@ -1,14 +1,14 @@
 """The back ends. `real` marks each clip's own frames, (B, T); None means that all are."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.parametrizations import weight_norm
 
 from lipmodels.nets.config import MULTISCALE_KERNELS, ModelConfig
-from lipmodels.nets.layers import ACTIVATIONS
+from lipmodels.nets.dense import dense_blocks
+from lipmodels.nets.layers import ACTIVATIONS, centred_unit, masked
 
 _DILATIONS = (1, 2, 4, 8)
 _FEED_FORWARD_WIDTH = 128
@@ -41,33 +41,24 @@ class _SideBySide(nn.ModuleList):
         return torch.cat([scale(steps) for scale in self], dim=1)
 
 
-def _centred_unit(inputs: int, outputs: int, dilation: int, kernel: int = 3) -> nn.Sequential:
-    reach = dilation * (kernel // 2)
-    convolution = nn.Conv1d(inputs, outputs, kernel, padding=reach, dilation=dilation)
-    return nn.Sequential(convolution, nn.BatchNorm1d(outputs), nn.PReLU(outputs))
-
-
-def _multiscale_unit(inputs: int, outputs: int, dilation: int) -> nn.Sequential:
+def _multiscale_unit(inputs: int, outputs: int, dilation: int, activation: str) -> nn.Sequential:
     share = outputs // len(MULTISCALE_KERNELS)
-    scales = (_centred_unit(inputs, share, dilation, kernel) for kernel in MULTISCALE_KERNELS)
+    scales = (
+        centred_unit(inputs, share, dilation, activation, kernel) for kernel in MULTISCALE_KERNELS
+    )
     return nn.Sequential(_SideBySide(scales))
 
 
-def _causal_unit(inputs: int, outputs: int, dilation: int) -> nn.Sequential:
+def _causal_unit(inputs: int, outputs: int, dilation: int, activation: str) -> nn.Sequential:
     convolution = weight_norm(nn.Conv1d(inputs, outputs, 3, dilation=dilation))
-    return nn.Sequential(nn.ZeroPad1d((2 * dilation, 0)), convolution, nn.ReLU())
+    padding = nn.ZeroPad1d((2 * dilation, 0))
+    return nn.Sequential(padding, convolution, ACTIVATIONS[activation](outputs))
 
 
-class _TcnKind(NamedTuple):
-    unit: Callable[[int, int, int], nn.Sequential]
-    activation: str
-    projects_every_shortcut: bool = False
-
-
-_TCN_KINDS = {
-    "centred": _TcnKind(_centred_unit, "prelu"),
-    "causal": _TcnKind(_causal_unit, "relu"),
-    "multiscale": _TcnKind(_multiscale_unit, "prelu", projects_every_shortcut=True),
+_UNITS: dict[str, Callable[[int, int, int, str], nn.Sequential]] = {
+    "centred": centred_unit,
+    "causal": _causal_unit,
+    "multiscale": _multiscale_unit,
 }
 
 
@@ -76,23 +67,25 @@ class TcnBlock(nn.Module):
 
     def __init__(self, config: ModelConfig, inputs: int, dilation: int) -> None:
         super().__init__()
-        kind, width = _TCN_KINDS[config.tcn], config.tcn_width
+        unit, width, activation = _UNITS[config.tcn], config.tcn_width, config.chosen_tcn_activation
         self.units = nn.ModuleList(
-            kind.unit(channels, width, dilation).append(nn.Dropout(config.tcn_dropout))
+            unit(channels, width, dilation, activation).append(nn.Dropout(config.tcn_dropout))
             for channels in (inputs, width)
         )
-        projects = dilation == 1 or kind.projects_every_shortcut
+        projects = dilation == 1 or config.tcn == "multiscale"
         self.shortcut = nn.Conv1d(inputs, width, 1) if projects else nn.Identity()
-        self.activation = ACTIVATIONS[kind.activation](width)
+        self.activation = ACTIVATIONS[activation](width)
 
     def forward(self, steps: Tensor, real: Tensor | None) -> Tensor:
         changed = steps
         for unit in self.units:
-            changed = unit(changed if real is None else changed * real[:, None])
+            changed = unit(masked(changed, real))
         return self.activation(changed + self.shortcut(steps))
 
 
 def tcn_blocks(config: ModelConfig, inputs: int) -> nn.ModuleList:
+    if config.tcn == "dense":
+        return dense_blocks(config, inputs)
     return nn.ModuleList(
         TcnBlock(config, inputs if dilation == 1 else config.tcn_width, dilation)
         for dilation in _DILATIONS

@@ -4,15 +4,16 @@ import fnmatch
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from lipdata.errors import LipdataError
 from lipdata.tables.reading import read_text
 from lipmodels.nets.config import require_known
+from lipmodels.nets.custom import REGISTERED, is_custom
 from lipmodels.nets.registry import MODELS, model_config
-from lipmodels.recipes.settings import Recipe, RecipeError, check_names
+from lipmodels.recipes.settings import Recipe, RecipeError, check_names, model_settings
 
 DEFAULT_RECIPE = "default"
 _NO_BASE = "none"
@@ -84,8 +85,13 @@ def parse_settings(texts: Iterable[str]) -> dict[str, Any]:
 def load_recipe(name: str | Path, model: str, changes: Mapping[str, Any] | None = None) -> Recipe:
     """The recipe as it applies to `model`, with `changes` on top."""
     recipe = Recipe.of(_settings(RECIPES.find(name), model) | dict(changes or {}))
-    model_config(model, **recipe.model_changes)
-    return recipe
+    if not is_custom(model):
+        require_known(model, [*MODELS, *REGISTERED], "model")
+        model_config(model, **recipe.model_changes)
+        return recipe
+    if given := model_settings(changes or {}):
+        raise RecipeError(f"{min(given)} is a setting of our models. Set it in {model}'s own code.")
+    return replace(recipe, model_changes={})
 
 
 def _settings(path: Path, model: str, depth: int = 0) -> dict[str, Any]:
@@ -96,8 +102,8 @@ def _settings(path: Path, model: str, depth: int = 0) -> dict[str, Any]:
             raise RecipeError(f'It is its own base. Write base = "{_NO_BASE}" in one file.')
         below = None if base == _NO_BASE else RECIPES.find(base, path.parent)
         for pattern, section in sections.items():
-            if not fnmatch.filter(MODELS, pattern):
-                require_known(pattern, MODELS, "model")
+            if not (fnmatch.filter([*MODELS, *REGISTERED], pattern) or is_custom(pattern)):
+                require_known(pattern, [*MODELS, *REGISTERED], "model")
             check_names(table(section, f'for."{pattern}"'))
             if fnmatch.fnmatch(model, pattern):
                 own |= section

@@ -43,6 +43,8 @@ class Recipe:
     crop_size: int = _one_of(0, *SIZES)
     least_clips: int = _between(0, 10**9)
     expects_init: bool = False
+    as_published: bool = False
+    freeze: bool = False
 
     optimiser: str = _one_of("adamw", "adam", "rmsprop")
     learning_rate: float = _between(1e-12, 1e30, 1e-3)
@@ -107,6 +109,16 @@ class Recipe:
 
 
 MODEL_SETTINGS = tuple(setting.name for setting in fields(ModelConfig))
+TRAINING_AIDS = (
+    "feature_norm",
+    "identity_start",
+    "stochastic_depth",
+    "norm_momentum",
+    "dropout",
+    "tcn_dropout",
+    "transformer_dropout",
+)
+"""The model settings that help it to learn, and that change no parameter's shape."""
 RECIPE_SETTINGS = tuple(own.name for own in fields(Recipe) if own.name != "model_changes")
 
 

@@ -27,7 +27,8 @@ class Inputs(NamedTuple):
     clips: Tensor
     """Normalised, (B, 1, T, H, W)."""
     lengths: Tensor | None
-    own_share: Tensor | None
+    boundaries: Tensor | None = None
+    own_share: Tensor | None = None
     """Under mixup, how much of each clip is itself; the rest is the clip before it."""
 
 
@@ -39,12 +40,13 @@ class Augmentation:
 
     def __call__(self, batch: Batch) -> Inputs:
         recipe = self._recipe
-        frames, lengths = vary_length(batch) if recipe.variable_length else batch[:2]
+        batch = vary_length(batch) if recipe.variable_length else batch
+        frames, lengths = batch[:2]
         pictures = self.pictures(frames)
         if recipe.time_mask:
             pictures = mask_time(pictures, frame_counts(frames, lengths), recipe.time_mask)
-        clips = self._normalisation(pictures, lengths)
-        return mix(clips, lengths, recipe.mixup) if recipe.mixup else Inputs(clips, lengths, None)
+        inputs = Inputs(self._normalisation(pictures, lengths), lengths, batch.boundaries)
+        return mix(inputs, recipe.mixup) if recipe.mixup else inputs
 
     def pictures(self, frames: Tensor) -> Tensor:
         """uint8 (B, T, side, side) to float grey levels (B, T, size, size)."""
@@ -107,7 +109,7 @@ def _blurred(pictures: Tensor, sigma: Tensor) -> Tensor:
     return weights @ pictures @ weights.mT
 
 
-def vary_length(batch: Batch) -> tuple[Tensor, Tensor]:
+def vary_length(batch: Batch) -> Batch:
     """Trim both ends at random, keeping the word, and then delete up to four frames."""
     lengths = frame_counts(batch.frames, batch.lengths)
     first = _up_to(batch.words[:, 0].clamp(min=0).clamp(max=lengths - 1))
@@ -116,7 +118,7 @@ def vary_length(batch: Batch) -> tuple[Tensor, Tensor]:
     remaining = real_frames(stop, length) & ~real_frames(first, length)
     count = _up_to(torch.full_like(lengths, _MOST_DELETED_FRAMES))
     lots = torch.rand(remaining.shape, device=remaining.device)
-    return without_frames(batch.frames, remaining, count, lots)
+    return without_frames(batch, remaining, count, lots)
 
 
 def mask_time(pictures: Tensor, lengths: Tensor, most: int) -> Tensor:
@@ -130,12 +132,16 @@ def mask_time(pictures: Tensor, lengths: Tensor, most: int) -> Tensor:
     return torch.where(masked[:, :, None, None], mean, pictures)
 
 
-def mix(clips: Tensor, lengths: Tensor | None, alpha: float) -> Inputs:
+def mix(inputs: Inputs, alpha: float) -> Inputs:
     """Mixup of each clip with the one before it, which never has the larger share."""
+    clips, lengths, boundaries, _ = inputs
     concentration = torch.full((len(clips),), alpha, device=clips.device)
     drawn = torch.distributions.Beta(concentration, concentration, validate_args=False).sample()
     share = torch.maximum(drawn, 1 - drawn)
     if lengths is not None:
         clips = clips * real_frames(lengths, clips.shape[2])[:, None, :, None, None]
         lengths = torch.maximum(lengths, lengths.roll(1))
-    return Inputs(clips.roll(1, 0).lerp_(clips, share[:, None, None, None, None]), lengths, share)
+    if boundaries is not None:
+        boundaries = boundaries.roll(1, 0).lerp_(boundaries, share[:, None])
+    mixed = clips.roll(1, 0).lerp_(clips, share[:, None, None, None, None])
+    return Inputs(mixed, lengths, boundaries, share)

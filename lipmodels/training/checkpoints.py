@@ -7,7 +7,7 @@ from pathlib import Path
 from torch import Tensor
 
 from lipmodels.results import Epoch, RunError, read_history, reading, record
-from lipmodels.runs import load_tensors, save_tensors
+from lipmodels.runs import Run, load_tensors, save_tensors
 from lipmodels.training.learner import Learner
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
@@ -33,18 +33,18 @@ def save_checkpoint(folder: Path, learner: Learner, position: Position) -> None:
     save_tensors(folder / CHECKPOINT_FILE, tensors, asdict(position))
 
 
-def restore_checkpoint(folder: Path, learner: Learner, epochs: int) -> Position:
+def restore_checkpoint(folder: Path, learner: Learner, run: Run) -> Position:
     """Load the folder's checkpoint into `learner`, if it has one."""
     path = folder / CHECKPOINT_FILE
     if not path.exists():
-        return _position_without_checkpoint(folder, epochs)
+        return _position_without_checkpoint(folder, run.recipe.epochs)
     with reading(path):
         tensors, notes = load_tensors(path)
         owners: defaultdict[str, dict[str, Tensor]] = defaultdict(dict)
         for key, tensor in tensors.items():
             owner, _, name = key.partition("/")
             owners[owner][name] = tensor
-        learner.model.load_state_dict(owners.pop("model"))
+        run.fill(learner.model, owners.pop("model"), path)
         if learner.average:
             learner.average.model.load_state_dict(owners.pop("average"))
         states = {int(number): state for number, state in owners.items()}

@@ -21,6 +21,8 @@ class Job:
     compile: bool = False
     tensorboard: bool = False
     checkpoint_seconds: float = 300
+    keep_freed_memory: bool = False
+    """Quicker on a CPU, but it retunes this process's allocator for good. The commands set it."""
 
     def __post_init__(self) -> None:
         if self.accumulate < 1:

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import partial
+from typing import cast
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.parallel import DistributedDataParallel
 from torch.optim.swa_utils import update_bn
@@ -15,23 +16,43 @@ from lipmodels.devices import training_precision
 from lipmodels.distributed import Ranks
 from lipmodels.loading import Batch
 from lipmodels.memory import keep_freed_memory
-from lipmodels.nets.model import LipReader
+from lipmodels.nets.model import call
 from lipmodels.runs import Run
-from lipmodels.training.augmentation import Augmentation
+from lipmodels.training.augmentation import Augmentation, Inputs
 from lipmodels.training.cuda_graphs import Replayed
+from lipmodels.training.hooks import Hooks, clip_losses
 from lipmodels.training.job import Job
-from lipmodels.training.optimisers import WeightAverage, optimiser_for
+from lipmodels.training.optimisers import WeightAverage, front_end, optimiser_for
 from lipmodels.training.sampling import Pass
 
 
+class _OnClipsAlone(nn.Module):
+    """`update_bn` passes a network one argument."""
+
+    def __init__(self, network: nn.Module, boundaries: Tensor | None) -> None:
+        super().__init__()
+        self.network, self._boundaries = network, boundaries
+
+    def forward(self, clips: Tensor) -> Tensor:
+        return call(self.network, clips, None, self._boundaries)
+
+
 class Learner:
-    def __init__(self, model: LipReader, run: Run, job: Job, ranks: Ranks) -> None:
+    def __init__(
+        self, model: nn.Module, run: Run, job: Job, ranks: Ranks, hooks: Hooks | None = None
+    ) -> None:
         device, recipe = ranks.device, run.recipe
-        if device.type == "cpu":
+        if device.type == "cpu" and job.keep_freed_memory:
             keep_freed_memory()
         self.model = model.to(device)
+        self._hooks = hooks or Hooks()
+        if isinstance(self._hooks.loss, nn.Module):
+            self._hooks.loss.to(device)
+        self._frozen = front_end(self.model) if recipe.freeze else nn.ModuleList()
+        self._frozen.requires_grad_(False)
         for weight in self.model.parameters():
-            weight.grad = torch.zeros_like(weight)  # for good: a replayed graph adds to this tensor
+            if weight.requires_grad:  # it lasts, since a replayed graph adds to this very tensor
+                weight.grad = torch.zeros_like(weight)
         self.optimiser = optimiser_for(self.model, recipe)
         self.average = WeightAverage(self.model, recipe.ema) if recipe.ema else None
         self.totals = torch.zeros(2, dtype=torch.float64, device=device)
@@ -42,12 +63,18 @@ class Learner:
         self._augmentation = Augmentation(recipe, run.crop, run.normalisation)
         self._precision = training_precision(device, job.precision)
         self._scaler = torch.amp.GradScaler(device.type, enabled=self._precision == torch.float16)
-        self._parallel = ranks.parallel(self.model)
+        self._parallel = ranks.parallel(self.model, may_skip_weights=run.config is None)
         self._forward = torch.compile(self._parallel) if job.compile else self._parallel
         self._counted, self._weight = torch.zeros(2, device=device)
         self._backward: Callable[[Batch], None] = self._add_gradients
-        if device.type == "cuda" and ranks.size == 1:
+        # A replay would skip whatever a user's code decides in Python.
+        if device.type == "cuda" and ranks.size == 1 and run.config and not self._hooks.names():
             self._backward = Replayed(self._add_gradients)
+
+    def start_epoch(self) -> None:
+        """Frozen layers also keep their batch norm statistics."""
+        self.model.train()
+        self._frozen.eval()
 
     @property
     def scored_model(self) -> nn.Module:
@@ -91,20 +118,26 @@ class Learner:
 
     def _start_norms(self, batch: Batch) -> None:
         """Forget batch norm's initial variance of 1, or early validation sees only chance."""
-        clips = self._augmentation(batch).clips
+        inputs = self._inputs(batch)
         with self._autocast():
-            update_bn([clips], self.model)
+            update_bn([inputs.clips], _OnClipsAlone(self.model, inputs.boundaries))
+
+    def _inputs(self, batch: Batch) -> Inputs:
+        return self._hooks.transformed(self._augmentation(batch))
+
+    def _losses(self, logits: Tensor, classes: Tensor) -> Tensor:
+        if self._hooks.loss is not None:
+            return clip_losses(self._hooks.loss, int(self._counted), logits, classes)
+        smoothing = self._run.recipe.label_smoothing
+        return functional.cross_entropy(
+            logits, classes, reduction="none", label_smoothing=smoothing
+        )
 
     def _add_gradients(self, batch: Batch) -> None:
-        clips, lengths, own_share = self._augmentation(batch)
+        clips, lengths, boundaries, own_share = self._inputs(batch)
         with self._autocast():
-            logits = self._forward(clips, lengths)
-        loss_for = partial(
-            functional.cross_entropy,
-            logits.float(),
-            reduction="none",
-            label_smoothing=self._run.recipe.label_smoothing,
-        )
+            logits = call(cast(nn.Module, self._forward), clips, lengths, boundaries)
+        loss_for = partial(self._losses, logits.float())
         losses = loss_for(batch.classes)
         if own_share is not None:
             losses = loss_for(batch.classes.roll(1)).lerp(losses, own_share)

@@ -10,6 +10,7 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 from lipmodels.nets.model import LipReader
 from lipmodels.recipes import Recipe
 
+FRONT_END = ("stem", "trunk", "backbone")
 _RMS_DECAY, _RMS_MOMENTUM, _RMS_EPS = 0.9, 0.9, 1e-3
 
 
@@ -42,15 +43,21 @@ class TensorFlowRMSProp(torch.optim.Optimizer):
             torch._foreach_sub_(weights, momenta)
 
 
-def optimiser_for(model: LipReader, recipe: Recipe) -> torch.optim.Optimizer:
-    """Norms, gains and biases do not decay, and the back end has its own share of the rate."""
-    front_end = {*model.stem.parameters(), *model.trunk.parameters()}
+def front_end(model: nn.Module) -> nn.ModuleList:
+    """The layers that turn frames into features. A user's network may have none by these names."""
+    return nn.ModuleList(layer for name, layer in model.named_children() if name in FRONT_END)
+
+
+def optimiser_for(model: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
+    """Norms, gains and biases do not decay, and our back ends have their own share of the rate."""
+    at_full_rate = set((front_end(model) if isinstance(model, LipReader) else model).parameters())
+    learning = [parameter for parameter in model.parameters() if parameter.requires_grad]
     groups: list[dict[str, Any]] = [
         {
             "params": [
                 parameter
-                for parameter in model.parameters()
-                if (parameter.squeeze().ndim > 1, parameter in front_end) == (decays, in_front)
+                for parameter in learning
+                if (parameter.squeeze().ndim > 1, parameter in at_full_rate) == (decays, in_front)
             ],
             "weight_decay": recipe.weight_decay if decays else 0,
             "rate_share": 1.0 if in_front else recipe.back_end_rate,
@@ -58,6 +65,7 @@ def optimiser_for(model: LipReader, recipe: Recipe) -> torch.optim.Optimizer:
         for decays in (True, False)
         for in_front in (True, False)
     ]
+    groups = [group for group in groups if group["params"]]
     if recipe.optimiser == "rmsprop":
         return TensorFlowRMSProp(groups, recipe.learning_rate)
     adam = torch.optim.AdamW if recipe.optimiser == "adamw" else torch.optim.Adam

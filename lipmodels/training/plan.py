@@ -5,14 +5,18 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lipdata.errors import DatasetError
+from lipdata.errors import DatasetError, quoted
 from lipdata.store.dataset import Dataset
 from lipdata.vocabulary import captions
+from lipmodels.boundaries import with_boundaries
 from lipmodels.inputs import Normalisation
+from lipmodels.nets.config import ModelConfig
+from lipmodels.nets.custom import Builder
 from lipmodels.nets.registry import model_config
 from lipmodels.recipes import Recipe, RecipeError
+from lipmodels.recipes.settings import TRAINING_AIDS
 from lipmodels.results import RunError
-from lipmodels.runs import Run, RunClips, clips_digest
+from lipmodels.runs import Run, RunClips, clips_digest, format_version
 from lipmodels.training.holdout import choose_parts
 from lipmodels.training.pretrained import Pretrained
 
@@ -29,6 +33,9 @@ class Request:
     split_name: str | None
     allow_leaks: bool
     title: str | None
+    builder: Builder | None
+    """Of a user's own network."""
+    customised: dict[str, str]
 
 
 class Plan(NamedTuple):
@@ -39,18 +46,20 @@ class Plan(NamedTuple):
 
 def plan_run(data: Dataset, request: Request) -> Plan:
     recipe, init = request.recipe, request.init
-    data = data.using(request.split_name)
+    config = _config(request)
     _require_fit(data, request)
     parts = choose_parts(data, recipe, request.allow_leaks, init.learnt() if init else set())
+    if config and config.word_boundaries:
+        parts = parts._replace(
+            train=with_boundaries(parts.train), validation=with_boundaries(parts.validation)
+        )
     _report_misfits(parts.train, request)
     used = {*parts.train.column("label"), *parts.validation.column("label")}
     labels = [label for label in data.labels if label in used]
     inherits = init and init.run.normalisation.kind == recipe.normalisation
     run = Run(
         model=request.model,
-        config=(init.run.config if init else model_config(request.model)).changed(
-            **recipe.model_changes
-        ),
+        config=config,
         labels=labels,
         crop=data.crop,
         normalisation=init.run.normalisation
@@ -66,13 +75,24 @@ def plan_run(data: Dataset, request: Request) -> Plan:
         leaks=parts.leaks,
         init=str(init.folder) if init else None,
         init_weights=init.digest if init else None,
+        customised=request.customised,
+        terms=init.run.terms if init else None,
     )
     return Plan(run, parts.train, parts.validation)
+
+
+def _config(request: Request) -> ModelConfig | None:
+    if request.builder:
+        return None
+    base = (request.init and request.init.config_for(request.recipe)) or model_config(request.model)
+    return base.changed(**request.recipe.model_changes)
 
 
 def _require_fit(data: Dataset, request: Request) -> None:
     if len(set(data.column("label"))) < 2:
         raise DatasetError(f"{data.path} has clips of fewer than two words. Prepare more words.")
+    if request.recipe.freeze and not request.init:
+        raise RecipeError("--freeze would keep a random stem and trunk. Add --init RUN.")
     if (size := request.recipe.crop_size) not in (0, data.crop.size):
         raise RecipeError(
             f"The recipe is for crops of {size} pixels, and {data.path} has {data.crop.size}. "
@@ -105,15 +125,23 @@ def clips_of(plan: Plan, init: Pretrained | None = None) -> RunClips:
 def recall_run(folder: Path, data: Dataset, request: Request) -> Plan:
     """The folder's run with its original clips. Raises unless it is the same experiment."""
     run, clips = Run.read(folder), RunClips.read(folder)
-    stored = _identity(run.model, run.recipe, run.init_weights, run.split_name)
-    asked = _identity(
+    if run.imported:
+        raise RunError(
+            f"{folder} holds imported weights. To fine-tune them, name a new folder and add "
+            f"--init {quoted(folder)}."
+        )
+    stored = run.customised | _identity(run.model, run.recipe, run.init_weights, run.split_name)
+    asked = request.customised | _identity(
         request.model,
         request.recipe,
         request.init.digest if request.init else None,
         request.split_name or run.split_name,
     )
+    # Runs of format 1 were begun before these recipes kept to the papers' models.
+    predates = request.recipe.as_published and format_version(folder) == 1
+    excused = ("as_published", "normalisation", *TRAINING_AIDS) if predates else ()
     for name in stored | asked:
-        if asked.get(name) != stored.get(name):
+        if asked.get(name) != stored.get(name) and name not in excused:
             raise RunError(
                 f"{folder} holds another experiment: its {name} is {stored.get(name, 'unset')}, "
                 f"not {asked.get(name, 'unset')}. Repeat its command to resume it, or name a new "

@@ -3,24 +3,27 @@
 import logging
 import os
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import torch
+from torch import nn
 
 from lipdata.disk.files import PARTIAL_SUFFIX, holds_files
 from lipdata.store.dataset import Dataset
 from lipdata.store.lease import Lease
 from lipdata.store.metadata import WORK_FOLDER
 from lipmodels.distributed import Ranks, joined
-from lipmodels.nets.model import LipReader
-from lipmodels.nets.registry import build
+from lipmodels.nets.cost import network_cost
+from lipmodels.nets.custom import Builder, builder_named, is_custom
 from lipmodels.recipes import load_recipe
 from lipmodels.recipes.files import DEFAULT_RECIPE
 from lipmodels.results import Epoch, RunError, best_epoch
-from lipmodels.runs import CLIPS_FILE, Run, is_run
+from lipmodels.runs import CLIPS_FILE, Run, clips_digest, is_run
+from lipmodels.training.hooks import Hooks, Loss, Transform
 from lipmodels.training.job import Job, StopSignals
+from lipmodels.training.network import starting_network
 from lipmodels.training.plan import Plan, Request, clips_of, plan_run, recall_run
 from lipmodels.training.pretrained import Pretrained
 from lipmodels.training.trainer import Trainer
@@ -45,7 +48,7 @@ class TrainingResult:
 
 
 def train(
-    dataset: str | Path,
+    dataset: str | Path | Dataset,
     run: str | Path,
     model: str | None = None,
     *,
@@ -56,22 +59,31 @@ def train(
     title: str | None = None,
     device: str | None = None,
     job: Job | None = None,
+    transform: Transform | None = None,
+    loss: Loss | None = None,
     **settings: Any,
 ) -> TrainingResult:
     """Train `model` into the folder `run`, or resume it. Every rank of a job makes this call.
 
+    `dataset` may be an opened one, or a subset of it. `model` is one of ours, a registered name,
+    or `package.module:build`. `transform(clips)` and `loss(logits, classes)` join each step.
     `settings` change the recipe or the model, as in `epochs=12, stem_pool=True`.
     """
-    folder, job = Path(run), job or Job()
-    pretrained = Pretrained(Path(init)) if init else None
-    model = model or (pretrained.run.model if pretrained else DEFAULT_MODEL)
+    folder, job, hooks = Path(run), job or Job(), Hooks(transform, loss)
+    pretrained = Pretrained(Path(init), model) if init else None
+    builder = _custom_builder(model, pretrained)
+    model = pretrained.model if pretrained else model or DEFAULT_MODEL
     chosen = load_recipe(recipe, model, settings)
     if pretrained:
-        chosen = pretrained.inherited_by(chosen, model, settings)
-    request = Request(model, chosen, pretrained, split_name, allow_leaks, title)
-    with joined(device) as ranks, ExitStack() as held:
+        chosen = pretrained.inherited_by(chosen, settings)
+    # The steps seed torch's generator, which belongs to the calling program.
+    with joined(device) as ranks, ExitStack() as held, torch.random.fork_rng(devices=[]):
         with ranks.together():
-            data = Dataset(dataset)
+            data, subset = _opened(dataset, split_name)
+            request = Request(
+                *(model, chosen, pretrained, split_name, allow_leaks, title, builder),
+                customised=subset | hooks.names(),
+            )
             plan = _claim(folder, data, request, held) if ranks.leads else None
         plan = plan or recall_run(folder, data, request)
         logger.info(
@@ -79,8 +91,8 @@ def train(
             *(model, len(plan.train), ranks, len(plan.validation), plan.run.validation),
         )
         if pretrained:
-            logger.info("Its model settings and normalisation come from %s.", init)
-        history = _fit(folder, plan, _network(plan.run, pretrained), job, ranks)
+            pretrained.describe(plan.run)
+        history = _fit(folder, plan, _network(folder, plan.run, request), job, ranks, hooks)
     return TrainingResult(
         str(folder),
         len(plan.train),
@@ -92,15 +104,35 @@ def train(
     )
 
 
+def _custom_builder(model: str | None, pretrained: Pretrained | None) -> Builder | None:
+    """Only `model` may cause an import, and never the name in the run of `--init`."""
+    if pretrained and pretrained.run.config is None:
+        return pretrained.run.required_builder(pretrained.folder, model)
+    return builder_named(model) if model and is_custom(model) else None
+
+
+def _opened(
+    dataset: str | Path | Dataset, split_name: str | None
+) -> tuple[Dataset, dict[str, str]]:
+    """The clips under the split that was asked for, and what a run records of a subset."""
+    if not isinstance(dataset, Dataset):
+        return Dataset(dataset, split_name), {}
+    data = dataset.using(split_name) if split_name else dataset
+    return data, {"subset": clips_digest(data)} if len(data) != len(Dataset(data.path)) else {}
+
+
 def _claim(folder: Path, data: Dataset, request: Request, held: ExitStack) -> Plan:
-    """Nothing is written until the request has proved sound."""
+    """Nothing is written until the request has passed its checks."""
     new = None
     if not is_run(folder):
         if holds_files(folder, besides=(WORK_FOLDER, CLIPS_FILE)):
             raise RunError(f"{folder} exists and is not a run. Name a new or empty folder.")
         new = plan_run(data, request)
-        if request.init:
-            _network(new.run, request.init)
+        if request.init or request.builder:
+            network = _network(folder, new.run, request)
+        if request.builder:
+            cost = network_cost(network.eval(), *new.run.clip_shape)
+            new = new._replace(run=replace(new.run, cost=cost))
     (folder / WORK_FOLDER).mkdir(parents=True, exist_ok=True)
     requeued = "SLURM_RESTART_COUNT" in os.environ  # its earlier self may have died with its node
     held.enter_context(Lease(folder / WORK_FOLDER, "train", None, requeued * _LEASE_LAPSES_SECONDS))
@@ -113,10 +145,12 @@ def _claim(folder: Path, data: Dataset, request: Request, held: ExitStack) -> Pl
     return new
 
 
-def _fit(folder: Path, plan: Plan, network: LipReader, job: Job, ranks: Ranks) -> list[Epoch]:
+def _fit(
+    folder: Path, plan: Plan, network: nn.Module, job: Job, ranks: Ranks, hooks: Hooks
+) -> list[Epoch]:
     try:
         with StopSignals() as signals:
-            return Trainer(folder, plan, network, job, ranks).fit(signals)
+            return Trainer(folder, plan, network, job, ranks, hooks).fit(signals)
     except torch.OutOfMemoryError as error:
         raise RunError(
             f"{ranks.device} ran out of memory. Run it again with --accumulate "
@@ -124,9 +158,6 @@ def _fit(folder: Path, plan: Plan, network: LipReader, job: Job, ranks: Ranks) -
         ) from error
 
 
-def _network(run: Run, pretrained: Pretrained | None) -> LipReader:
-    torch.manual_seed(run.recipe.seed)
-    network = build(run.config, len(run.labels))
-    if pretrained:
-        pretrained.load_into(network, run.labels)
-    return network
+def _network(folder: Path, run: Run, request: Request) -> nn.Module:
+    builder = request.builder or run.required_builder(folder, None)
+    return starting_network(run, builder, request.init)

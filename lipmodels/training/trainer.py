@@ -10,15 +10,16 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch import nn
 
 from lipdata.progress import progress_bar
 from lipmodels.distributed import Ranks
 from lipmodels.evaluation.scoring import score
 from lipmodels.loading import Loader
-from lipmodels.nets.model import LipReader
 from lipmodels.results import WEIGHTS_FILE, Epoch, RunError, best_epoch, save_history, weights_file
 from lipmodels.runs import save_tensors
 from lipmodels.training.checkpoints import restore_checkpoint, save_checkpoint
+from lipmodels.training.hooks import Hooks
 from lipmodels.training.job import Interrupted, Job, StopSignals
 from lipmodels.training.learner import Learner
 from lipmodels.training.plan import Plan
@@ -32,13 +33,16 @@ _LEAST_SOUND_PASS = 4
 
 
 class Trainer:
-    def __init__(self, folder: Path, plan: Plan, model: LipReader, job: Job, ranks: Ranks) -> None:
+    def __init__(
+        self, folder: Path, plan: Plan, model: nn.Module, job: Job, ranks: Ranks, hooks: Hooks
+    ) -> None:
         self._folder = folder
         self._run = plan.run
         self._job = job
         self._ranks = ranks
         self._training, self._validation = (
-            Loader(part, plan.run.labels, ranks.device) for part in (plan.train, plan.validation)
+            Loader(part, plan.run.labels, ranks.device, plan.run.word_boundaries)
+            for part in (plan.train, plan.validation)
         )
         recipe = plan.run.recipe
         self._sampler = Sampler(
@@ -50,8 +54,8 @@ class Trainer:
                 "Raise --batch-size, or use fewer ranks or passes.",
                 self._sampler.pass_size,
             )
-        self._learner = Learner(model, plan.run, job, ranks)
-        self._position = restore_checkpoint(folder, self._learner, recipe.epochs)
+        self._learner = Learner(model, plan.run, job, ranks, hooks)
+        self._position = restore_checkpoint(folder, self._learner, plan.run)
         self._saved_at = time.monotonic()
 
     def fit(self, signals: StopSignals) -> list[Epoch]:
@@ -84,7 +88,7 @@ class Trainer:
         done = position.step - epoch * per_epoch
         remaining = self._sampler.epoch(epoch)[done:]
         batches = self._training.load(share.positions for passes in remaining for share in passes)
-        self._learner.model.train()
+        self._learner.start_epoch()
         with progress_bar(len(remaining), f"Epoch {epoch + 1}", "step", transient=True) as bar:
             for passes in remaining:
                 rate = self._run.recipe.rate_at(position.step, per_epoch)
