@@ -6,16 +6,23 @@ import numpy as np
 RATE = 16_000
 PER_FRAME = RATE // 25
 FRAMES = 75
+TUNED_ON = ("s1", "s2", "s3", "s10", "s20", "s26", "s33")
+"""The speakers that thresholds were set on."""
 
 
-def sentence(path):
-    """Its 75 frames, its sound, and its words as (first frame, last frame) in fractions."""
+def decoded(path):
     with av.open(str(path)) as source:
         frames = [frame.to_ndarray(format="rgb24") for frame in source.decode(video=0)]
     with av.open(str(path)) as source:
         mono = av.AudioResampler("flt", "mono", RATE)
         parts = [part.to_ndarray()[0] for f in source.decode(audio=0) for part in mono.resample(f)]
-    sound = np.concatenate([*parts, np.zeros(RATE, np.float32)])[: FRAMES * PER_FRAME]
+    return frames, np.concatenate(parts)
+
+
+def sentence(path):
+    """Its 75 frames, its sound, and its words as (first frame, last frame) in fractions."""
+    frames, sound = decoded(path)
+    sound = np.pad(sound, (0, RATE))[: FRAMES * PER_FRAME]
     timing = path.parents[2] / "align" / path.parent.name / f"{path.stem}.align"
     lines = (line.split() for line in timing.read_text(encoding="ascii").splitlines())
     words = [(int(a) / 1000, int(b) / 1000) for a, b, word in lines if word not in ("sil", "sp")]

@@ -13,7 +13,7 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from grid_sittings import joined, one_shot, write
+from grid_sittings import TUNED_ON, joined, one_shot, write
 from large_videos import decode, filmed, repeated
 from measuring import LIPDATA, measure, row
 
@@ -24,7 +24,6 @@ from lipdata.sittings.segmenting import segment
 from lipdata.sittings.take_features import looks
 from lipdata.video import open_video
 
-TUNED_ON = ("s1", "s2", "s3", "s10", "s20", "s26", "s33")
 TRIALS = 50
 
 

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from lipdata import settings
+
 from . import shared
 from .shared import PATH, show
 
@@ -188,6 +190,7 @@ def _time(_context: click.Context, _option: click.Parameter, text: str | None) -
 @click.option("--start", callback=_time, default="0", metavar="TIME", help="Skip what is before.")
 @click.option("--end", callback=_time, metavar="TIME", help="Skip what is after: 83.5 or 1:23.5.")
 @click.option("--lips-only", is_flag=True, help="Ignore the sound.")
+@click.option("--landmarker", type=click.Choice(settings.LANDMARKERS), help="[default: dlib]")
 @click.option("--review", is_flag=True, help="Write the review page even if all agrees.")
 @shared.overwrite_option
 @shared.json_option

@@ -7,7 +7,7 @@ import av
 import cv2
 import numpy as np
 
-from lipdata.synthetic import talking_face
+from lipdata.synthetic import WORD_FRAMES, WORDS, talking_face
 
 RATE = 16_000
 
@@ -52,6 +52,16 @@ def voice(frames, *bursts, hiss=0.001):
     return sound.astype(np.float32)
 
 
+def spoken(frames, word, middle, pitch=180):
+    """A voice that is as loud as the mouth of `face(word, middle=middle)` is open."""
+    time = np.arange(frames * RATE // 25) / RATE
+    openings = [opening for opening, _ in WORDS[word]]
+    phase = (time * 25 - middle) / WORD_FRAMES + 0.5
+    loudness = np.interp(phase, np.linspace(0, 1, len(openings)), openings) ** 2
+    harmonics = sum(0.03 * np.sin(2 * np.pi * pitch * k * time) for k in (1, 2, 3, 5, 8))
+    return (voice(frames, hiss=0.0003) + loudness * harmonics).astype(np.float32)
+
+
 def record(
     path,
     frames,
@@ -66,7 +76,10 @@ def record(
     options=None,
     configure=None,
 ):
-    """`times` gives each frame's second; `configure(stream)` sets whatever else a camera tags."""
+    """`times` gives each frame's second; `configure(stream)` sets whatever else a camera tags.
+
+    `sound` is mono samples, an array of two channels, or a list of such tracks.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     defaults = {
         "libx264": {"crf": "16", "preset": "superfast"},
@@ -84,7 +97,8 @@ def record(
             stream.codec_context.time_base = Fraction(1, 1000)
         if configure:
             configure(stream)
-        packets = [] if sound is None else _sound_packets(output, sound)
+        tracks = sound if isinstance(sound, list) else [] if sound is None else [sound]
+        packets = [packet for track in tracks for packet in _sound_packets(output, track)]
         for number, shown in enumerate(frames):
             rgb = shown if shown.ndim == 3 else cv2.cvtColor(shown, cv2.COLOR_GRAY2RGB)
             frame = av.VideoFrame.from_ndarray(rgb, "rgb24")
@@ -99,8 +113,9 @@ def record(
 
 
 def _sound_packets(output, sound):
-    stream = output.add_stream("aac", RATE, layout="mono")
-    frame = av.AudioFrame.from_ndarray(sound[None], "fltp", "mono")
+    layout = "stereo" if sound.ndim == 2 else "mono"
+    stream = output.add_stream("aac", RATE, layout=layout)
+    frame = av.AudioFrame.from_ndarray(np.atleast_2d(sound), "fltp", layout)
     frame.sample_rate, frame.pts = RATE, 0
     return [*stream.encode(frame), *stream.encode()]
 
@@ -115,3 +130,17 @@ def save_images(folder, frames, name="{}.png", first=1):
 
 def correlation(first, second):
     return np.corrcoef(first.ravel(), second.ravel())[0, 1]
+
+
+def counter(count):
+    """Frames that show their own number in two bands."""
+    frames = np.zeros((count, 32, 32), np.uint8)
+    frames[:, :16], frames[:, 16:] = (
+        part[:, None, None] * 8 for part in np.divmod(np.arange(count), 30)
+    )
+    return frames
+
+
+def number_on(picture):
+    pixels = picture.cut(picture.region()).pixels
+    return 30 * round(pixels[4:12].mean() / 8) + round(pixels[20:28].mean() / 8)

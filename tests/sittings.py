@@ -27,11 +27,14 @@ def sound_of(event):
     return beat.astype(np.float32)
 
 
-def film(path, events, sound=True, speaker=0):
-    """An event is a word, a noise with still lips, None for a pause, or (seen, heard)."""
+def film(path, events, sound=True, speaker=0, tracks=lambda heard: heard):
+    """An event is a word, a noise with still lips, None for a pause, or (seen, heard).
+
+    `tracks` turns the true sound into what is recorded.
+    """
     pairs = [e if isinstance(e, tuple) else (e if e in HERTZ else None, e) for e in events]
     frames = np.concatenate([pictures(seen, speaker) for seen, _ in pairs])
-    heard = np.concatenate([sound_of(event) for _, event in pairs]) if sound else None
+    heard = tracks(np.concatenate([sound_of(event) for _, event in pairs])) if sound else None
     return record(path, frames, sound=heard)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from recordings import correlation, face, placed, record, save_images, scaled
+from recordings import correlation, counter, face, number_on, placed, record, save_images, scaled
 
 import lipdata
 from lipdata.video import Region, open_video
@@ -187,20 +187,6 @@ def test_half_a_file_is_flagged(name, cropper, tmp_path):
     assert "truncated" not in cropper(path).flags
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 6 // 10])
     assert "truncated" in cropper(path).flags
-
-
-def counter(count):
-    """Frames that show their own number in two bands."""
-    frames = np.zeros((count, 32, 32), np.uint8)
-    frames[:, :16], frames[:, 16:] = (
-        part[:, None, None] * 8 for part in np.divmod(np.arange(count), 30)
-    )
-    return frames
-
-
-def number_on(picture):
-    pixels = picture.cut(picture.region()).pixels
-    return 30 * round(pixels[4:12].mean() / 8) + round(pixels[20:28].mean() / 8)
 
 
 @given(gaps=st.lists(st.integers(4, 70), min_size=2, max_size=40), start=st.integers(0, 9000))

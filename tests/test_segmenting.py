@@ -1,5 +1,6 @@
 import csv
 from collections import Counter
+from dataclasses import asdict
 from pathlib import Path
 
 import browsing
@@ -7,11 +8,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from recordings import record
+from recordings import RATE, record
 from sittings import BEAT, film, middles, pictures, sound_of
 
 import lipdata
 from lipdata.sittings.matching import match
+from lipdata.sittings.segmenting import segment
 
 EVENTS = ["cough", "ma", "wu", "helper", "yao", "mama"]
 SAID = ["ma", "wu", "yao", "mama"]
@@ -89,6 +91,34 @@ def test_takes_are_found_across_the_parts_of_a_long_sitting(cli, tmp_path):
 def test_start_and_end_keep_the_videos_clock(cli, sitting):
     takes = cli("segment", sitting, "--start", "0:03.2", "--end", 8, "--json")
     assert centres(takes) == pytest.approx(middles(EVENTS)[1:3], abs=0.1)
+
+
+@pytest.mark.parametrize("seconds", [0.5, 0.9, -0.4])
+def test_takes_have_the_times_of_the_lips_when_the_sound_is_out_of_step(seconds, tmp_path, caplog):
+    events = ["ma", "wu", None, "yao", "mama", None]
+    video = film(tmp_path / "v.mp4", events, tracks=lambda s: np.roll(s, round(seconds * RATE)))
+    found = segment(video)
+    assert centres(map(asdict, found.takes)) == pytest.approx(middles(events), abs=0.16)
+    assert found.sound_offset == pytest.approx(seconds, abs=0.16)
+    assert ("later" if seconds > 0 else "earlier") in caplog.text
+
+
+def test_the_microphone_may_be_the_second_track_and_in_opposite_phase(cli, tmp_path):
+    prompting = np.roll(np.tile(sound_of("helper"), 4), -len(sound_of(None)) * 2 // 5)
+    video = film(tmp_path / "v.mkv", SAID, tracks=lambda s: [prompting, np.stack([s, -s])])
+    takes = cli("segment", video, "--json")
+    assert centres(takes) == pytest.approx(middles(SAID), abs=0.1)
+    assert takes[0]["found_by"] == "sound"
+
+
+@pytest.mark.parametrize("jump", [0, 3600])
+def test_takes_have_a_players_times(jump, cli, tmp_path):
+    """The picture starts 0.8 s after the sound, and its clock may jump before the last word."""
+    frames = np.concatenate([pictures(word) for word in SAID[:3]])
+    times = 0.8 + np.arange(len(frames)) / 25 + jump * (np.arange(len(frames)) >= 2 * BEAT)
+    video = record(tmp_path / "v.mkv", frames, times=times, sound=sound_of(None))
+    expected = 0.8 + np.add(middles(SAID[:3]), [0, 0, jump])
+    assert centres(cli("segment", video, "--json")) == pytest.approx(expected, abs=0.2)
 
 
 def test_the_manifest_gives_clips_centred_on_each_word(cli, sitting, prompts, prepare, tmp_path):

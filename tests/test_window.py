@@ -51,7 +51,7 @@ def test_speech_at_the_very_start_needs_no_padding(cropper, tmp_path):
 
 @pytest.mark.parametrize(("frames", "first"), [(29, 0), (31, 1), (32, 1)])
 def test_a_take_that_nearly_fits_is_centred_unheard(frames, first, cropper, tmp_path, monkeypatch):
-    monkeypatch.delattr("lipdata.video.sound.Sound.loudness")
+    monkeypatch.delattr("lipdata.video.sound.Sound.samples")
     crop = cropper(record(tmp_path / "a.mp4", face(frames=frames), sound=voice(frames, (0, 8))))
     assert (crop.first_frame, crop.centred_by) == (first, "middle")
 
@@ -87,7 +87,7 @@ def test_a_second_utterance_is_flagged(cropper, tmp_path):
 
 
 def test_a_long_silent_take_is_searched_in_parts(cropper, tmp_path, monkeypatch):
-    monkeypatch.setattr("lipdata.roi.window._WATCHED_AT_ONCE", 240)
+    monkeypatch.setattr("lipdata.roi.word_search._WATCHED_AT_ONCE", 240)
     crop = cropper(record(tmp_path / "a.mp4", face(frames=400, middle=243, side=160)))
     assert abs(middle_of(crop) - 243) <= 3
 

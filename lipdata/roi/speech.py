@@ -6,18 +6,23 @@ import numpy as np
 
 from lipdata.arrays import Floats, moving_mean, runs
 from lipdata.faces.track import CHEEKS, FACE, LIPS, Track
+from lipdata.roi.audio_features import SILENCE_DB, Heard
 from lipdata.roi.flags import MOVING_LIPS
 
 _SOUND_PAUSE, _LIP_PAUSE = 8, 12
 """Frames of quiet that still belong to one utterance. Lips hold still through a long vowel."""
 
-_AUDIBLE_POWER = 1e-6
+_AUDIBLE_DB = -35
 _LEAST_CONTRAST_DB = 12
 """Between the loudest and the quiet frames. Hiss and hum have less."""
 _VOWEL_DB, _CONSONANT_DB = 25, 38
 """How far below the loudest frame each still counts."""
 _SHORTEST_VOWEL = 3
 """Frames. A click or a tap on the phone is shorter."""
+VOICED = 0.55
+"""The least `Heard.voicing` of a vowel."""
+_UNSEEN_VOICE, _SOFT_EDGE = 8, 2
+"""Frames by which a voice can outlast its lips' motion at either end, and usually does."""
 
 _STIR, _MOVEMENT = 0.05, 0.2
 """Parts of the peak motion: what counts at all, and what a burst must reach."""
@@ -32,13 +37,12 @@ class Utterance(NamedTuple):
     """Compares utterances that were found in the same way."""
 
 
-def heard(power: Floats, first_frame: int) -> list[Utterance]:
-    """The utterances in each frame's sound power; none in silence or steady noise."""
-    if power.max() < _AUDIBLE_POWER:
+def heard(level: Floats, first_frame: int) -> list[Utterance]:
+    """The utterances in `Heard.level`; none in silence or steady noise."""
+    if level.max() < _AUDIBLE_DB:
         return []
-    level = 10 * np.log10(power + power.max() * 1e-9)
     # Digital silence, as an editor pads with, says nothing of the room's noise.
-    floor = np.percentile(level[power > power.max() * 1e-8], 10)
+    floor = np.percentile(level[level > max(level.max() - 80, SILENCE_DB + 15)], 10)
     peak = np.minimum(level[1:], level[:-1]).max(initial=floor)  # a click is not the peak
     if peak - floor < _LEAST_CONTRAST_DB:
         return []
@@ -50,6 +54,24 @@ def heard(power: Floats, first_frame: int) -> list[Utterance]:
         if len(run) >= _SHORTEST_VOWEL and level[run.start : run.stop].max() > vowel
     ]
     return _utterances(sounds, np.maximum(level - consonant, 0), _SOUND_PAUSE, first_frame)
+
+
+def strongest(utterances: list[Utterance]) -> range:
+    return max(utterances, key=lambda utterance: utterance.strength).frames
+
+
+def is_voiced(sound: Heard, rows: range) -> bool:
+    """Whether these rows hold a vowel, which a breath, a rustle or a knock does not."""
+    level, voicing, _ = sound.part(rows)
+    vowels = (voicing > VOICED) & (level > level.max() - _VOWEL_DB)
+    return bool(vowels.sum() >= _SHORTEST_VOWEL)
+
+
+def spoken_part(voice: range, lips: range) -> range:
+    """`voice`, without an end that goes on too long with the lips at rest to be their own."""
+    start = lips.start - _SOFT_EDGE if voice.start < lips.start - _UNSEEN_VOICE else voice.start
+    stop = lips.stop + _SOFT_EDGE if voice.stop > lips.stop + _UNSEEN_VOICE else voice.stop
+    return range(start, stop)
 
 
 def lip_motion(track: Track, frames: range) -> Floats:

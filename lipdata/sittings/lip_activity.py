@@ -16,6 +16,7 @@ from lipdata.faces.track import LIPS, Sighting, Track
 from lipdata.faces.tracker import Tracker
 from lipdata.progress import progress_bar
 from lipdata.roi.speech import lip_motion
+from lipdata.roi.synchrony import SIGNALS, lip_signals
 from lipdata.settings import FPS
 from lipdata.video import Picture, Video
 
@@ -44,6 +45,8 @@ class Watched:
     """A number that changes whenever the tracker starts on a face; -1 where there is none."""
     cut: Mask
     """Whether the frame is the first of a shot."""
+    signals: Floats
+    """What `synchrony` compares with the sound."""
     lips: dict[int, Pixels] = field(default_factory=dict)
     portraits: dict[int, Pixels] = field(default_factory=dict)
     """As JPEG. These two hold the frames that were tracked."""
@@ -74,10 +77,13 @@ class _Hurried(Video):
 
 def watch(video: Video, frames: range, tracker: Tracker, portraits: bool = False) -> Watched:
     length = video.length
-    watched = Watched(np.zeros(length), np.full(length, -1), np.zeros(length, bool))
+    watched = Watched(
+        np.zeros(length), np.full(length, -1), np.zeros(length, bool), np.zeros((length, SIGNALS))
+    )
     change, last_glance = np.zeros(length), None
     unmeasured, face, settled = Track(), -1, 0
-    for frame, picture, sighting, is_new in _speaker(video, frames, tracker):
+    speaker = (found for part in video.pictured(frames) for found in _speaker(video, part, tracker))
+    for frame, picture, sighting, is_new in speaker:
         glance = _glance(picture)
         if is_new:
             _measure(unmeasured, change, settled, watched)
@@ -102,7 +108,7 @@ def _speaker(
     video: Video, frames: range, tracker: Tracker
 ) -> Iterator[tuple[int, Picture, Sighting, bool]]:
     """The largest face in each tracked frame that has one, and whether its track is new."""
-    steps = range(frames.start // STEP, (frames.stop - 1) // STEP + 1)
+    steps = range(-(-frames.start // STEP), (frames.stop - 1) // STEP + 1)
     followed = None
     with progress_bar(STEP * len(steps), "Watching", "frame", transient=True) as bar:
         for pictures, tracks in tracker.blocks(_Hurried(video), steps):
@@ -129,8 +135,13 @@ def _measure(track: Track, change: Floats, settled: int, watched: Watched) -> No
     first = max(start, settled)
     watched.cut[first + 1 : stop] = _stands_out(change[start:stop])[first + 1 - start :]
     edges = [start, *(start + 1 + np.flatnonzero(watched.cut[start + 1 : stop])).tolist(), stop]
-    motion = np.concatenate([lip_motion(track, shot) for shot in map(range, edges, edges[1:])])
+    motion, signals = np.zeros(stop - start), np.zeros((stop - start, SIGNALS))
+    for shot in map(range, edges, edges[1:]):
+        motion[shot.start - start : shot.stop - start] = lip_motion(track, shot)
+        if seen := track.seen_in(shot):
+            signals[np.subtract(seen, start)] = lip_signals(track.thumbnails(shot))
     watched.motion[first:stop] = motion[first - start :]
+    watched.signals[first:stop] = signals[first - start :]
 
 
 def _stands_out(change: Floats) -> Mask:

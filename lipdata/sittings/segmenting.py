@@ -5,14 +5,16 @@ from itertools import count
 from pathlib import Path
 
 from lipdata.errors import ClipError, LipdataError
+from lipdata.faces.landmarkers import usable_landmarker
 from lipdata.faces.tracker import Tracker
 from lipdata.pages.writing import check_page
+from lipdata.roi.synchrony import Sync
 from lipdata.settings import FPS
-from lipdata.sittings.audio_features import listen
 from lipdata.sittings.lip_activity import watch
 from lipdata.sittings.matching import Divergence, Matching, match
 from lipdata.sittings.prompts import Prompts, read_prompts
-from lipdata.sittings.review import write_review
+from lipdata.sittings.review import span_seconds, write_review
+from lipdata.sittings.sound_track import speakers_track
 from lipdata.sittings.take_features import looks
 from lipdata.sittings.takes import find_takes
 from lipdata.sources.manifest import relative_source
@@ -24,7 +26,7 @@ from lipdata.video import Video, open_video
 class Take:
     start: float
     end: float
-    """Of the speech, in seconds from the video's first frame."""
+    """Of the speech, in a player's seconds. Where the sound is out of step, they are the lips'."""
     found_by: str
     """`sound`, which the lips confirmed, or `lips` alone."""
     label: str | None = None
@@ -42,6 +44,8 @@ class Sitting:
     draft: Path | None = None
     """Written in place of the manifest if there are divergences. It has guesses, not labels."""
     review: Path | None = None
+    sound_offset: float | None = None
+    """Seconds by which the sound is later than the lips, if it found the takes."""
 
 
 def segment(
@@ -53,6 +57,7 @@ def segment(
     start: float = 0,
     end: float | None = None,
     lips_only: bool = False,
+    landmarker: str | None = None,
     review: bool = False,
     overwrite: bool = False,
 ) -> Sitting:
@@ -66,22 +71,28 @@ def segment(
         with open_video(path) as film:
             script = _script(Path(prompts), speaker, target, overwrite) if prompts else None
             frames = _stretch(film, start, end)
-            watched = watch(film, frames, Tracker(), script is not None)
+            tracker = Tracker(landmarker or usable_landmarker())
+            watched = watch(film, frames, tracker, script is not None)
             if not watched.lips:
-                raise LipdataError(f"{path} shows no face. It must be whole, upright and lit.")
-            heard = None if lips_only else listen(film)
+                advice = tracker.fallback_error() or "It must be whole, upright and lit."
+                raise LipdataError(f"{path} shows no face. {advice}")
+            heard, sync = (None, Sync()) if lips_only else speakers_track(film, watched)
             spans, found_by = find_takes(watched, heard)
-            takes = [Take(span.start / FPS, span.stop / FPS, found_by) for span in spans]
+            takes = [Take(*span_seconds(film, span), found_by) for span in spans]
+            offset = sync.offset / FPS if found_by == "sound" else None
             if script is None:
-                return Sitting(takes)
+                return Sitting(takes, sound_offset=offset)
             if not takes:
                 raise LipdataError(f"Nobody speaks in {path}: the lips do not move.")
             features = looks(spans, watched, heard if found_by == "sound" else None)
             matching = match(spans, features, [word.label for word in script.words])
             sitting = _labelled(path, takes, script, matching, target, overwrite)
+            sitting = replace(sitting, sound_offset=offset)
             if review or matching.divergences:
                 sitting = replace(sitting, review=_page(target))
-                write_review(_page(target), path, film, watched, spans, script, matching, target)
+                write_review(
+                    _page(target), path, film, sync, watched, spans, script, matching, target
+                )
             return sitting
     except ClipError as error:
         raise LipdataError(f"{path}: {error}") from error
@@ -107,7 +118,7 @@ def _script(path: Path, speaker: str | None, manifest: Path, overwrite: bool) ->
 def _stretch(video: Video, start: float, end: float | None) -> range:
     lasts = video.length / FPS
     first, last = (min(time, lasts) for time in (start, lasts if end is None else end))
-    frames = range(round(first * FPS), round(last * FPS))
+    frames = range(max(0, video.frame_at(first)), min(video.frame_at(last), video.length))
     if not frames or start < 0:
         raise LipdataError(f"Nothing lies between --start and --end. The video lasts {lasts:g} s.")
     return frames

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from lipdata.arrays import Floats
-from lipdata.sittings.audio_features import Heard
+from lipdata.roi.audio_features import Heard
 from lipdata.sittings.lip_activity import Watched
 
 _STEPS = 8

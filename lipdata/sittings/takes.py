@@ -12,8 +12,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from lipdata.arrays import Floats, Mask, runs
+from lipdata.roi.audio_features import Heard
 from lipdata.roi.flags import MOVING_LIPS
-from lipdata.sittings.audio_features import Heard
+from lipdata.roi.speech import VOICED
 from lipdata.sittings.lip_activity import Watched
 
 logger = logging.getLogger(__name__)
@@ -39,7 +40,7 @@ _LEAST_CONTRAST_DB = 14
 _IN_STEP, _TELLING_STILLNESS = 1.3, 25
 _VOWEL_DB, _CONSONANT_DB, _SOFTEST_DB, _DIGITAL_SILENCE_DB = 16, 28, 12, 70
 """How far below speech each lies."""
-_VOICED, _SHORTEST_VOWEL = 0.55, 2
+_SHORTEST_VOWEL = 2
 _FAINTEST = 0.005
 """Lip motion that, with a voice, is speech. Alone it would not be."""
 _MURMURING, _SPEAKING = 0.1, 0.25
@@ -110,7 +111,7 @@ def _sounds(heard: Heard, by_lips: list[range], share: Floats) -> list[range]:
     loud = level > np.maximum(speech - _VOWEL_DB, room + _LEAST_CONTRAST_DB * 0.6)
     if usual - room < _LEAST_CONTRAST_DB or not _in_step(loud, by_lips, share):
         return []
-    vowel = loud & (heard.voicing > _VOICED)
+    vowel = loud & (heard.voicing > VOICED)
     if 2 * sum(_at(vowel, take).sum() >= _SHORTEST_VOWEL for take in by_lips) < len(by_lips):
         vowel = loud  # a whisper
     audible = level > np.maximum(speech - _CONSONANT_DB, room + _LEAST_CONTRAST_DB / 3)

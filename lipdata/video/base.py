@@ -1,17 +1,27 @@
-"""What every kind of video offers: frame `n` is the picture shown at `n / 25` seconds."""
+"""What every kind of video offers: frame `n` is the picture shown at `n / 25` seconds.
+
+Seconds are a player's, and count from the start of the file. Where the first picture falls between
+two frames, all frames move with it by up to 0.02 s, so that 25 fps video repeats and drops none.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from typing import Self
+
+import numpy as np
 
 from lipdata.arrays import Floats
 from lipdata.clip import Camera, Crop
 from lipdata.errors import ClipError, Reason
 from lipdata.settings import FPS
 from lipdata.video.picture import Picture
+from lipdata.video.ranges import overlap
+from lipdata.video.sound import Sound
 
 MAX_HOURS = 4
 MAX_SIDE = 8192
+LONGEST_HOLD = 10
+"""Seconds for which a picture may stand. A longer wait for the next is a jump of the clock."""
 RECENT_BYTES = 64 * 2**20
 """Pictures kept for overlapping windows: 32 frames at 1080p."""
 RECENT_FRAMES = 80
@@ -20,6 +30,8 @@ RECENT_FRAMES = 80
 class Video(ABC):
     length: int
     """Frames at 25 fps."""
+    stretches: list[range]
+    """The frames for which there are pictures. Any other frame gives a neighbouring picture."""
     camera: Camera
     picture_start = 0.0
     """Seconds from the start of the file, where its sound may begin, to its first picture."""
@@ -31,6 +43,7 @@ class Video(ABC):
     def __init__(self) -> None:
         self._recent: dict[int, Picture] = {}
         self._keeps_colour = False
+        self._sounds: list[Sound] = []
 
     def keep_colour(self) -> None:
         """From now on pictures hold colour too, for `Picture.cut_rgb`. It costs time and memory."""
@@ -42,27 +55,59 @@ class Video(ABC):
         """Any order works; rising order decodes nothing twice."""
         for frame in frames:
             if frame not in self._recent:
-                picture = self._picture_at(frame / FPS)
+                picture = self._picture_at(self.time_of(frame))
                 room = min(RECENT_FRAMES, max(1, RECENT_BYTES // picture.bytes_held))
                 while len(self._recent) >= room:
                     del self._recent[next(iter(self._recent))]
                 self._recent[frame] = picture
             yield self._recent[frame]
 
+    @property
+    def sound_tracks(self) -> range:
+        return range(len(self._sounds))
+
+    @property
+    def first_frame(self) -> int:
+        """The frame that the first picture stands for."""
+        return round(self.picture_start * FPS)
+
+    def time_of(self, frame: int) -> float:
+        return self.picture_start + (frame - self.first_frame) / FPS
+
+    def frame_at(self, seconds: float) -> int:
+        """The frame that a time in a manifest or a corpus's list means."""
+        return self._nearest_frame(seconds)
+
+    def _nearest_frame(self, seconds: float) -> int:
+        return self.first_frame + round((seconds - self.picture_start) * FPS)
+
     def frames_of(self, crop: Crop) -> range:
-        """The frames that `crop` was cut from."""
-        return range(crop.first_frame, crop.first_frame + crop.length)
+        """The frames that `crop` was cut from. Release 0.1 counted them from the first picture."""
+        first = crop.first_frame + self.first_frame - round(crop.picture_start * FPS)
+        return range(first, first + crop.length)
 
-    def loudness(self, frames: range) -> Floats | None:
-        """Power in the speech band during each frame, or None if there is no sound."""
-        return None
+    def decoding_starts(self, frame: int) -> int:
+        """The first frame that is decoded on the way to `frame`. Those between cost little more."""
+        return frame
 
-    def samples(self, frames: range) -> Floats | None:
-        """Mono float32 sound at `sound.RATE` during these frames, or None if there is none."""
-        return None
+    def pictured(self, frames: range) -> list[range]:
+        """The parts of `frames` for which there are pictures."""
+        return [part for stretch in self.stretches if (part := overlap(stretch, frames))]
+
+    def samples(self, frames: range, track: int = 0) -> Floats:
+        """Mono float32 sound at `sound.RATE` during these frames, from one of `sound_tracks`."""
+        return self._sounds[track].samples(frames)
 
     @abstractmethod
     def _picture_at(self, time: float) -> Picture: ...
+
+    def _lay_out(self, times: Floats, end: float, longest_hold: float = LONGEST_HOLD) -> None:
+        """Set `length` and `stretches` from the pictures' rising times, and the end of the last."""
+        self.length = self.first_frame + _frame_count(end - self.picture_start)
+        jumps = np.flatnonzero(np.diff(times) > longest_hold)
+        starts = [self._nearest_frame(time) for time in times[[0, *jumps + 1]].tolist()]
+        stops = [*(self._nearest_frame(time) + 1 for time in times[jumps].tolist()), self.length]
+        self.stretches = list(map(range, starts, stops))
 
     def close(self) -> None:
         self._recent.clear()
@@ -82,7 +127,7 @@ def shows_later(time: float, earlier: float, later: float) -> bool:
     return later - time < min(time - earlier, 1 / FPS) - 1e-6 or later <= time
 
 
-def frame_count(seconds: float) -> int:
+def _frame_count(seconds: float) -> int:
     if seconds > MAX_HOURS * 3600:
         raise ClipError(
             Reason.TOO_LARGE,

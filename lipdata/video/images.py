@@ -14,7 +14,8 @@ from lipdata.arrays import Pixels
 from lipdata.clip import Camera
 from lipdata.disk.filenames import image_series
 from lipdata.errors import ClipError, Reason
-from lipdata.video.base import Video, check_size, frame_count, shows_later
+from lipdata.settings import FPS
+from lipdata.video.base import LONGEST_HOLD, Video, check_size, shows_later
 from lipdata.video.picture import Picture
 
 _UNREADABLE_IN_A_ROW = 5
@@ -24,7 +25,8 @@ class ImageFolder(Video):
     """The numbers give the times, so a missing image leaves a pause and shifts nothing.
 
     `first_number` is the number of the image at time zero, for a corpus that counts frames
-    from a fixed start. Without it time starts at the first image.
+    from a fixed start and ships only those near its words. There an absent image is a gap between
+    `stretches`. Without it time starts at the first image.
     """
 
     def __init__(self, folder: Path, fps: float, first_number: int | None = None) -> None:
@@ -40,14 +42,20 @@ class ImageFolder(Video):
             )
         numbers = list(series[0])
         step = 1
+        self._is_excerpt = first_number is not None
         if first_number is None:
             first_number = numbers[0]
             step = median_low([after - before for before, after in pairwise(numbers)] or [1])
         self._paths = [folder / name for name in series[0].values()]
         self._times = [(number - first_number) / step / fps for number in numbers]
-        self.length = frame_count(self._times[-1] + 1 / fps)
+        longest_hold = 1.5 / fps if self._is_excerpt else LONGEST_HOLD
+        self._lay_out(np.array(self._times), self._times[-1] + 1 / fps, longest_hold)
         height, width = self._nearest_readable(0)[1].shape
         self.camera = Camera(width, height, fps, "images")
+
+    def frame_at(self, seconds: float) -> int:
+        """LRW-1000's published script rounds down, and results must be comparable with its own."""
+        return int(seconds * FPS) if self._is_excerpt else super().frame_at(seconds)
 
     def _picture_at(self, time: float) -> Picture:
         position = max(0, bisect_right(self._times, time) - 1)

@@ -27,6 +27,7 @@ _KEPT_BYTES = 6 * 2**20
 _PACKET_OVERHEAD = 1024
 _SHORTFALL_SECONDS = 0.2
 _CLOCK_RESET_SECONDS = 2
+_MAX_SOUND_TRACKS = 8
 
 
 def open_container(path: Path) -> InputContainer:
@@ -51,7 +52,7 @@ class Packets:
         self.times = array("d")
         """When each packet is shown, in the container's seconds."""
         self.keys: list[int] = []
-        """Numbers of the packets from which decoding can start."""
+        """Numbers of the packets that the container calls keys."""
         self.end = float("-inf")
         self._path = path
         self._tick = float(stream.time_base or 0)
@@ -119,13 +120,19 @@ class Demuxer:
             raise ClipError(Reason.UNREADABLE, "It has no video track that can be decoded.")
         audible = [stream for stream in container.streams.audio if stream.codec_context]
         self.video = Packets(path, moving[0])
-        self.audio = Packets(path, audible[0]) if audible else None
-        by_index = {
-            found.stream.index: found for found in (self.video, self.audio) if found is not None
-        }
+        self.audio = [Packets(path, stream) for stream in audible[:_MAX_SOUND_TRACKS]]
+        by_index = {found.stream.index: found for found in (self.video, *self.audio)}
         for packet in _demux(container, [found.stream for found in by_index.values()]):
             by_index[packet.stream_index].add(packet)
+        self.start = self._start(container)
+        """The container's second at which a player shows 0:00."""
         self.truncated = self._falls_short(container, max(found.end for found in by_index.values()))
+
+    def _start(self, container: InputContainer) -> float:
+        if container.format.name == "avi" or container.start_time is None:
+            # AVI's tracks all start together. FFmpeg adds a frame where pictures are reordered.
+            return min(self.video.times, default=0)
+        return container.start_time / av.time_base
 
     def _falls_short(self, container: InputContainer, last_end: float) -> bool:
         stream = self.video.stream
@@ -137,6 +144,5 @@ class Demuxer:
         return last_end < (container.duration or 0) / av.time_base - _SHORTFALL_SECONDS
 
     def close(self) -> None:
-        self.video.close()
-        if self.audio is not None:
-            self.audio.close()
+        for packets in (self.video, *self.audio):
+            packets.close()

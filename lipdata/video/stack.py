@@ -25,6 +25,7 @@ class CropStack(Video):
     def __init__(self, path: Path) -> None:
         super().__init__()
         self.length, height, width = stack_shape(path)
+        self.stretches = [range(self.length)]
         self.camera = Camera(width, height, FPS, "npz")
         with _explained(), np.load(path, allow_pickle=False) as archive:
             self._frames = archive["data"]

@@ -1,0 +1,79 @@
+"""The voice that goes with one movement of the lips, on whichever track and at whatever offset."""
+
+import numpy as np
+
+from lipdata.arrays import Floats
+from lipdata.faces.track import Track
+from lipdata.roi import speech
+from lipdata.roi.audio_features import Heard, listen
+from lipdata.roi.synchrony import IN_STEP, MAX_OFFSET, Sync, best_sync, lip_signals, scores
+from lipdata.video import Video
+from lipdata.video.ranges import middle, overlap, shifted, widened
+
+_AROUND = 12
+"""Frames on each side of the movement that are compared too, for their stillness."""
+_AGREES, _AGREES_CLEARLY = 0.33, 0.4
+"""The least scores: for a voice in step, and for an offset, of which one may fit by chance."""
+_SAME_WORD = 6
+"""Frames between the middles that the lips and a voice out of step give."""
+_SYLLABLE = 8
+_OVER_DB = 20
+"""The voice is over when it is this far below its peak."""
+_LOUDER_DB, _EDGE = 5, 2
+_SILENCING_GAIN = 0.07
+"""Silencing what lies beside the lips' movement raises any sound's score by about this much."""
+
+
+def find_voice(video: Video, face: Track, lips: range) -> tuple[range, Sync] | None:
+    """The word's frames, and how the sound fits them; None if no sound does."""
+    seen = np.array(face.seen_in(widened(lips, _AROUND)))
+    frames = range(seen[0], seen[-1] + 1)
+    signals = lip_signals(face.thumbnails(frames))[np.searchsorted(seen, frames)]
+    around = widened(frames, MAX_OFFSET)
+    tracks = [listen(video, around, track) for track in video.sound_tracks]
+    sync, heard = _best_fit(signals, tracks, shifted(lips, -around.start))
+    is_whole = heard is tracks[sync.track]
+    beside = widened(lips, _AROUND)
+    heard = heard.part(shifted(beside, sync.shift - around.start))
+    sounds = [s for s in speech.heard(heard.level, beside.start) if overlap(s.frames, lips)]
+    if sync.score < (_AGREES if sounds and sync.in_step else _AGREES_CLEARLY):
+        return None
+    # A voice over music or noise has no clear ends of its own.
+    voice = speech.strongest(sounds) if sounds else lips
+    may_be_whisper = sounds and sync.in_step and 2 * len(overlap(voice, lips)) >= len(lips)
+    if not (may_be_whisper or speech.is_voiced(heard, shifted(voice, -beside.start))):
+        return None
+    word = speech.spoken_part(voice, lips)
+    return (word if sync.in_step and is_whole else _between(word, lips)), sync
+
+
+def _best_fit(signals: Floats, tracks: list[Heard], lips: range) -> tuple[Sync, Heard]:
+    """`lips` are rows of the tracks."""
+    scored = [scores(signals, heard) for heard in tracks]
+    best, in_step = best_sync(scored), best_sync(scored, IN_STEP)
+    if 0 < best.shift <= _SYLLABLE and in_step.score >= _AGREES_CLEARLY:
+        # One syllable can pass for the next. A late voice would go on after the lips had stopped.
+        level = tracks[in_step.track].level
+        if level[lips.stop :][: best.shift].max() < level[lips.start : lips.stop].max() - _OVER_DB:
+            best = in_step
+    alone = [_without_louder_neighbours(heard, lips) for heard in tracks]
+    unaided = best_sync((scores(signals, heard) - _SILENCING_GAIN for heard in alone), IN_STEP)
+    chosen, sounds = (unaided, alone) if unaided.merit > best.merit else (best, tracks)
+    return chosen, sounds[chosen.track]
+
+
+def _between(voice: range, lips: range) -> range:
+    """A voice that is out of step, or beside another, may be cut short or be the other's."""
+    if abs(middle(voice) - middle(lips)) > _SAME_WORD:
+        return lips
+    return range((voice.start + lips.start) // 2, (voice.stop + lips.stop + 1) // 2)
+
+
+def _without_louder_neighbours(heard: Heard, rows: range) -> Heard:
+    """Quieten the side of these rows on which someone louder speaks, as a helper does."""
+    level, voicing, timbre = (values.copy() for values in heard)
+    own = level[rows.start + len(rows) // 4 : rows.stop - len(rows) // 4].max()
+    for side in (slice(rows.start - _EDGE), slice(rows.stop + _EDGE, None)):
+        if level[side].max() > own + _LOUDER_DB:
+            level[side], voicing[side], timbre[side] = level.min(), 0, timbre.min(axis=0)
+    return Heard(level, voicing, timbre)

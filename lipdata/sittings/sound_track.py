@@ -1,0 +1,45 @@
+"""Which of a sitting's sound tracks holds the speaker's voice, and how late it is."""
+
+import logging
+
+import numpy as np
+
+from lipdata.roi.audio_features import Heard, listen
+from lipdata.roi.synchrony import IN_STEP, MAX_OFFSET, Sync, best_sync, scores
+from lipdata.settings import FPS
+from lipdata.sittings.lip_activity import Watched
+from lipdata.video import Video
+from lipdata.video.ranges import shifted, widened
+
+logger = logging.getLogger(__name__)
+
+_COMPARED_AT_ONCE = 6 * FPS
+"""Short parts are scored apart, so that a slammed door spoils only one."""
+_LEAST_SCORE, _LEAST_RATIO = 0.25, 1.6
+"""What an offset must reach, and how many times the score in step. A helper who reads out every
+prompt fits the lips at an offset too, but leaves the speaker's own voice in step."""
+
+
+def speakers_track(video: Video, watched: Watched) -> tuple[Heard | None, Sync]:
+    """The sound, moved to lie under the lips; None if there is no sound track."""
+    if not video.sound_tracks:
+        return None, Sync()
+    whole = range(video.length)
+    tracks = [listen(video, widened(whole, MAX_OFFSET), track) for track in video.sound_tracks]
+    totals, weights = np.zeros((len(tracks), 2 * MAX_OFFSET + 1)), 1e-9
+    for start in whole[::_COMPARED_AT_ONCE]:
+        part = slice(start, start + _COMPARED_AT_ONCE)
+        if weight := watched.motion[part].sum():
+            lips = watched.signals[part]
+            rows = range(start, start + len(lips) + 2 * MAX_OFFSET)
+            totals += [weight * scores(lips, heard.part(rows)) for heard in tracks]
+            weights += weight
+    best, in_step = best_sync(totals / weights), best_sync(totals / weights, IN_STEP)
+    sync = best if best.score >= max(_LEAST_SCORE, _LEAST_RATIO * in_step.score) else in_step
+    if sync.shift:
+        logger.warning(
+            "The sound is %.2f s %s than the lips. The takes have the times of the lips.",
+            abs(sync.shift) / FPS,
+            "later" if sync.shift > 0 else "earlier",
+        )
+    return tracks[sync.track].part(shifted(whole, MAX_OFFSET + sync.shift)), sync
