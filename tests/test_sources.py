@@ -2,6 +2,7 @@
 
 import os
 import sys
+import tracemalloc
 
 import pytest
 from recordings import face, record, save_images, stranger
@@ -126,13 +127,6 @@ def test_a_lab_that_numbers_its_takes_is_not_lrw(listed, tmp_path):
     assert not list_source(tmp_path).conventions.lrw_box
 
 
-def test_two_people_with_one_surname_are_pointed_out(listed, tmp_path):
-    listed(*(f"{word}/{name}_1.mp4" for word in ("sun", "work") for name in ("Li_Ming", "Li_Na")))
-    assert "Li_Ming and Li_Na count as one" in list_source(tmp_path).notes[0]
-    found = listed(pattern="(?P<speaker>^[^_]+_[^_.]+)")
-    assert {speaker for _, speaker, _ in found.values()} == {"Li_Ming", "Li_Na"}
-
-
 def test_an_unclear_order_is_a_question_with_its_answers(listed):
     with pytest.raises(lipdata.LipdataError, match="--layout speaker/word"):
         listed("ann/sun/1.mp4", "bo/work/1.mp4")
@@ -140,14 +134,20 @@ def test_an_unclear_order_is_a_question_with_its_answers(listed):
     assert listed(layout="word/speaker")["ann/sun/1.mp4"] == ("ann", "sun", None)
 
 
-@pytest.mark.parametrize("order", ["{person}/{word}", "{word}/{person}"])
+@pytest.mark.parametrize(
+    "order",
+    [
+        "{person}/{word}/1.mp4",
+        "{word}/{person}/1.mp4",
+        "{person}/{word}_1.mp4",
+        "{word}/{person}_1.mp4",
+    ],
+)
 def test_faces_settle_an_unclear_order(order, listed, tmp_path):
-    for person, looks in (("张三", face), ("李四", stranger)):
+    for person, looks in (("ann", face), ("bo", stranger)):
         for word in ("ma", "wu"):
-            record(
-                tmp_path / order.format(person=person, word=word) / "1.mp4", looks(word, frames=2)
-            )
-    assert listed()[order.format(person="李四", word="wu") + "/1.mp4"] == ("wu", "李四", None)
+            record(tmp_path / order.format(person=person, word=word), looks(word, frames=2))
+    assert listed()[order.format(person="bo", word="wu")] == ("wu", "bo", None)
 
 
 def test_litter_and_link_loops_are_ignored(listed, tmp_path):
@@ -161,6 +161,24 @@ def test_litter_and_link_loops_are_ignored(listed, tmp_path):
         "sun/2.jpg",
     )
     assert list(listed("sun/a.mp4", *litter)) == ["sun/a.mp4"]
+
+
+@pytest.mark.parametrize("link", ["sun/b.mp4", "sun/more", "work"])
+def test_a_link_to_itself_is_one_rejected_input(link, prepare, tmp_path):
+    record(tmp_path / "in/sun/a.mp4", face())
+    (tmp_path / "in" / link).symlink_to(tmp_path / "in" / link)
+    outcome = prepare(tmp_path / "in", tmp_path / "out")
+    assert (outcome.stored, outcome.reasons) == (1, {"inaccessible": 1})
+
+
+def test_a_listing_takes_little_memory(listed, tmp_path):
+    listed(*(f"WORD{n % 4}/train/WORD{n % 4}_{n:05}.mp4" for n in range(4000)))
+    tracemalloc.start()
+    recordings = list_source(tmp_path).recordings
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert kept / len(recordings) < 220
+    assert recordings[0].path == str(tmp_path / "WORD0/train/WORD0_00000.mp4")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")

@@ -11,6 +11,7 @@ from pathlib import Path
 from lipdata.disk.filenames import VIDEO_SUFFIXES
 from lipdata.errors import SourceError
 from lipdata.sources import folders, grid, lrw, lrw1000, miracl
+from lipdata.sources.evidence import Evidence
 from lipdata.sources.manifest import list_manifest
 from lipdata.sources.npz import list_npz
 from lipdata.sources.pattern import Pattern
@@ -55,18 +56,22 @@ def list_source(
     """The vocabulary, and the words and speakers that a dataset has, help to read the names."""
     options = options or SourceOptions()
     pattern = Pattern(options.pattern) if options.pattern else None
-    listing = _list(source.absolute(), options, pattern, vocabulary)
+    prefix = options.speaker_prefix or ""
+    speakers = [name.removeprefix(prefix) for name in known_speakers]
+    listing = _list(
+        source.absolute(), options, pattern, Evidence(vocabulary, known_words, speakers)
+    )
     if pattern:
         pattern.apply(listing)
     if options.fps:
         listing.conventions = replace(listing.conventions, image_fps=options.fps)
-    if options.speaker_prefix:
-        listing.adopt_speakers({name: options.speaker_prefix + name for name in listing.speakers()})
+    if prefix:
+        listing.adopt_speakers({name: prefix + name for name in listing.speakers()})
     return listing
 
 
 def _list(
-    source: Path, options: SourceOptions, pattern: Pattern | None, vocabulary: Sequence[Word]
+    source: Path, options: SourceOptions, pattern: Pattern | None, evidence: Evidence
 ) -> Listing:
     layout = options.layout
     if not source.exists():
@@ -85,7 +90,7 @@ def _list(
     tree = walk(source)
     if not tree.takes:
         raise SourceError(_nothing_found(tree))
-    listing = _list_tree(tree, layout, pattern, vocabulary)
+    listing = _list_tree(tree, layout, pattern, evidence)
     listing.recordings += tree.closed
     if ignored := _ignored(tree):
         listing.notes.append(f"Not videos, so left alone: {ignored}.")
@@ -93,7 +98,7 @@ def _list(
 
 
 def _list_tree(
-    tree: Tree, layout: str | None, pattern: Pattern | None, vocabulary: Sequence[Word]
+    tree: Tree, layout: str | None, pattern: Pattern | None, evidence: Evidence
 ) -> Listing:
     if pattern and "label" in pattern.fields:
         return pattern.list_tree(tree)
@@ -102,7 +107,8 @@ def _list_tree(
             return list_corpus(tree)
     if layout is not None and layout not in folders.ORDERS:
         raise SourceError(f"There is no layout called {layout!r}. See `lipdata prepare --help`.")
-    return folders.list_folders(tree, layout, vocabulary)
+    reads_speakers = not (pattern and "speaker" in pattern.fields)
+    return folders.list_folders(tree, layout, evidence, reads_speakers)
 
 
 def _ignored(tree: Tree) -> str:

@@ -1,112 +1,95 @@
 """Class folders: `WORD/`, `WORD/SPEAKER/` or `SPEAKER/WORD/`, with or without split folders."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
-
 from lipdata.disk.filenames import printable
 from lipdata.errors import SourceError
-from lipdata.sources.names import (
-    is_speaker_id,
-    is_take,
-    name_speakers_by_prefix,
-    namesakes,
-    split_named,
-)
+from lipdata.sources.evidence import Evidence, Sides, mostly
+from lipdata.sources.file_words import find_file_words, speakers_by_face
+from lipdata.sources.lexicon import is_session, is_speaker_id
 from lipdata.sources.records import Listing, Recording
-from lipdata.sources.tree import Entry, Tree
-from lipdata.store.words import Word
-from lipdata.vocabulary.spellings import Spellings
+from lipdata.sources.speakers import name_speakers
+from lipdata.sources.split_folders import Place, places
+from lipdata.sources.tree import Entry, Folder, Tree
 
 ORDERS = ("word", "word/speaker", "speaker/word")
 
 
-def list_folders(tree: Tree, order: str | None, vocabulary: Sequence[Word]) -> Listing:
-    """`order` is one of `ORDERS`; None works it out or asks."""
-    placed, outside = by_split(tree.takes)
-    notes = []
-    if not any(folders for _, folders, _ in placed):
-        word = printable(tree.root.resolve().name)
-        placed = [Placed(entry, (word,), split) for entry, _, split in placed]
+def list_folders(
+    tree: Tree, order: str | None, evidence: Evidence, reads_speakers: bool = True
+) -> Listing:
+    """`order` is one of `ORDERS`; None works it out or asks.
+
+    Without `reads_speakers`, the file names are left to a pattern.
+    """
+    place_of = places(tree.takes)
+    is_given = order is not None
+    if not is_given:
+        place_of = _without_sessions(place_of)
+    is_flat = not any(place.names for place in place_of.values())
+    own_name = printable(tree.root.resolve().name)
+    if is_flat or (not is_given and _is_one_word(own_name, place_of, evidence)):
+        place_of = {
+            folder: place._replace(names=(own_name, *place.names))
+            for folder, place in place_of.items()
+        }
+    notes: list[str] = []
+    order = order or _order(tree, place_of, evidence, notes)
+    may_be_files = order == "word" and not is_given and reads_speakers
+    if may_be_files and (listing := find_file_words(tree, place_of, is_flat, evidence)):
+        return listing
+    if is_flat:
         notes.append(
-            f"There are no word folders, so every clip is labelled {word!r}. If the file names "
+            f"There are no word folders, so every clip is labelled {own_name!r}. If the file names "
             "hold the words, say where with --pattern, such as '{speaker}_{label}_*'."
         )
-    is_given, is_word = order is not None, _word_test(vocabulary)
-    order = order or _order(
-        [(entry, folders) for entry, folders, _ in placed if folders], is_word, notes
-    )
-    recordings = [_recording(*place, order, is_given) for place in placed] + outside
-    name_speakers_by_prefix(recordings, is_word)
-    if names := namesakes(recordings):
-        notes.append(
-            f"{' and '.join(names)} count as one speaker. If they are two, "
-            "add --pattern '(?P<speaker>^[^_]+_[^_.]+)'."
-        )
-    if all(is_speaker_id(recording.label) for recording in recordings if recording.label):
+    listing = Listing(tree.root, f"class folders ({order.upper()}/)", [], notes=notes)
+    named = {folder: _named(place, order, is_given) for folder, place in place_of.items()}
+    for entry in tree.drain():
+        listing.recordings.append(_recording(entry, place_of[entry.parent], *named[entry.parent]))
+    if reads_speakers:
+        notes += name_speakers(listing.recordings, evidence)
+    if all(map(is_speaker_id, listing.labels())):
         notes.append(
             "The words look like speakers' names. If they are, use --pattern or a manifest."
         )
-    return Listing(tree.root, f"class folders ({order.upper()}/)", recordings, notes=notes)
+    return listing
 
 
-def _word_test(vocabulary: Sequence[Word]) -> Callable[[str], bool]:
-    spellings = Spellings(vocabulary)
-    return lambda name: bool(vocabulary and spellings.matches(name))
+def _without_sessions(place_of: dict[Folder, Place]) -> dict[Folder, Place]:
+    """A first level of dates or days, as in `2026-03-12/WORD/`, means nothing."""
+    paths = [place.names for place in place_of.values() if place.names]
+    if not all(len(names) > 1 and is_session(names[0]) for names in paths):
+        return place_of
+    if mostly(is_speaker_id, {names[1] for names in paths if len(names) == 2}):
+        return place_of  # words such as `left` and `right`, with their speakers
+    return {folder: place._replace(names=place.names[1:]) for folder, place in place_of.items()}
 
 
-class Placed(NamedTuple):
-    entry: Entry
-    folders: tuple[str, ...]
-    """Without the split's."""
-    split: str | None
+def _is_one_word(own_name: str, place_of: dict[Folder, Place], evidence: Evidence) -> bool:
+    """Whether the source is the folder of one known word, which holds its speakers' folders."""
+    inside = {place.names[0] for place in place_of.values() if place.names}
+    return (
+        evidence.is_word(own_name)
+        and mostly(evidence.suggests_speaker, inside)
+        and not mostly(evidence.is_word, inside)
+    )
 
 
-def by_split(takes: list[Entry]) -> tuple[list[Placed], list[Recording]]:
-    """The takes with their splits, and those in some other folder that stands beside the splits."""
-    level = _split_level({entry.folders for entry in takes})
-    placed, outside = [], []
-    for entry in takes:
-        folders = entry.folders
-        if level is None or len(folders) <= level:
-            placed.append(Placed(entry, folders, None))
-        elif split := split_named(folders[level]):
-            placed.append(Placed(entry, folders[:level] + folders[level + 1 :], split))
-        else:
-            detail = f"Its folder {folders[level]!r} is not train, val or test. Move it into one."
-            outside.append(entry.unlabelled(detail))
-    return placed, outside
-
-
-def _split_level(paths: set[tuple[str, ...]]) -> int | None:
-    """The depth at which most folders are splits. A word called `test` does not make one."""
-    for level in range(3):
-        names = {folders[level] for folders in paths if len(folders) > level}
-        splits = [split for name in names if (split := split_named(name))]
-        if level or any(len(folders) > 1 and split_named(folders[0]) for folders in paths):
-            is_level = 2 * len(splits) > len(names)
-        else:  # nothing else could be the word, unless the source is one word's folder
-            is_level = len(splits) == len(names) > 1
-        if is_level:
-            return level
-    return None
-
-
-def _order(
-    placed: list[tuple[Entry, tuple[str, ...]]], is_word: Callable[[str], bool], notes: list[str]
-) -> str:
-    nested = {folders[:2]: entry for entry, folders in placed if len(folders) > 1}
-    outer, inner = ({pair[level] for pair in nested} for level in (0, 1))
-    if all(map(is_take, inner)):
+def _order(tree: Tree, place_of: dict[Folder, Place], evidence: Evidence, notes: list[str]) -> str:
+    examples = {entry.parent: entry for entry in reversed(tree.takes)}
+    nested = {
+        place.names[:2]: examples[folder]
+        for folder, place in place_of.items()
+        if len(place.names) > 1
+    }
+    sides = Sides(*({pair[level] for pair in nested} for level in (0, 1)))
+    if all(map(is_session, sides.second)) and not mostly(evidence.is_word, sides.second):
         return "word"
-    if _mostly(is_word, outer) != _mostly(is_word, inner):
-        return "word/speaker" if _mostly(is_word, outer) else "speaker/word"
-    if _mostly(is_speaker_id, outer) != _mostly(is_speaker_id, inner):
-        return "speaker/word" if _mostly(is_speaker_id, outer) else "word/speaker"
-    from lipdata.sources.same_face import speaker_level  # loads the face models
-
-    level = speaker_level(nested)
-    if level is not None:
+    level = evidence.speakers_side(sides)
+    if level is None and (hints := evidence.hinted_sides(sides)) in ([0, 0], [1, 1]):
+        level = hints[0]
+    if level is None and (level := speakers_by_face(nested)) is not None:
         notes.append("The faces showed which folders are speakers; --layout overrides that.")
+    if level is not None:
         return "speaker/word" if level == 0 else "word/speaker"
     (first, second), entry = next(iter(nested.items()))
     raise SourceError(
@@ -118,17 +101,15 @@ def _order(
     )
 
 
-def _mostly(test: Callable[[str], bool], names: set[str]) -> bool:
-    return 2 * sum(map(test, names)) > len(names)
-
-
-def _recording(
-    entry: Entry, folders: tuple[str, ...], split: str | None, order: str, is_given: bool
-) -> Recording:
-    named = dict(zip(order.split("/"), folders, strict=False))
-    if not named.get("word", "").strip():
-        return entry.unlabelled("It is in no word's folder. Move it into one.")
+def _named(place: Place, order: str, is_given: bool) -> tuple[str, str | None]:
+    """The word and the speaker of a folder."""
+    named = dict(zip(order.split("/"), place.names, strict=False))
     speaker = named.get("speaker")
-    if speaker and is_take(speaker) and not is_given:
-        speaker = None
-    return entry.recording(named["word"], speaker, split)
+    is_speaker = speaker and (is_given or not is_session(speaker))
+    return named.get("word", "").strip(), speaker if is_speaker else None
+
+
+def _recording(entry: Entry, place: Place, word: str, speaker: str | None) -> Recording:
+    if place.problem or not word:
+        return entry.unlabelled(place.problem or "It is in no word's folder. Move it into one.")
+    return entry.recording(word, speaker, place.split)

@@ -17,14 +17,14 @@ _LINE = re.compile(r"(\d+)\s+(\d+)\s+(\S+)")
 
 def is_grid(tree: Tree) -> bool:
     timed = {entry.stem for entry in tree.alignments}
-    return any(entry.stem in timed for entry in tree.takes)
+    return bool(timed) and any(entry.stem in timed for entry in tree.takes)
 
 
 def list_grid(tree: Tree) -> Listing:
     # Speakers say the same sentences at their own pace, so a timing belongs to one of them.
     alignments = {(_speaker(entry), entry.stem): entry for entry in tree.alignments}
     recordings: list[Recording] = []
-    for video in tree.takes:
+    for video in tree.drain():
         timing = alignments.get((_speaker(video), video.stem)) or alignments.get((None, video.stem))
         if timing is None:
             recordings.append(video.unlabelled(f"It has no {video.stem}.align. Add that file."))

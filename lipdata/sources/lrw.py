@@ -26,9 +26,8 @@ def is_lrw(tree: Tree) -> bool:
 
 def list_lrw(tree: Tree) -> Listing:
     conventions = Conventions(word_durations=True, lrw_box=True)
-    return Listing(
-        tree.root, "LRW", list(map(word_and_split, tree.takes)), conventions, corpus="lrw"
-    )
+    recordings = list(map(word_and_split, tree.drain()))
+    return Listing(tree.root, "LRW", recordings, conventions, corpus="lrw")
 
 
 def word_and_split(entry: Entry) -> Recording:

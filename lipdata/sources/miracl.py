@@ -21,7 +21,7 @@ def is_miracl(tree: Tree) -> bool:
 
 
 def list_miracl(tree: Tree) -> Listing:
-    return Listing(tree.root, "MIRACL-VC1", list(map(_recording, tree.takes)), Conventions(_FPS))
+    return Listing(tree.root, "MIRACL-VC1", list(map(_recording, tree.drain())), Conventions(_FPS))
 
 
 def _conforms(entry: Entry) -> bool:

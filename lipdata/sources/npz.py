@@ -7,8 +7,9 @@ from urllib.parse import unquote
 
 from lipdata.errors import SourceError
 from lipdata.sources.lrw import word_and_split
-from lipdata.sources.names import name_speakers_by_prefix, tidy
+from lipdata.sources.names import tidy
 from lipdata.sources.records import Conventions, Listing
+from lipdata.sources.speakers import name_speakers
 from lipdata.sources.tree import walk
 from lipdata.tables.reading import read_text
 
@@ -25,7 +26,7 @@ def list_npz(root: Path) -> Listing:
             "LABEL/SPLIT/STEM.npz files. To crop videos, use `lipdata prepare`."
         )
     recordings = [*map(word_and_split, tree.arrays), *tree.closed]
-    name_speakers_by_prefix(recordings)
+    name_speakers(recordings, may_ask=False)
     word_of = _word_finder(root)
     for recording in recordings:
         recording.label = recording.label and word_of(recording.label)

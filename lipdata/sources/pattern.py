@@ -1,11 +1,12 @@
 """`--pattern`: the user says where in a path the speaker, word and split stand."""
 
 import re
+import unicodedata
 
 from lipdata.errors import SourceError
-from lipdata.sources.folders import by_split
 from lipdata.sources.names import split_named, tidy
 from lipdata.sources.records import Listing
+from lipdata.sources.split_folders import places
 from lipdata.sources.tree import Tree
 
 _FIELDS = {"speaker": "speaker", "label": "label", "word": "label", "split": "split"}
@@ -18,7 +19,8 @@ class Pattern:
     """
 
     def __init__(self, text: str) -> None:
-        self._text = text
+        self._text = text = unicodedata.normalize("NFC", text)
+        self._spans_folders = "/" in text.replace("[^/", "")
         try:
             self._regex = re.compile(text if "(?P<" in text else _template_regex(text))
         except re.error as error:
@@ -33,30 +35,37 @@ class Pattern:
 
     def list_tree(self, tree: Tree) -> Listing:
         """For a pattern that gives the label, so that folders need mean nothing but splits."""
-        splits = {entry: split for entry, _, split in by_split(tree.takes)[0]}
+        place_of = places(tree.takes)
         recordings = [
-            entry.recording(label, split=splits.get(entry))
-            if (label := self._read(entry.source).get("label"))
+            entry.recording(label, split=place_of[entry.parent].split)
+            if (label := self.read(entry.source).get("label"))
             else entry.unlabelled(f"It does not match the pattern {self._text!r}. Rename it.")
-            for entry in tree.takes
+            for entry in tree.drain()
         ]
         return Listing(tree.root, f"files named {self._text}", recordings)
 
     def apply(self, listing: Listing) -> None:
         """Take speakers and splits from the pattern. Where it does not match they are unknown."""
-        found = [self._read(recording.source) for recording in listing.recordings]
-        if not any(found):
-            example = listing.recordings[0].source
-            raise SourceError(f"The pattern {self._text!r} matches no file; one is {example}.")
-        for recording, values in zip(listing.recordings, found, strict=True):
+        unmatched = []
+        for recording in listing.recordings:
+            if not (values := self.read(recording.source)):
+                unmatched.append(recording)
             if "speaker" in self.fields:
                 recording.speaker = values.get("speaker")
             if "split" in self.fields:
                 recording.split = split_named(values.get("split", ""))
+        if len(unmatched) == len(listing.recordings):
+            example = unmatched[0].source
+            raise SourceError(f"The pattern {self._text!r} matches no file; one is {example}.")
+        if missed := [recording.source for recording in unmatched if recording.label]:
+            listing.notes.append(
+                f"The pattern {self._text!r} misses {len(missed)} files, such as {missed[0]}."
+            )
 
-    def _read(self, source: str) -> dict[str, str]:
-        in_folders = "/" in self._text.replace("[^/", "")
-        match = self._regex.search(source if in_folders else source.rpartition("/")[2])
+    def read(self, source: str) -> dict[str, str]:
+        """The fields that it finds in a source."""
+        name = source if self._spans_folders else source.rpartition("/")[2]
+        match = self._regex.search(unicodedata.normalize("NFC", name))
         groups = match.groupdict().items() if match else ()
         return {_FIELDS[name]: tidy(text) for name, text in groups if text and name in _FIELDS}
 

@@ -1,5 +1,6 @@
 """What every layout yields: one record for each clip to be made."""
 
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,10 +12,11 @@ from lipdata.settings import FPS
 class Recording:
     """A word in a video: `Recording("/data/sun/s1_01.mp4", "sun/s1_01.mp4", "sun", "s1")`."""
 
-    path: str
-    """The video, or a folder of its frames."""
+    location: str
+    """Its `path`. Or, so that millions of recordings can share the string, the folder that holds
+    the last name in `source`, with a separator at its end."""
     source: str
-    """The same, relative to the source folder and with `/`."""
+    """Its path, relative to the source folder and with `/`."""
     label: str | None
     speaker: str | None = None
     split: str | None = None
@@ -24,6 +26,13 @@ class Recording:
     extra: dict[str, str] | None = None
     problem: ClipError | None = None
     """Set when listing already shows that no clip can be made."""
+
+    @property
+    def path(self) -> str:
+        """The video, or a folder of its frames."""
+        if self.location.endswith(os.sep):
+            return self.location + self.source.rpartition("/")[2]
+        return self.location
 
     @property
     def slot(self) -> tuple[str, float | None, float | None]:

@@ -2,7 +2,9 @@
 
 import os
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,17 +16,37 @@ from lipdata.sources.records import Recording
 MAX_DEPTH = 16
 
 
+class Folder:
+    """What the files of one folder share."""
+
+    def __init__(self, path: str, names: tuple[str, ...] = ()) -> None:
+        self.path = os.path.join(path, "")
+        self.names = names
+        self.source = "".join(f"{name}/" for name in names)
+
+
 class Entry(NamedTuple):
     """A file, or a folder of frames."""
 
-    path: str
-    folders: tuple[str, ...]
-    """Between the source folder and it."""
-    name: str
+    parent: Folder
+    name_on_disk: str
+
+    @property
+    def path(self) -> str:
+        return self.parent.path + self.name_on_disk
+
+    @property
+    def folders(self) -> tuple[str, ...]:
+        """Between the source folder and it."""
+        return self.parent.names
+
+    @property
+    def name(self) -> str:
+        return printable(self.name_on_disk)
 
     @property
     def source(self) -> str:
-        return "/".join((*self.folders, self.name))
+        return self.parent.source + printable(self.name_on_disk)
 
     @property
     def stem(self) -> str:
@@ -33,7 +55,9 @@ class Entry(NamedTuple):
     def recording(
         self, label: str, speaker: str | None = None, split: str | None = None
     ) -> Recording:
-        return Recording(self.path, self.source, tidy(label), speaker and tidy(speaker), split)
+        # Any other name may be spelt in a source otherwise than it is on the disk.
+        location = self.parent.path if self.name_on_disk.isascii() else self.path
+        return Recording(location, self.source, tidy(label), speaker and tidy(speaker), split)
 
     def unlabelled(self, detail: str, reason: Reason = Reason.NO_LABEL) -> Recording:
         return Recording(self.path, self.source, None, problem=ClipError(reason, detail))
@@ -45,55 +69,79 @@ class Tree:
     takes: list[Entry] = field(default_factory=list)
     alignments: list[Entry] = field(default_factory=list)
     """GRID's `.align` files."""
+    textgrids: list[Entry] = field(default_factory=list)
     arrays: list[Entry] = field(default_factory=list)
     """`.npz` files."""
     closed: list[Recording] = field(default_factory=list)
-    """Folders that could not be read."""
+    """Folders that could not be read, and links that could not be followed."""
     ignored: Counter[str] = field(default_factory=Counter)
     """How many other files there are, by extension."""
+
+    def drain(self) -> Iterator[Entry]:
+        """The takes in order, each freed once read, so that tree and listing never add up."""
+        self.takes.reverse()
+        while self.takes:
+            yield self.takes.pop()
 
 
 def walk(root: Path) -> Tree:
     tree = Tree(root)
-    _visit(tree, str(root), (), frozenset())
+    try:
+        _visit(tree, Folder(str(root)), frozenset())
+    except OSError as error:
+        raise SourceError(f"{root}: {_unreadable(error)}") from error
     return tree
 
 
-def _visit(tree: Tree, folder: str, parts: tuple[str, ...], above: frozenset[str]) -> None:
-    real = os.path.realpath(folder)
+def _visit(tree: Tree, folder: Folder, above: frozenset[str]) -> list[str]:
+    """Returns the names of the files that are no input."""
+    real = os.path.realpath(folder.path)
     if real in above:  # a link back to a parent
-        return
-    if len(parts) > MAX_DEPTH:
+        return []
+    if len(folder.names) > MAX_DEPTH:
         raise SourceError(
-            f"{folder} is over {MAX_DEPTH} folders deep. Name the recordings' own folder."
+            f"{folder.path} is over {MAX_DEPTH} folders deep. Name the recordings' own folder."
         )
-    try:
-        with os.scandir(folder) as found:
-            entries = sorted((e for e in found if not is_litter(e.name)), key=lambda e: e.name)
-    except OSError as error:
-        detail = f"The folder cannot be read ({error.strerror}). Check its permissions."
-        if not parts:
-            raise SourceError(f"{folder}: {detail}") from error
-        tree.closed.append(
-            Entry(folder, parts[:-1], parts[-1]).unlabelled(detail, Reason.INACCESSIBLE)
-        )
-        return
-    takes_before = len(tree.takes)
+    with os.scandir(folder.path) as found:
+        items = sorted((item for item in found if not is_litter(item.name)), key=attrgetter("name"))
     others = []
-    for entry in entries:
-        name = printable(entry.name)
-        if entry.is_dir():
-            _visit(tree, entry.path, (*parts, name), above | {real})
-        elif is_video(name):
-            tree.takes.append(Entry(entry.path, parts, name))
-        elif name.endswith(".align"):
-            tree.alignments.append(Entry(entry.path, parts, name))
-        elif name.endswith(".npz"):
-            tree.arrays.append(Entry(entry.path, parts, name))
-        else:
-            others.append(name)
-    series = image_series(others) if parts and len(tree.takes) == takes_before else []
+    for item in items:
+        name = item.name
+        try:
+            if item.is_dir():
+                _enter(tree, Entry(folder, name), above | {real})
+            elif is_video(name):
+                tree.takes.append(Entry(folder, name))
+            elif name.endswith(".align"):
+                tree.alignments.append(Entry(folder, name))
+            elif name.endswith(".npz"):
+                tree.arrays.append(Entry(folder, name))
+            elif name[-9:].lower() == ".textgrid":
+                tree.textgrids.append(Entry(folder, name))
+            else:
+                others.append(printable(name))
+        except OSError as error:
+            closed = Entry(folder, name).unlabelled(_unreadable(error), Reason.INACCESSIBLE)
+            tree.closed.append(closed)
+    if not folder.names:
+        _ignore(tree, others)
+    return others
+
+
+def _enter(tree: Tree, entry: Entry, above: frozenset[str]) -> None:
+    takes_before = len(tree.takes)
+    others = _visit(tree, Folder(entry.path, (*entry.folders, entry.name)), above)
+    series = image_series(others) if len(tree.takes) == takes_before else []
     if series and len(series[0]) > 1:
-        tree.takes.append(Entry(folder, parts[:-1], parts[-1]))
+        tree.takes.append(entry)
     else:
-        tree.ignored.update(os.path.splitext(name)[1].lower() for name in others)
+        _ignore(tree, others)
+
+
+def _ignore(tree: Tree, names: list[str]) -> None:
+    tree.ignored.update(name[name.rfind(".") :].lower() if "." in name else "" for name in names)
+
+
+def _unreadable(error: OSError) -> str:
+    remedy = "Check its permissions" if isinstance(error, PermissionError) else "Mend or delete it"
+    return f"It cannot be read ({error.strerror}). {remedy}."

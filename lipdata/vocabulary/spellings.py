@@ -23,6 +23,11 @@ def folded(name: str) -> str:
     return "".join(sign for sign in plain if unicodedata.category(sign)[0] not in "PZC") or plain
 
 
+def unnumbered(name: str) -> str:
+    """`01_taiyang` and `taiyang_01` without their numbers."""
+    return _NUMBERING.sub("", unicodedata.normalize("NFKC", name))
+
+
 class Spellings:
     def __init__(self, words: Iterable[Word]) -> None:
         self._words: dict[str, Word] = {}
@@ -44,11 +49,11 @@ class Spellings:
         """The labels that `name` may mean."""
         if name in self._words:
             return [name]
-        unnumbered = _NUMBERING.sub("", unicodedata.normalize("NFKC", name))
-        return self._whole(name) or self._whole(unnumbered) or self._both_scripts(unnumbered)
+        bare = unnumbered(name)
+        return self._whole(name) or self._whole(bare) or self._both_scripts(bare)
 
     def nearest(self, name: str) -> list[str]:
-        bare = _NUMBERING.sub("", name)
+        bare = unnumbered(name)
         scored = [
             (difflib.SequenceMatcher(None, typed, key).ratio(), label)
             for typed, index in (

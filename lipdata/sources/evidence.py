@@ -1,0 +1,92 @@
+"""The words and speakers that are known apart from the source, as evidence for reading it."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cache, cached_property
+from typing import NamedTuple
+
+from lipdata.sources.lexicon import is_full_name, is_speaker_id
+from lipdata.sources.names import speaker_key
+from lipdata.store.words import Word
+from lipdata.vocabulary.lists import read_vocabulary
+from lipdata.vocabulary.pinyin import reading, spell
+from lipdata.vocabulary.spellings import Spellings, folded, unnumbered
+
+_MOST_COMPARED = 2000
+
+
+class Sides(NamedTuple):
+    """Two sets of names, of which one holds the words and the other the speakers."""
+
+    first: Collection[str]
+    second: Collection[str]
+
+    def passing(self, test: Callable[[str], bool]) -> int | None:
+        """0 or 1, if most names on that side pass the test and most on the other do not."""
+        first, second = (mostly(test, names) for names in self)
+        return None if first == second else int(second)
+
+
+def mostly(test: Callable[[str], bool], names: Collection[str]) -> bool:
+    sample = sorted(names)[:: 1 + len(names) // _MOST_COMPARED]
+    return 2 * sum(map(test, sample)) > len(sample)
+
+
+class Evidence:
+    def __init__(
+        self,
+        vocabulary: Sequence[Word] = (),
+        words: Iterable[str] = (),
+        speakers: Iterable[str] = (),
+    ) -> None:
+        self._vocabulary = {word.label: word for word in vocabulary}
+        self._words = {label: Word(label) for label in words} | self._vocabulary
+        self._speakers = set(map(speaker_key, speakers))
+
+    @cached_property
+    def _spellings(self) -> Spellings:
+        return Spellings(self._words.values())
+
+    def is_word(self, name: str) -> bool:
+        return bool(self._words and self._spellings.matches(name))
+
+    def is_speaker(self, name: str) -> bool:
+        return bool(self._speakers) and speaker_key(name) in self._speakers
+
+    def suggests_word(self, name: str) -> bool:
+        return self.is_word(name) or bool(_built_in()[0].matches(name))
+
+    def suggests_speaker(self, name: str) -> bool:
+        return self.is_speaker(name) or is_speaker_id(name) or self.suggests_person(name)
+
+    def suggests_person(self, name: str) -> bool:
+        return is_full_name(name) and not self.suggests_word(name)
+
+    def spellings_of(self, label: str) -> set[str]:
+        """The ways in which a file's name may repeat its word, folded."""
+        bare = unnumbered(label)
+        texts = [label, bare, spell(reading(bare)).letters]
+        for spellings, words in ((self._spellings, self._words), _built_in()):
+            for word in (words[match] for match in spellings.matches(label)):
+                texts += [word.label, word.english, word.pinyin, spell(word.pinyin).letters]
+        return {folded(text) for text in texts if any(map(str.isalpha, text))}
+
+    def speakers_side(self, sides: Sides) -> int | None:
+        """By the vocabulary, then by the dataset, then by codes such as `s01`."""
+        words = sides.passing(self.is_word)
+        found = (
+            None if words is None else 1 - words,
+            sides.passing(self.is_speaker),
+            sides.passing(is_speaker_id),
+        )
+        return next((side for side in found if side is not None), None)
+
+    def hinted_sides(self, sides: Sides) -> list[int]:
+        """What two weak signs take for the speakers: people's names, and the built-in words."""
+        people, words = sides.passing(self.suggests_person), sides.passing(self.suggests_word)
+        return [side for side in (people, None if words is None else 1 - words) if side is not None]
+
+
+@cache
+def _built_in() -> tuple[Spellings, dict[str, Word]]:
+    words = read_vocabulary("databox20")
+    return Spellings(words), {word.label: word for word in words}
