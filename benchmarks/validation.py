@@ -1,8 +1,8 @@
-"""`validate`: planted copies, faces, and an index of LRW's size. See docs/splits.md.
+"""`validate`: planted copies, still speakers, faces, and LRW's size. See docs/copies.md.
 
 python benchmarks/validation.py DATA [CLIPS]
 
-Copies are planted of videos whose copies had no part in choosing the thresholds.
+None of these planted copies had a part in choosing the thresholds.
 The faces need dlib's face-recognition model.
 """
 
@@ -11,7 +11,7 @@ import shutil
 import sys
 import tempfile
 from collections import Counter
-from itertools import cycle
+from itertools import cycle, product
 from pathlib import Path
 
 import numpy as np
@@ -22,24 +22,25 @@ import lipdata
 from lipdata.dedup import fingerprint
 from lipdata.store import index
 from lipdata.store.writer import Writer
+from lipdata.synthetic import write_video
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from copies import ALTERATIONS, write_copy
+from copies import ALTERATIONS, take_without_sway, write_copy, write_still_takes
 
 LRW_CLIPS, WORDS, SPEAKERS_WITH_COPIES = 540_000, 500, 10
 
 
-def plant(videos, originals):
+def plant(videos, originals, settings=None, **options):
     """A copy beside each original, named `STEM~ALTERATION.mp4`."""
     for original, (name, how) in zip(originals, cycle(ALTERATIONS.items())):
         write_copy(original, original.with_name(f"{original.stem}~{name}.mp4"), how)
-    lipdata.prepare_dataset(videos, videos.with_suffix(".dataset"))
+    lipdata.prepare_dataset(videos, videos.with_suffix(".dataset"), settings, **options)
     return lipdata.open(videos.with_suffix(".dataset"))
 
 
 def original_of(source):
     """The real video behind it, which all imitated speakers share."""
-    return Path(source).stem.partition("~")[0]
+    return source.rpartition(":")[2].removesuffix(".mp4").partition("~")[0]
 
 
 def score(what, sources, findings):
@@ -53,6 +54,9 @@ def score(what, sources, findings):
     )
     row(f"{what}: planted copies found", figure, "all", not missed)
     row(f"{what}: false pairs", len(false), "0", not false)
+    suspected = [found["sources"] for found in findings if found["kind"] == "suspected_copy"]
+    right = sum(original_of(one) == original_of(other) for one, other in suspected)
+    row(f"{what}: suspected", f"{right} copies, {len(suspected) - right} pairs of different takes")
 
 
 def validated(dataset):
@@ -74,6 +78,42 @@ def digits_with_copies(data, scratch):
     score("800 digits by one man", digits.column("source"), result["findings"])
     row(f"validate, {len(digits)} clips", f"{run.seconds:.1f} s, {run.megabytes:.0f} MB")
     return digits
+
+
+def with_copies(what, videos, originals, *settings, **options):
+    data = plant(videos, originals, *settings, **options)
+    score(what, data.column("source"), validated(data.path)[1]["findings"])
+
+
+def other_speakers(data, digits, scratch):
+    """The thresholds were chosen on other digits, other synthetic takes and speakers s01 to s05."""
+    videos = writable_copy(data / "news", scratch / "news")
+    with_copies("news", videos, sorted(videos.glob("*/*.mp4"))[9::13][:100])
+
+    videos = writable_copy(data / "avletters", scratch / "avletters")
+    for folder in list(videos.glob("*/s0[1-5]")):
+        shutil.rmtree(folder)
+    originals, precropped = (
+        sorted(videos.rglob("*.mp4"))[::4],
+        lipdata.CropSettings(precropped=True),
+    )
+    with_copies(
+        "AVLetters s06 to s10",
+        videos,
+        originals,
+        precropped,
+        reading=lipdata.SourceOptions(layout="word/speaker"),
+    )
+
+    videos, words = scratch / "still", ("three", "four", "seven")
+    takes = (clip for clip in digits if clip.label in words and "~" not in clip.source)
+    write_still_takes(takes, data / "digits", videos)
+    with_copies("240 digits on a motionless head", videos, sorted(videos.glob("*/*.mp4"))[::6])
+
+    videos = scratch / "synthetic"
+    for word, take in product(("ma", "mama", "wu", "yao"), range(100, 120)):
+        write_video(videos / word / f"s1_{take}.mp4", take_without_sway(word, take))
+    with_copies("80 synthetic takes without sway", videos, sorted(videos.glob("*/*.mp4"))[::4])
 
 
 def faces(data, scratch):
@@ -116,7 +156,7 @@ def imitation(model, number, chance):
         "motion": [h.tobytes() + w.tobytes() for h, w in zip(headers, words, strict=True)],
         "speaker": [f"s{number}"] * len(model),
         "split": [{0: "test", 1: "val"}.get(number % 10, "train")] * len(model),
-        "source": [f"s{number}/{source}" for source in model["source"].to_pylist()],
+        "source": [f"s{number}:{source}" for source in model["source"].to_pylist()],
         "label": [f"W{first_word + label}" for label in labels],
         "content": [chance.bytes(32).hex() for _ in stored],
         "crc32": chance.integers(0, 2**32, len(model)),
@@ -148,5 +188,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
         folder, work = Path(sys.argv[1]), Path(temporary)
         model_speaker = digits_with_copies(folder, work)
+        other_speakers(folder, model_speaker, work)
         at_scale(model_speaker, int(sys.argv[2]) if sys.argv[2:] else LRW_CLIPS)
         faces(folder, work)

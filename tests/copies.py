@@ -1,10 +1,14 @@
-"""Altered copies of a video, as they come about when recordings are passed around."""
+"""Altered copies of a video, and takes by a still speaker, which must not pass for copies."""
 
 from typing import NamedTuple
+from unittest import mock
 
 import av
 import cv2
 import numpy as np
+
+from lipdata import synthetic
+from lipdata.roi.alignment import place_on_mouth
 
 
 class Alteration(NamedTuple):
@@ -51,3 +55,32 @@ def write_copy(original, path, how):
             container.mux(stream.encode(picture))
         container.mux(stream.encode())
     return path
+
+
+def write_still_takes(clips, videos, folder):
+    """Each clip's real mouth, steadied and set into one motionless frame of the first video."""
+    chance, head = np.random.default_rng(0), None
+    for clip in clips:
+        with av.open(str(videos / clip.source)) as container:
+            frames = [frame.to_ndarray(format="gray") for frame in container.decode(video=0)]
+        placements = place_on_mouth(clip.landmarks[: clip.length] @ np.array([1, 1j]))
+        if head is None:
+            head, (centre, turn) = frames[clip.first_frame], placements[0]
+            rows, columns = np.indices(head.shape)
+            in_crop = (columns + 1j * rows - centre) / turn
+            weight = np.clip(5 - 5 * np.hypot(in_crop.real / 44, (in_crop.imag - 5) / 36), 0, 1)
+        take = []
+        for frame, (centre, turn) in zip(frames[clip.first_frame :], placements, strict=False):
+            points = (centre + in_crop * turn).astype(np.complex64)
+            mouth = cv2.remap(frame, points.real.copy(), points.imag.copy(), cv2.INTER_CUBIC)
+            take.append(head * (1 - weight) + mouth * weight + chance.normal(0, 1.5, head.shape))
+        synthetic.write_video(folder / clip.source, np.clip(take, 0, 255).astype(np.uint8))
+
+
+def take_without_sway(word, take):
+    """A synthetic take whose head is exactly where it is in every other take."""
+    axis = np.arange(256, dtype=np.float32) - 128
+    view = (axis + 1j * axis[:, None]) * 0.8 + synthetic._NOSE
+    draw = synthetic._face
+    with mock.patch.object(synthetic, "_face", lambda _, *mouth: draw(view, *mouth)):
+        return synthetic.talking_face(word, speaker=1, take=take)

@@ -153,7 +153,9 @@ def test_what_cannot_be_checked_is_said_and_fails_nothing(cli, prepare, tmp_path
 
 def test_a_search_that_was_cut_short_is_not_passed(tmp_path, monkeypatch):
     dataset = add(tmp_path / "lab", [*CLEAN, extra(like="ma-s1-0.npz", side=48)])
-    assert "1 similar pairs got no" in lipdata.validate(dataset, most_pairs=0).not_checked[0].reason
+    assert (
+        "1 similar pairs were not" in lipdata.validate(dataset, most_pairs=0).not_checked[0].reason
+    )
     monkeypatch.setattr(duplicates, "MOST_FALSE_LEADS", 0)
     monkeypatch.setattr(run, "QUICK_CLIPS", 5)
     for quick in (False, True):

@@ -1,7 +1,7 @@
 """Pairs of clips that may be copies, from their fingerprints and without comparing all pairs.
 
-Several random trees each divide the clips by their look into small cells. Motion is compared only
-between a clip and its nearest neighbours in a cell.
+Several random trees each divide the clips into small cells by their look, which is the mean
+picture of the mouth. Motion is compared only between a clip and its nearest neighbours in a cell.
 """
 
 from collections.abc import Iterator
@@ -21,14 +21,14 @@ _TREES, _CELL, _NEIGHBOURS = 8, 512, 32
 _PER_CLIP = 6
 _LOOK_NOISE, _LOOK_LIMIT = 0.03, 0.35
 _PLACE_NOISE, _PLACE_CAP = 0.01, 0.05
-"""As parts of the face's spread. The cap lets a cropped copy through."""
+"""These are fractions of the landmarks' spread. The cap keeps a cropped copy a candidate."""
 _WEIGHTS = (0.68, 0.06, 0.26)
-"""Of motion, look and place."""
+"""The exponents of the differences in motion, look and place, whose product is the distance."""
 _LEAST_AGREEMENT = 0.3
 LIKELY, _POSSIBLE = 0.2, 0.25
 """The poorest copies measured lay within the first distance; the second allows for poorer."""
 _DRIFT = 0.1
-"""How far a shift in time may move the face's mean place, as a part of its spread."""
+"""A shift in time may move the face's mean place by this fraction of the landmarks' spread."""
 
 
 class Lookup:
@@ -102,7 +102,10 @@ class Lookup:
 
 
 def _agreement(one: NDArray[np.uint32], other: NDArray[np.uint32]) -> Floats:
-    """At the best shift: 1 for the same motion, 0.2 for unrelated. Lively frames weigh most."""
+    """The score at the best shift, which is 1 for the same motion and about 0.2 for unrelated.
+
+    Frames with more movement weigh more.
+    """
     words = [np.ascontiguousarray(each.T) for each in (one, other)]
     weights = [movement(each) for each in words]
     squares = [each**2 for each in weights]

@@ -1,6 +1,6 @@
 """Finding clips that show the same frames: the same bytes, or a copy that was altered."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 import numpy as np
@@ -9,15 +9,16 @@ from lipdata.arrays import Mask
 from lipdata.clip import Clip
 from lipdata.dedup import fingerprint
 from lipdata.dedup.candidates import LIKELY, Lookup
-from lipdata.dedup.comparison import ComparedClip, shift_of_copy
-from lipdata.errors import DatasetError
+from lipdata.dedup.comparison import compare
+from lipdata.dedup.footage import Footage
+from lipdata.errors import DatasetError, quoted
 from lipdata.progress import progress_bar
 from lipdata.splits.clips import Clips
 from lipdata.splits.grouping import NO_PAIRS, Pairs, connected, sharing
 from lipdata.store.columns import Numbers
 
 MOST_FALSE_LEADS, _MOST_LONG_SHOTS = 60_000, 10_000
-"""The search ends once so many pairs have proved different: sooner, if no likely one is left."""
+"""The search ends after this many pairs prove different. The second applies to unlikely pairs."""
 _FEW_FRAMES = 5
 
 
@@ -29,10 +30,13 @@ class Duplicates:
     """Different words of one recording and its copy, whose windows share frames."""
     obstacle: str | None
     """Why some clips were not searched for altered copies."""
+    suspected: Pairs = field(default_factory=NO_PAIRS.copy)
+    """Clips that are unusually alike, although their frames do not show them to be copies."""
 
     @property
     def pairs(self) -> Pairs:
-        return np.concatenate([self.same, self.partial])
+        """The pairs that a split keeps on one side. That is harmless if a suspicion is wrong."""
+        return np.concatenate([self.same, self.partial, self.suspected])
 
 
 def identical(clips: Clips) -> Pairs:
@@ -58,16 +62,17 @@ def find_duplicates(
     """Altered copies may be sought only `of` some clips, or between differing codes of `across`."""
     exact = identical(clips)
     wanted = np.ones(len(clips), bool) if of is None else of.copy()
-    wanted[exact[wanted[exact[:, 1]], 0]] = True  # the first of identical clips stands for all
+    wanted[exact[wanted[exact[:, 1]], 0]] = True  # The first of identical clips stands for all.
     candidates, likely, obstacles = _candidates(clips, exact[:, 1], across, wanted)
-    same, partial, unseen = _confirmed(clips, candidates[:most_pairs], likely)
-    return Duplicates(np.concatenate([exact, same]), partial, "; ".join(obstacles + unseen) or None)
+    found = _compared(clips, candidates[:most_pairs], likely)
+    obstacle = "; ".join(filter(None, [*obstacles, found.obstacle])) or None
+    return replace(found, same=np.concatenate([exact, found.same]), obstacle=obstacle)
 
 
 def _candidates(
     clips: Clips, known: Numbers, across: Numbers | None, wanted: Mask
 ) -> tuple[Pairs, int, list[str]]:
-    """Pairs in order of likelihood; how many of them are likely; and what was not searched."""
+    """Returns pairs in order of likelihood, how many are likely, and what was not searched."""
     prints = fingerprint.decode(clips.read("motion"))
     frames = np.column_stack(clips.read("camera").flatten()[:2])
     is_moving = prints.words.any(axis=1)
@@ -82,17 +87,17 @@ def _candidates(
     return np.concatenate([checksums, alike]), likely, obstacles
 
 
-def _confirmed(clips: Clips, candidates: Pairs, likely: int) -> tuple[Pairs, Pairs, list[str]]:
-    """Copies, partial copies, and what could not be looked at."""
+def _compared(clips: Clips, candidates: Pairs, likely: int) -> Duplicates:
+    """Compare the frames of each pair. The first `likely` pairs are the ones that must be seen."""
 
-    @lru_cache(maxsize=512)
-    def read(row: int) -> tuple[Clip, ComparedClip]:
+    @lru_cache(maxsize=256)
+    def read(row: int) -> Footage:
         data, position = clips.locate(row)
-        clip = data[position]
-        return clip, ComparedClip(clip, data.crop.margin)
+        return Footage(data[position], data.crop.margin)
 
     same: list[Pairs] = []
     partial: list[Pairs] = []
+    suspects: list[tuple[float, list[int]]] = []
     false_leads = unreadable = 0
     expected = min(len(candidates), max(likely, _MOST_LONG_SHOTS))
     with progress_bar(expected, "Comparing", "pair", transient=True) as bar:
@@ -101,24 +106,46 @@ def _confirmed(clips: Clips, candidates: Pairs, likely: int) -> tuple[Pairs, Pai
                 break
             bar.update()
             try:
-                (one, our_take), (other, their_take) = map(read, pair.tolist())
+                one, other = map(read, pair.tolist())
             except DatasetError:
                 unreadable += 1
                 continue
-            if (shift := shift_of_copy(our_take, their_take)) is None:
-                false_leads += 1
-            else:
-                (same if _is_one_word(one, other, shift) else partial).append(pair)
+            result = compare(one, other)
+            if result.is_copy:
+                (same if _is_one_word(one.clip, other.clip, result.shift) else partial).append(pair)
+                continue
+            false_leads += 1
+            if result.suspicion:
+                suspects.append((result.suspicion, pair.tolist()))
+    verify = " and ".join(f"`lipdata verify {quoted(data.path)}`" for data in clips.datasets)
     gaps = {
-        "could not be read (run `lipdata verify`)": unreadable,
-        "got no second look": likely - len(same) - len(partial) - false_leads - unreadable,
+        f"could not be read (run {verify})": unreadable,
+        "were not compared": likely - len(same) - len(partial) - false_leads - unreadable,
     }
     obstacles = [f"{count} similar pairs {what}" for what, count in gaps.items() if count > 0]
-    return np.vstack([NO_PAIRS, *same]), np.vstack([NO_PAIRS, *partial]), obstacles
+    copies, overlapping = np.vstack([NO_PAIRS, *same]), np.vstack([NO_PAIRS, *partial])
+    suspected = _closest_suspects(suspects, connected(len(clips), copies, overlapping))
+    return Duplicates(copies, overlapping, "; ".join(obstacles), suspected)
+
+
+def _closest_suspects(suspects: list[tuple[float, list[int]]], take: Numbers) -> Pairs:
+    """The pairs whose takes are each other's closest suspect.
+
+    A clip that resembles many others shows how its speaker repeats a word. Keeping all such pairs
+    would tie those takes into one chain, which a split could not divide.
+    """
+    seen, closest = set[int](), []
+    for _, pair in sorted(suspects, reverse=True):
+        takes = set(take[pair].tolist())
+        if len(takes) == 2:
+            if seen.isdisjoint(takes):
+                closest.append(pair)
+            seen |= takes
+    return np.vstack([NO_PAIRS, *closest])
 
 
 def _is_one_word(one: Clip, other: Clip, shift: int) -> bool:
-    """Rather than neighbours in a sentence, whose windows hold much the same frames."""
+    """False for neighbouring words of a sentence, whose windows hold much the same frames."""
     if one.label == other.label:
         return True
     if one.word and other.word and one.start is not None and other.start is not None:

@@ -1,7 +1,7 @@
 """The motion fingerprint: about 150 bytes that a clip shares with its altered copies.
 
-A header holds the mouth's mean look and the face's place in the frame. Then each frame has a word
-that says which of 28 patterns grow stronger, and how much moves. `docs/splits.md` has the layout.
+A header holds the mouth's mean look and the face's place in the frame. Then each frame has 32 bits
+that say which of 28 patterns grow stronger, and how much moves. `docs/copies.md` has the layout.
 """
 
 from functools import cache
@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from lipdata.arrays import Floats, Mask, Pixels
 
 if TYPE_CHECKING:
-    import pyarrow as pa  # workers do without its 25 MB
+    import pyarrow as pa  # Importing it would cost each worker 25 MB.
 
 VERSION = 1
 SIDE = 22
-"""Of the thumbnails that clips are compared by."""
+"""The side in pixels of the thumbnails that a fingerprint is made from."""
 BITS = 28
 MOST_FRAMES = 64
 _LOOK_TERMS = 25
@@ -29,20 +29,20 @@ _FAINTEST = 2**-5.5
 
 
 class Fingerprints(NamedTuple):
-    """Of N clips."""
+    """The decoded fingerprints of N clips."""
 
     known: Mask
     look: Floats
-    """(N, 25), of length 1."""
+    """(N, 25): the cosine terms of the mean thumbnail, as unit vectors."""
     face: Floats
     """(N, 3): the landmarks' mean x and y, and their spread, in source pixels. NaN if untracked."""
     words: NDArray[np.uint32]
-    """(N, T), with the clips' middles in line and zeros around the shorter ones."""
+    """(N, T): each frame's 32 bits. Shorter clips are centred and padded with zeros."""
 
 
-def thumbnails(frames: Pixels, margin: int) -> Floats:
-    """float32 (T, SIDE, SIDE), the same at any crop size and margin."""
-    shrink = _shrinker(frames.shape[1], margin)
+def thumbnails(frames: Pixels, margin: int, side: int = SIDE) -> Floats:
+    """float32 (T, side, side), the same at any crop size and margin."""
+    shrink = _shrinker(frames.shape[1], margin, side)
     return shrink @ frames.astype(np.float32) @ shrink.T
 
 
@@ -102,9 +102,9 @@ def movement(words: NDArray[np.uint32]) -> Floats:
 
 
 @cache
-def _shrinker(side: int, margin: int) -> Floats:
-    """(SIDE, side): the part of each thumbnail pixel that each pixel of the crop covers."""
-    edges = np.linspace(margin, side - margin, SIDE + 1)
+def _shrinker(side: int, margin: int, shrunk: int) -> Floats:
+    """(shrunk, side): the part of each thumbnail pixel that each pixel of the crop covers."""
+    edges = np.linspace(margin, side - margin, shrunk + 1)
     covered = np.diff(np.clip(edges[:, None] - np.arange(side), 0, 1), axis=0)
     return (covered / covered.sum(axis=1, keepdims=True)).astype(np.float32)
 
@@ -128,5 +128,6 @@ def _patterns() -> tuple[Floats, Floats]:
     down, across = np.divmod(np.arange(len(patterns)), len(orders))
     look = np.argsort(down**2 + across**2, kind="stable")[1:][:_LOOK_TERMS]
     motion = np.argsort(down**2 + 4 * across**2, kind="stable")[8:][:BITS]
-    fineness = np.hypot(down, across).astype(np.float32)  # or coarse shading would drown the rest
+    # Fine patterns are boosted, because coarse shading would otherwise dominate the look.
+    fineness = np.hypot(down, across).astype(np.float32)
     return patterns[look] * fineness[look, None], patterns[motion]

@@ -17,7 +17,6 @@ _IMBALANCE = 3
 _SKEW, _SIGMAS = 2, 3
 _TELLING_SHARE = 0.2
 _COINCIDENCE = 0.15
-_SPLIT_AGAIN = "make another split with `lipdata split --name NAME`"
 
 
 def coverage(sides: Sides, split: Assignment) -> Iterator[Finding]:
@@ -27,11 +26,11 @@ def coverage(sides: Sides, split: Assignment) -> Iterator[Finding]:
     if not (empty or sizes[1:].any()):
         empty = split.names[1:]
     if empty:
-        remedy = f"Record more speakers, or {_SPLIT_AGAIN}."
+        remedy = f"Record more speakers, or {_split_again(sides)}."
         yield Finding("empty_side", False, f"No clip is in {listing(empty)}.", remedy, sides=empty)
     if len(rows := np.flatnonzero(split.parts == NONE)):
         message = f"{len(rows)} clips are on no side, so they are neither trained on nor scored."
-        yield sides.finding("unassigned", False, message, _unassigned_remedy(split), rows)
+        yield sides.finding("unassigned", False, message, _unassigned_remedy(sides, split), rows)
     lost = split.absent.filter(pc.field("part").is_valid())["id"].to_pylist()
     if lost and split.is_fixed:
         yield Finding(
@@ -39,17 +38,22 @@ def coverage(sides: Sides, split: Assignment) -> Iterator[Finding]:
             False,
             f"{len(lost)} of the split's clips are no longer in the dataset, "
             "so new scores are not comparable with published ones.",
-            f"Say so wherever you report scores, or {_SPLIT_AGAIN}.",
+            f"Say so wherever you report scores, or {_split_again(sides)}.",
             clips=lost,
         )
 
 
-def _unassigned_remedy(split: Assignment) -> str:
+def _split_again(sides: Sides, *options: str) -> str:
+    return f"make another split with {sides.command('split', '--name NAME', *options)}"
+
+
+def _unassigned_remedy(sides: Sides, split: Assignment) -> str:
     if split.is_fixed:
-        return f"To use them, {_SPLIT_AGAIN}."
+        return f"To use them, {_split_again(sides)}."
+    naming = sides.command("relabel", "--clip SOURCE_OR_ID --to-speaker NAME")
     return (
-        "Name any unknown speakers with `lipdata relabel`, then run `lipdata split` again. "
-        "A clip that is tied to two sides, as a copy or by its speaker, stays out."
+        f"Name any unknown speakers with {naming}, then run {sides.command('split')} again. "
+        "A clip gets no side if its copies or its speaker's other clips are on two."
     )
 
 
@@ -59,7 +63,7 @@ def classes_by_side(sides: Sides) -> Iterator[Finding]:
     counts = np.zeros((len(side.names), len(label.names)), int)
     np.add.at(counts, (side.codes[assigned], label.codes[assigned]), 1)
     totals = counts.sum(axis=0)
-    remedy = f"Have every speaker record every word, or {_SPLIT_AGAIN} and another --seed."
+    remedy = f"Have every speaker record every word, or {_split_again(sides, '--seed N')}."
     for name, held in zip(side.names, counts, strict=True):
         for kind, classes, message in (
             ("missing_class", (held == 0) & (totals > 0) & held.any(), "has no clip of"),
@@ -98,7 +102,7 @@ def camera_formats(clips: Clips) -> Coded:
 
 
 def confounds(sides: Sides, trait: Coded, kind: str, noun: str) -> Iterator[Finding]:
-    """Values of `trait` that give a label away: the word is all theirs, or they all the word's."""
+    """Values of `trait` that occur with only one word, or that supply all of a word's clips."""
     label, known = sides.clips.label, trait.codes != NONE
     words, values = label.codes[known], trait.codes[known]
     cells, counts = np.unique(values * len(label.names) + words, return_counts=True)

@@ -20,9 +20,9 @@ from lipdata.video import open_video
 
 MOST_FACES = 50_000
 _PER_NAME = 8
-"""Takes looked at for each named speaker on each side. Every unnamed take is looked at."""
+"""This many takes of each named speaker are sampled on each side. All unnamed takes are used."""
 _ONE_PERSON = 0.49
-"""The root mean square distance between two sets of embeddings."""
+"""Two sets of embeddings show one person if their root mean square distance is below this."""
 _UNTRACKED = "have no tracked face"
 _ELSEWHERE = "have a source that was moved or changed (run `lipdata prepare` on its new folder)"
 
@@ -84,16 +84,19 @@ def _embeddings(recogniser: Recogniser, clips: Clips, rows: list[int]) -> list[F
         tracked = np.flatnonzero(~clip.filled[: clip.length])
         if len(tracked) and not np.isnan(clip.landmarks).any():
             frame = tracked[len(tracked) // 2]
-            moments.append((clip.first_frame + frame, number, clip.landmarks[frame]))
+            moments.append((clip, frame, number))
             found[number] = _ELSEWHERE
+    moments.sort(key=lambda moment: moment[0].first_frame + moment[1])
     record, folders = samples[0].record, located[0][0].metadata.folders
     path = Path(folders[record["folder"]].path, record["source"])
     with suppress(ClipError, OSError):
         if moments and _is_at(path, record["content"]):
             with open_video(path) as video:
-                for frame, number, landmarks in sorted(moments, key=lambda moment: moment[0]):
-                    [picture] = video.pictures([min(frame, video.length - 1)])
-                    found[number] = recogniser.embed(picture, landmarks)
+                for clip, frame, number in moments:
+                    [picture] = video.pictures(
+                        [min(video.frames_of(clip)[frame], video.length - 1)]
+                    )
+                    found[number] = recogniser.embed(picture, clip.landmarks[frame])
     return found
 
 

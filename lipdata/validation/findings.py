@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from lipdata.errors import quoted
 from lipdata.splits.clips import Clips, Coded
 from lipdata.store.columns import Numbers
 
@@ -10,7 +11,7 @@ from lipdata.store.columns import Numbers
 @dataclass(frozen=True)
 class Finding:
     kind: str
-    """One of those that `docs/splits.md` lists."""
+    """One of the kinds that `docs/splits.md` lists."""
     is_leak: bool
     message: str
     remedy: str
@@ -53,7 +54,11 @@ class Sides:
     clips: Clips
     side: Coded
     remedy: str
-    """How a leak between these sides is mended."""
+    """The sentence that tells the user how to fix a leak between these sides."""
+
+    def command(self, name: str, *options: str) -> str:
+        """A command on the checked dataset, in backticks, as the user would type it."""
+        return f"`{' '.join(['lipdata', name, quoted(self.clips.datasets[0].path), *options])}`"
 
     def place(self, rows: Numbers) -> str:
         return f"in {listing(self.side.among(rows))}"
@@ -73,6 +78,6 @@ class Sides:
 
 
 def listing(names: Sequence[str], most: int = 6) -> str:
-    """`a, b and c`."""
+    """Join names as `a, b and c`, and give only the number of any beyond the first few."""
     shown = [*names[:most], f"{len(names) - most} more"] if len(names) > most + 1 else [*names]
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

@@ -17,6 +17,10 @@ def is_speaker_dependent(clips: Clips, split: Assignment) -> bool:
     return split.provenance.by != "speaker" or bool(len(shared))
 
 
+def renaming(sides: Sides) -> str:
+    return sides.command("relabel", "--speaker NAME --to-speaker NEW")
+
+
 def shared_speakers(sides: Sides, speakers: Numbers) -> Iterator[Finding]:
     for rows in members(speakers, straddling(speakers, sides.side.codes)):
         names = sides.clips.speaker.among(rows)
@@ -24,7 +28,7 @@ def shared_speakers(sides: Sides, speakers: Numbers) -> Iterator[Finding]:
         remedy = sides.remedy
         if names[1:]:
             who += f" (also called {listing(names[1:])})"
-            remedy += " If these are different people, rename one with `lipdata relabel`."
+            remedy += f" If these are different people, rename one with {renaming(sides)}."
         yield sides.finding("shared_speaker", True, f"{who} is {sides.place(rows)}.", remedy, rows)
 
 
@@ -36,10 +40,13 @@ def shared_faces(sides: Sides, who: Numbers, may_share: bool) -> Iterator[Findin
         is_leak = len(sides.side.among(rows)) > 1 and not may_share
         if len(persons - {NONE}) > 1:
             message = f"{listing(names)} look like one person"
-            remedy = "If they are, give them one name with `lipdata relabel`, and split again."
+            remedy = f"If they are, give them one name with {renaming(sides)}, and split again."
         elif NONE in persons and is_leak:
             message = f"One face, which some clips do not name, is in {len(rows)} clips"
-            remedy = "Write the people to a table with --groups, and split with the same option."
+            remedy = (
+                f"Write the people to a table with {sides.command('validate', '--groups FILE')}, "
+                f"then run {sides.command('split', '--groups FILE --name NAME')}."
+            )
         else:
             continue
         message += f", {sides.place(rows)}." if is_leak else "."
@@ -47,9 +54,9 @@ def shared_faces(sides: Sides, who: Numbers, may_share: bool) -> Iterator[Findin
 
 
 def accepted_speakers(sides: Sides, speakers: Numbers) -> Finding:
-    """For a split that was asked to ignore speakers."""
+    """The warning for a split that was made without regard to speakers."""
     names = sides.clips.speaker.among(straddling(speakers, sides.side.codes))
-    shared = f" On several sides: {listing(names)}." if names else ""
+    shared = f" More than one side has clips of {listing(names)}." if names else ""
     return Finding(
         "speaker_dependent",
         False,
@@ -60,20 +67,34 @@ def accepted_speakers(sides: Sides, speakers: Numbers) -> Finding:
 
 
 def copies(sides: Sides, duplicates: Duplicates) -> Iterator[Finding]:
-    clips = sides.clips
+    clips, remove = sides.clips, sides.command("remove", "--clip SOURCE_OR_ID")
     for rows in _clusters(len(clips), duplicates.same):
         sources = listing(clips.titles(rows))
         if len(sides.side.among(rows)) > 1:
             message = f"One clip is {sides.place(rows)}: {sources}."
-            remedy = f"Take the extra copies out with `lipdata remove --clip`. Or: {sides.remedy}"
+            remedy = f"{sides.remedy} You can instead erase the extra copies with {remove}."
             yield sides.finding("duplicate", True, message, remedy, rows)
         else:
-            remedy = "Take the extra copies out with `lipdata remove --clip`, or they count double."
+            remedy = f"Erase the extra copies with {remove}, or the clip counts more than once."
             yield sides.finding("duplicate", False, f"These are one clip: {sources}.", remedy, rows)
         if len(labels := clips.label.among(rows)) > 1:
             message = f"One clip has the labels {listing(labels)}: {sources}."
-            remedy = "Watch it, then take out the wrong copy with `lipdata remove --clip`."
+            remedy = f"Watch it, then erase the copy that has the wrong label with {remove}."
             yield sides.finding("conflicting_labels", False, message, remedy, rows)
+
+
+def suspected_copies(sides: Sides, duplicates: Duplicates) -> Iterator[Finding]:
+    """These may be different takes, so they are no leak and the remedy erases nothing."""
+    for rows in np.sort(duplicates.suspected):
+        place = f" They are {sides.place(rows)}." if sides.side.among(rows)[1:] else ""
+        message = (
+            f"{listing(sides.clips.titles(rows))} are very alike, "
+            f"but their frames do not show that one is a copy of the other.{place}"
+        )
+        remedy = (
+            "Watch and listen to both videos. Two takes by a still speaker can look this alike."
+        )
+        yield sides.finding("suspected_copy", False, message, remedy, rows)
 
 
 def overlaps(sides: Sides, duplicates: Duplicates) -> Iterator[Finding]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from lipdata.dedup.duplicates import Duplicates, find_duplicates, identical
-from lipdata.errors import DatasetError
+from lipdata.errors import DatasetError, quoted
 from lipdata.splits.assignment import Assignment
 from lipdata.splits.clips import NONE, Clips, Coded
 from lipdata.splits.exchange import write_groups
@@ -23,7 +23,6 @@ logger = logging.getLogger(__name__)
 
 QUICK_CLIPS = 50_000
 """In a larger dataset, the quick checks do not search for altered copies."""
-_NO_SPLIT = "the dataset has no split. Make one with `lipdata split`"
 
 
 def validate(
@@ -42,7 +41,7 @@ def validate(
     `quick` looks for copies only where they would leak. `against` is another dataset, with which
     this one should share nothing. `faces` also compares the people in the source videos, and
     `groups` is a table to write them to, for `make_split`. `most_pairs` bounds the time spent
-    on second looks at possible copies.
+    on comparing the frames of possible copies.
     """
     data = _opened(data)
     data = data.using(split_name) if split_name else data
@@ -90,20 +89,21 @@ class _Checks:
 
     def within(self, sides: Sides, split: Assignment) -> None:
         clips, has_split = sides.clips, (split.parts != NONE).any() or split.listed.any()
+        no_split = f"the dataset has no split. Make one with {sides.command('split')}"
         speakers = people(clips, split.groups)
         if split.provenance.by == "speaker":
             self.findings += leak_checks.shared_speakers(sides, speakers)
         else:
             self.findings.append(leak_checks.accepted_speakers(sides, speakers))
-        self.note("speakers", _unknown(speakers[split.parts != NONE]) if has_split else _NO_SPLIT)
-        self._material(sides, " on two sides" if self._quick else "", across_only=self._quick)
+        self.note("speakers", _unknown(speakers[split.parts != NONE]) if has_split else no_split)
+        self._shared_frames(sides, " on two sides" if self._quick else "", across_only=self._quick)
         if has_split:
             self.findings += [
                 *distribution_checks.coverage(sides, split),
                 *distribution_checks.classes_by_side(sides),
             ]
         for check in ("overlaps", "sides"):
-            self.note(check, None if has_split else _NO_SPLIT)
+            self.note(check, None if has_split else no_split)
         self.findings += distribution_checks.class_sizes(clips)
         self.findings += distribution_checks.confounds(
             sides, clips.speaker, "confounded_speaker", "speaker"
@@ -118,15 +118,16 @@ class _Checks:
 
     def between(self, sides: Sides) -> None:
         clips = sides.clips
-        renaming = f"{sides.remedy} If they only share a name, rename one with `lipdata relabel`."
-        self.findings += leak_checks.shared_speakers(replace(sides, remedy=renaming), clips.person)
+        renaming = leak_checks.renaming(sides)
+        remedy = f"{sides.remedy} If they only share a name, rename one with {renaming}."
+        self.findings += leak_checks.shared_speakers(replace(sides, remedy=remedy), clips.person)
         self.note("speakers in both datasets", _unknown(clips.person))
-        self._material(sides, " in both datasets", across_only=True)
+        self._shared_frames(sides, " in both datasets", across_only=True)
         self.note("overlaps in both datasets")
 
     def faces(self, own: Sides, both: Sides | None, may_share: bool) -> Numbers:
         """Returns who is in each of the dataset's own clips."""
-        from lipdata.validation.faces import recognise  # loads dlib and the decoder
+        from lipdata.validation.faces import recognise  # It loads dlib and the video decoder.
 
         count, everyone = len(own.clips), (both or own).clips
         elsewhere = np.full(len(everyone) - count, len(own.side.names))
@@ -144,14 +145,18 @@ class _Checks:
         write_groups(table, clips, groups)
         logger.info("Wrote %d people to %s.", len({*groups.tolist()} - {NONE}), table)
 
-    def _material(self, sides: Sides, scope: str, across_only: bool) -> None:
+    def _shared_frames(self, sides: Sides, scope: str, across_only: bool) -> None:
         if self._quick and len(sides.clips) > QUICK_CLIPS:
             obstacle = f"the quick checks seek them among at most {QUICK_CLIPS:,} clips"
             duplicates = Duplicates(identical(sides.clips), NO_PAIRS, obstacle)
         else:
             across = sides.side.codes if across_only else None
             duplicates = find_duplicates(sides.clips, across, most_pairs=self._most_pairs)
-        found = [*leak_checks.copies(sides, duplicates), *leak_checks.overlaps(sides, duplicates)]
+        found = [
+            *leak_checks.copies(sides, duplicates),
+            *leak_checks.suspected_copies(sides, duplicates),
+            *leak_checks.overlaps(sides, duplicates),
+        ]
         self.findings += [finding for finding in found if finding.sides[1:] or not across_only]
         self.note(f"identical copies{scope}")
         self.note(f"altered copies{scope}", duplicates.obstacle)
@@ -159,14 +164,18 @@ class _Checks:
 
 def _two_datasets(data: Dataset, other: Dataset) -> Sides:
     side = Coded(np.repeat([0, 1], [len(data), len(other)]), ["this dataset", str(other.path)])
-    remedy = "Take them out of one of the two datasets with `lipdata remove`."
+    commands = " or ".join(f"`lipdata remove {quoted(each.path)}`" for each in (data, other))
+    remedy = f"Take them out of one of the two datasets with {commands}."
     return Sides(Clips(data, other), side, remedy)
 
 
 def _opened(data: Dataset | str | Path) -> Dataset:
     data = data if isinstance(data, Dataset) else Dataset(data)
     if not len(data):
-        raise DatasetError(f"{data.path} has no clips to check. Add some with `lipdata prepare`.")
+        raise DatasetError(
+            f"{data.path} has no clips to check. "
+            f"Add some with `lipdata prepare VIDEOS {quoted(data.path)}`."
+        )
     return data
 
 
