@@ -11,7 +11,7 @@ LANDMARKERS = tuple(registry.LANDMARKERS)
 EXTERNAL = "external"
 """Stands for the landmarker where another tool made the crops. No command offers it."""
 FORMATS = ("webdataset", "hdf5")
-LAYOUTS = ("word", "word/speaker", "speaker/word", "lrw", "lrw1000", "grid", "miracl")
+LAYOUTS = ("word", "word/speaker", "speaker/word", "lrw", "lrw1000", "grid", "miracl", "textgrid")
 MAX_MARGIN = 32
 MAX_FRAMES = 3000
 MAX_GAP = 5

@@ -4,59 +4,110 @@ A nod, a smile or a hand changes the face as much as a cut does. But bodies have
 change the frames before and after too, while a cut or damage comes in one step.
 """
 
-from collections.abc import Iterable
-
 import cv2
 import numpy as np
 
-from lipdata.arrays import Floats, Pixels
+from lipdata.arrays import Floats, Mask
 from lipdata.faces.geometry import Box
-from lipdata.video import Picture
+from lipdata.faces.track import unit_vectors
+from lipdata.video import Picture, Video
 from lipdata.video.picture import resize
 
-CONTEXT = 5
+_CONTEXT = 5
 """Steps on each side that a step is compared with. Video at 5 fps moves in one of them."""
+_HELD_BYTES = 16 * 2**20
 
 _SIDE, _CELLS = 64, 8
+_FACE, _HEAD, _SCENE = 0.55, 1.1, 2
+"""How far each view reaches from the face's centre, in box sides."""
 _NOISE, _CELL_NOISE = 0.004, 0.02
 """Changes of no account, as parts of the mean brightness."""
-_CUT_RATIO = 3
-"""Turning heads and passing hands reach 2.6, and cuts between people are mostly over 10."""
+_CUT_RATIO = 2.4
+"""Turning heads and passing hands reach 2.1, and cuts between people are mostly over 10."""
 _DAMAGE_RATIO, _DAMAGED_CELLS = 7, 3
-"""Hands and lips reach 5.6 in a few cells, and very seldom more."""
+"""Lips that burst open seldom pass 6 in so many cells."""
+_OTHER_SCENE, _MIXED = 0.85, 0.28
+"""The correlation of two views, and how far a view between them lies from their mixture, in parts
+of their distance. Between views so unlike, motion leaves 0.33 or more."""
 
 
-class Changes:
-    """How each part of a face's surroundings changes from each of `pictures` to the next."""
+class Footage:
+    """The pictures at hand, and the few before and after them that judging a change needs."""
 
-    def __init__(self, pictures: Iterable[Picture], box: Box) -> None:
-        views = np.array([_view(picture, box) for picture in pictures], np.float32)
-        views /= views.mean(axis=(1, 2), keepdims=True) + 1  # The exposure may hunt.
-        self._cells = np.array(
-            [
-                cv2.resize(change, (_CELLS, _CELLS), interpolation=cv2.INTER_AREA).ravel()
-                for change in np.abs(np.diff(views, axis=0))
-            ]
+    def __init__(self, video: Video, first_frame: int) -> None:
+        self._video = video
+        self._first_frame = first_frame
+        self.pictures: dict[int, Picture] = {}
+
+    def release(self, last_frame: int) -> None:
+        """Forget all but the last pictures, since going back in a video is slow."""
+        count = min(_CONTEXT + 1, max(1, _HELD_BYTES // self.pictures[last_frame].bytes_held))
+        self.pictures = {n: p for n, p in self.pictures.items() if n > last_frame - count}
+
+    def is_one_shot(self, frame: int, other: int, box: Box) -> bool:
+        """Whether the pictures show that nothing cuts around `box` between two nearby frames."""
+        first, last = sorted((frame, other))
+        if first not in self.pictures or last not in self.pictures:
+            return False
+        around = self._around(first, last)
+        face, scene = (
+            _changes(self._views(around, box, reach)).mean(axis=1) for reach in (_FACE, _SCENE)
+        )
+        # A hand jumps into the face alone, and a screen behind it changes the scene alone.
+        return all(
+            _suddenness(face, step, _NOISE) * _suddenness(scene, step, _NOISE) <= _CUT_RATIO**2
+            for step in range(first - around.start, last - around.start)
         )
 
-    def is_cut(self, step: int) -> bool:
-        """Whether the view as a whole jumps between pictures `step` and `step + 1`."""
-        return bool(_suddenness(self._cells.mean(axis=1), step, _NOISE) > _CUT_RATIO)
+    def dissolves(self, frame: int, box: Box) -> bool:
+        """Whether the picture at this frame is a mixture of two scenes."""
+        views = self._views(self._around(frame - 1, frame + 1), box, _HEAD)
+        return len(views) > 2 and bool(is_mixture(views[0], views[1:-1], views[-1]).any())
 
-    def is_damage(self, step: int) -> bool:
-        """Whether some part of the view does."""
-        sudden = _suddenness(self._cells, step, _CELL_NOISE) > _DAMAGE_RATIO
+    def is_damaged_after(self, frame: int, box: Box) -> bool:
+        """Whether part of the face jumps between this frame and the next."""
+        around = self._around(frame, frame + 1)
+        changes = _changes(self._views(around, box, _FACE))
+        sudden = _suddenness(changes, frame - around.start, _CELL_NOISE) > _DAMAGE_RATIO
         return bool(sudden.sum() >= _DAMAGED_CELLS)
 
+    def _around(self, first: int, last: int) -> range:
+        """Those frames and their context, except what was released."""
+        oldest = min(self.pictures, default=0)
+        start = max(first - _CONTEXT, oldest if oldest > self._first_frame else 0)
+        frames = range(start, min(last + _CONTEXT + 1, self._video.length))
+        missing = [frame for frame in frames if frame not in self.pictures]
+        self.pictures |= zip(missing, self._video.pictures(missing), strict=True)
+        return frames
 
-def _view(picture: Picture, box: Box) -> Pixels:
-    region = box.surroundings(picture)
-    region = region._replace(shrink=max(1, min(region.width, region.height) / _SIDE))
-    return resize(picture.cut(region).pixels, _SIDE, _SIDE)
+    def _views(self, frames: range, box: Box, reach: float) -> Floats:
+        region = box.surroundings(self.pictures[frames[0]], reach)
+        region = region._replace(shrink=max(1, min(region.width, region.height) / _SIDE))
+        pixels = [resize(self.pictures[n].cut(region).pixels, _SIDE, _SIDE) for n in frames]
+        views = np.array(pixels, np.float32)
+        return views / (views.mean(axis=(1, 2), keepdims=True) + 1)  # The exposure may hunt.
+
+
+def is_mixture(before: Floats, between: Floats, after: Floats, tolerance: float = _MIXED) -> Mask:
+    """Whether pictures are about half of each of two unlike ones. The three are broadcast."""
+    before, between, after = map(unit_vectors, (before, between, after))
+    way, gone = after - before, between - before
+    squared_distance = np.vecdot(way, way) + 1e-6
+    share = np.vecdot(gone, way) / squared_distance
+    astray = np.vecdot(gone, gone) / squared_distance - share**2
+    is_unlike = squared_distance > 2 * (1 - _OTHER_SCENE)
+    return is_unlike & (np.abs(share - 0.5) < 0.25) & (astray < tolerance**2)
+
+
+def _changes(views: Floats) -> Floats:
+    """The mean change in each cell of a grid, from each view to the next."""
+    steps = np.abs(np.diff(views, axis=0))
+    cells = [cv2.resize(step, (_CELLS, _CELLS), interpolation=cv2.INTER_AREA) for step in steps]
+    return np.reshape(cells, (len(steps), -1))
 
 
 def _suddenness(changes: Floats, step: int, noise: float) -> Floats:
     """A step's change over its neighbours'. Their largest is left out: it may be the way back."""
-    neighbours = [*changes[max(0, step - CONTEXT) : step], *changes[step + 1 :][:CONTEXT]]
+    neighbours = [*changes[max(0, step - _CONTEXT) : step], *changes[step + 1 :][:_CONTEXT]]
     usual = np.sort(neighbours, axis=0)[-2] if len(neighbours) > 1 else 0
     return changes[step] / (usual + noise)

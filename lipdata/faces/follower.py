@@ -5,14 +5,14 @@ like its neighbour's. Where that fails, or the head turns, the fallback takes ov
 says that there is a face, and the surroundings say that there was no cut.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 
 from lipdata.arrays import Floats, Mask
-from lipdata.faces.changes import CONTEXT, Changes
+from lipdata.faces.changes import Footage
 from lipdata.faces.fitting import DRIFT, Fit, Fitter, fits_of
-from lipdata.faces.geometry import FRONTAL_YAW, TURNED_YAW, Box, eye_distance, poses, yaws
+from lipdata.faces.geometry import FRONTAL_YAW, TURNED_YAW, eye_distance, poses, yaws
 from lipdata.faces.track import ABOVE_MOUTH, Sighting, correlation, likeness
 from lipdata.settings import MAX_GAP
 from lipdata.video import Picture
@@ -33,8 +33,6 @@ _AGREEMENT = 0.06
 _BLEND_FRAMES = 12
 """A hand-over is spread over this many frames, and the face is handed back no sooner."""
 
-Pictures = Mapping[int, Picture]
-
 
 class Follower:
     """Follows a face in one direction of time, from a frame in which it was detected."""
@@ -48,20 +46,20 @@ class Follower:
         self._offset: Floats | None = None
         """From the leader's shape to its predecessor's, in the face's own size and roll."""
 
-    def follow(self, pictures: Pictures, frames: range) -> Iterator[tuple[int, Fit]]:
+    def follow(self, footage: Footage, frames: range) -> Iterator[tuple[int, Fit]]:
         """The frames in which the face is seen. It ends at a gap that cannot be filled."""
         batch = len(frames)
         while frames and abs(frames[0] - self.frame) <= MAX_GAP + 1:
             if self._leader.spec.knows_faces:
                 batch = 1  # A network gains nothing from a batch, and each frame has its own box.
-            ahead = [pictures[frame] for frame in frames[:batch]]
+            ahead = [footage.pictures[frame] for frame in frames[:batch]]
             trusted = self._trusted(self._leader.fit(ahead, self._last.box))
-            found = trusted or self._recover(pictures, frames[0])
+            found = trusted or self._recover(footage, frames[0])
             for frame, fit in zip(frames, found, strict=False):
                 self.frame, self._last = frame, fit.sighting
                 yield frame, self._blended(fit)
             if trusted and self._leader is not self._first_choice:
-                self._try_handing_back(pictures[self.frame])
+                self._try_handing_back(footage.pictures[self.frame])
             frames = frames[max(1, len(found)) :]
             batch = max(1, 2 * len(trusted))  # Little work is wasted on a restless face.
 
@@ -81,19 +79,17 @@ class Follower:
     def _looks_steady(self, sightings: list[Sighting]) -> Mask:
         thumbnails = np.stack([sighting.thumbnail for sighting in [self._last, *sightings]])
         steady = likeness(thumbnails[1:], thumbnails[:-1]) >= _STEADY
-        if self._leader.spec.knows_faces:
-            return steady
         return steady & (likeness(thumbnails[1:], self._detected.thumbnail) >= _FAMILIAR)
 
-    def _recover(self, pictures: Pictures, frame: int) -> list[Fit]:
+    def _recover(self, footage: Footage, frame: int) -> list[Fit]:
         """The face in a frame that failed the checks, if it is there."""
         if self._leader.spec.knows_faces:
-            fit = self._recover_by_confidence(self._leader, pictures, frame)
+            fit = self._recover_by_confidence(self._leader, footage, frame)
             return [fit] if fit else []
-        fit = self._recover_by_likeness(pictures[frame])
+        fit = self._recover_by_likeness(footage.pictures[frame])
         fallback = None if fit and not is_turned(fit.sighting.shape) else self._leader.fallback()
-        if fallback and (surer := self._recover_by_confidence(fallback, pictures, frame)):
-            before = pictures.get(self.frame)
+        if fallback and (surer := self._recover_by_confidence(fallback, footage, frame)):
+            before = footage.pictures.get(self.frame)
             same = before and fallback.settle(before, self._last.box)
             self._hand_over(fallback, same.sighting if same else None)
             return [surer]
@@ -114,16 +110,18 @@ class Follower:
             return fit
         return None
 
-    def _recover_by_confidence(self, fitter: Fitter, pictures: Pictures, frame: int) -> Fit | None:
-        picture, last = pictures[frame], self._last
+    def _recover_by_confidence(self, fitter: Fitter, footage: Footage, frame: int) -> Fit | None:
+        picture, last = footage.pictures[frame], self._last
         fit = fitter.settle(picture, last.box) or fitter.redetect(picture, last.box)
         if fit is None:
             return None
         distance = last.box.offset(fit.sighting.box)
-        if distance <= _JUMP and _same_face(fit.sighting, last):
+        if (distance <= _JUMP and _same_face(fit.sighting, last)) or (
+            distance <= SAME_PLACE and footage.is_one_shot(self.frame, frame, last.box)
+        ):
+            self._detected = fit.sighting
             return fit
-        is_near = distance <= SAME_PLACE
-        return fit if is_near and is_one_shot(pictures, self.frame, frame, last.box) else None
+        return None
 
     def _try_handing_back(self, picture: Picture) -> None:
         since = abs(self.frame - self._handed_over_at)
@@ -166,16 +164,6 @@ def agreeing(fitter: Fitter, picture: Picture, other: Sighting) -> Fit | None:
         return None
     distance = np.abs(fit.sighting.shape - other.shape)[27:].mean() / eye_distance(other.shape)
     return fit if distance < _AGREEMENT else None
-
-
-def is_one_shot(pictures: Pictures, frame: int, other: int, box: Box) -> bool:
-    """Whether the pictures at hand show that nothing cuts around `box` between two frames."""
-    if frame not in pictures or other not in pictures:
-        return False
-    first, last = sorted((frame, other))
-    around = [n for n in range(first - CONTEXT, last + CONTEXT + 1) if n in pictures]
-    changes = Changes([pictures[n] for n in around], box)
-    return not any(changes.is_cut(n - around[0]) for n in range(first, last))
 
 
 def _size_and_roll(shape: Floats) -> complex:

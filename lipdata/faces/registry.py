@@ -63,3 +63,8 @@ LANDMARKERS = {
         slowness=20,
     ),
 }
+
+
+def demands(landmarker: str) -> LandmarkerSpec:
+    """Whose memory and time to allow for. Another tool's crops need less than the default's."""
+    return LANDMARKERS.get(landmarker, LANDMARKERS[DEFAULT_LANDMARKER])

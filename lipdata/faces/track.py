@@ -79,10 +79,10 @@ def likeness(first: Pixels, second: Pixels) -> Floats:
 
 
 def correlation(first: Pixels, second: Pixels) -> Floats:
-    return np.vecdot(_unit_vectors(first), _unit_vectors(second))
+    return np.vecdot(unit_vectors(first), unit_vectors(second))
 
 
-def _unit_vectors(pictures: Pixels) -> Floats:
+def unit_vectors(pictures: Pixels) -> Floats:
     size = pictures.shape[-2] * pictures.shape[-1]
     values = pictures.astype(np.float32).reshape(*pictures.shape[:-2], size)
     values -= values.sum(axis=-1, keepdims=True) / size

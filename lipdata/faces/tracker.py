@@ -12,9 +12,9 @@ import numpy as np
 
 from lipdata.arrays import runs
 from lipdata.errors import BackendError
-from lipdata.faces.changes import CONTEXT
+from lipdata.faces.changes import Footage
 from lipdata.faces.fitting import Fit, Fitter
-from lipdata.faces.follower import SAME_PLACE, Follower, agreeing, is_one_shot, is_turned
+from lipdata.faces.follower import SAME_PLACE, Follower, agreeing, is_turned
 from lipdata.faces.geometry import Box
 from lipdata.faces.registry import DEFAULT_LANDMARKER
 from lipdata.faces.track import Track
@@ -23,12 +23,12 @@ from lipdata.video import Picture, Video
 
 _BLOCK_FRAMES = 32
 _BLOCK_BYTES = 64 * 2**20
-_EARLIER_BYTES = 16 * 2**20
-"""For the end of the block before, by which a cut at the start of this one is judged."""
 _PATCH_BYTES = 32 * 2**20
 _KEY_FRAME_EVERY = 75
 _RETRY_EVERY = 4
 _MAX_FACES = 8
+_UPRIGHT = 0.5
+"""The cosine of the greatest roll. A face on its side is a file that lost its rotation tag."""
 
 _Block = dict[int, Picture]
 
@@ -39,7 +39,7 @@ class Tracker:
 
     def tracks(self, video: Video, frames: range, everyone: bool = False) -> list[Track]:
         """The faces in `frames`. `everyone` also seeks small faces beside a large one."""
-        tracking = _Tracking(self._fitter, everyone, len(frames))
+        tracking = _Tracking(self._fitter, Footage(video, frames.start), everyone, len(frames))
         for block in self._blocks(video, frames):
             tracking.advance(block)
         return tracking.tracks
@@ -49,7 +49,7 @@ class Tracker:
 
         Ended tracks are forgotten and no patches are kept. The caller deletes old sightings.
         """
-        tracking = _Tracking(self._fitter, False, frames=math.inf)
+        tracking = _Tracking(self._fitter, Footage(video, frames.start), False, frames=math.inf)
         for block in self._blocks(video, frames):
             tracking.advance(block)
             tracking.tracks.clear()
@@ -74,12 +74,12 @@ class Tracker:
 class _Tracking:
     """One pass over a stretch of video."""
 
-    def __init__(self, fitter: Fitter, everyone: bool, frames: float) -> None:
+    def __init__(self, fitter: Fitter, footage: Footage, everyone: bool, frames: float) -> None:
         self.tracks: list[Track] = []
         self.live: dict[Track, Follower] = {}
         self._fitter = fitter
         self._everyone = everyone
-        self._pictures: _Block = {}
+        self._footage = footage
         self._patch_room = _PATCH_BYTES
         # Where most patches would not fit, the window is decoded again anyway.
         self._largest_patch = 1.25 * _PATCH_BYTES / max(1, frames)
@@ -87,7 +87,7 @@ class _Tracking:
         self._fruitless_searches = 0
 
     def advance(self, block: _Block) -> None:
-        self._pictures |= block
+        self._footage.pictures |= block
         frames = range(min(block), max(block) + 1)
         self.live = {t: f for t, f in self.live.items() if frames.start - f.frame <= MAX_GAP + 1}
         for track, follower in self.live.items():
@@ -102,8 +102,7 @@ class _Tracking:
             for frame in dict.fromkeys([faceless[len(faceless) // 2], *retries]):
                 if not self._seen(frame):
                     self._search(frame, frames)
-        kept = min(CONTEXT + 1, max(1, _EARLIER_BYTES // block[middle].bytes_held))
-        self._pictures = {frame: block[frame] for frame in frames[-kept:]}
+        self._footage.release(frames[-1])
 
     def _seen(self, frame: int, near: Box | None = None) -> bool:
         boxes = (track.sightings[frame].box for track in self.live if frame in track.sightings)
@@ -129,7 +128,7 @@ class _Tracking:
 
     def _new_faces(self, frame: int, quick: bool) -> Iterator[tuple[Fitter, Fit]]:
         """Each with the landmarker that suits it. The fallback looks where there is doubt."""
-        picture, first_choice = self._pictures[frame], self._fitter
+        picture, first_choice = self._footage.pictures[frame], self._fitter
         boxes, certain = first_choice.detector.search(picture, quick)
         if not certain and (fallback := first_choice.fallback()):
             yield from self._settled(
@@ -145,10 +144,10 @@ class _Tracking:
     def _settled(
         self, fitter: Fitter, frame: int, boxes: list[Box]
     ) -> Iterator[tuple[Fitter, Fit]]:
-        picture = self._pictures[frame]
+        picture = self._footage.pictures[frame]
         for box in boxes:
             fit = None if self._seen(frame, box) else fitter.settle(picture, box)
-            if fit is None:
+            if fit is None or (fitter.spec.knows_faces and fit.sighting.box.roll.real < _UPRIGHT):
                 continue
             if fitter is not self._fitter:
                 other, better = self._fitter, agreeing(self._fitter, picture, fit.sighting)
@@ -171,7 +170,12 @@ class _Tracking:
                 track = older
 
     def _continues(self, track: Track, other: Track) -> bool:
-        seen = [(n, t) for n in sorted(self._pictures) for t in (track, other) if n in t.sightings]
+        seen = [
+            (n, t)
+            for n in sorted(self._footage.pictures)
+            for t in (track, other)
+            if n in t.sightings
+        ]
         seams = [
             (before, after, first.sightings[before].box, second.sightings[after].box)
             for (before, first), (after, second) in pairwise(seen)
@@ -180,12 +184,12 @@ class _Tracking:
         return bool(seams) and all(
             after - before <= MAX_GAP + 1
             and box.offset(next_box) < SAME_PLACE
-            and is_one_shot(self._pictures, before, after, box)
+            and self._footage.is_one_shot(before, after, box)
             for before, after, box, next_box in seams
         )
 
     def _follow(self, track: Track, follower: Follower, frames: range) -> None:
-        for frame, fit in follower.follow(self._pictures, frames):
+        for frame, fit in follower.follow(self._footage, frames):
             if not self._seen(frame, fit.sighting.box):
                 self._record(track, frame, fit)
 

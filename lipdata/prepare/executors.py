@@ -12,7 +12,7 @@ import loky
 import psutil
 
 from lipdata.errors import BackendError, LipdataError
-from lipdata.faces.registry import LANDMARKERS
+from lipdata.faces.registry import demands
 from lipdata.prepare.chunk import Chunk
 
 _WORKER_VARIABLES = {
@@ -43,7 +43,7 @@ def start_executor(
         return RayExecutor(workers, ray_address)
     if workers == 0:
         return InlineExecutor()
-    fitting = psutil.virtual_memory().available // LANDMARKERS[landmarker].worker_bytes
+    fitting = psutil.virtual_memory().available // demands(landmarker).worker_bytes
     return LocalExecutor(workers or max(1, min(loky.cpu_count(), fitting)))
 
 

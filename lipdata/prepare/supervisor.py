@@ -7,7 +7,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 
 from lipdata.errors import BackendError, ClipError, Reason
-from lipdata.faces.registry import LANDMARKERS
+from lipdata.faces.registry import demands
 from lipdata.prepare.chunk import Chunk, Progress, VideoJob
 from lipdata.prepare.executors import Executor
 from lipdata.progress import progress_bar
@@ -102,4 +102,4 @@ class Supervisor:
 
     def _allowed(self, chunk: Chunk, job: VideoJob) -> float:
         usual = _BASE_TIMEOUT + job.size / _SLOWEST_BYTES_PER_SECOND
-        return self._timeout or usual * LANDMARKERS[chunk.config.metadata.crop.landmarker].slowness
+        return self._timeout or usual * demands(chunk.config.metadata.crop.landmarker).slowness

@@ -12,28 +12,7 @@ from lipdata.report.ranking import measure
 from lipdata.roi.flags import CHECKS, Check
 
 _BINS = 32
-MEANINGS = {
-    "fixed_box": "1 if LRW's fixed box was used",
-    "filled_frames": "frames with interpolated landmarks",
-    "faces": "faces in view",
-    "jitter": "landmark tremor, % of eye distance",
-    "head_turn": "degrees from facing the camera",
-    "mouth_width": "mouth width in source pixels",
-    "outside": "part of the crop beyond the frame",
-    "sharpness": "strength of fine edges",
-    "highlights": "brightest grey around the face",
-    "contrast": "deviation of grey across the face",
-    "clipped": "part of the crop that is white",
-    "frozen_frames": "repeated frames in a row",
-    "damaged_frames": "frames with errors or glitches",
-    "truncated": "1 if the file ends early",
-    "lip_motion": "peak change in the lips",
-    "window_share": "unpadded part of the window",
-    "speech_outside": "frames of speech beyond the window",
-    "other_utterances": "other utterances in the take",
-    "unseen_nearby": "faceless frames near the window",
-}
-"""By measure, for people who have not read the manual."""
+MEANINGS = {check.measure: check.meaning for check in CHECKS}
 
 
 class Bar(NamedTuple):
@@ -46,7 +25,7 @@ class Bar(NamedTuple):
 class Distribution:
     check: Check
     bars: list[Bar]
-    """Empty if every clip has the same, sound value."""
+    """Empty if every clip has the same, acceptable value."""
     low: float
     high: float
     median: float

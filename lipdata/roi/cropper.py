@@ -15,7 +15,7 @@ from lipdata.faces.tracker import Tracker
 from lipdata.roi import alignment, quality
 from lipdata.roi.alignment import Placement
 from lipdata.roi.flags import raised_flags
-from lipdata.roi.shot import Shot
+from lipdata.roi.shot import Shot, check_mouth_in_frame, check_no_dissolve
 from lipdata.roi.window import Timing, WindowFinder
 from lipdata.settings import CropSettings
 from lipdata.video import Patch, Video, open_video
@@ -53,6 +53,7 @@ class Cropper:
             return self._crop_fixed(video, timing, alignment.place_on_whole_frame, {})
         try:
             shot = WindowFinder(video, self.settings.frames, self._tracker.tracks).find(timing)
+            check_no_dissolve(video, shot)
         except ClipError as error:
             if error.reason in _NO_FACE and (missing := self._tracker.fallback_error()):
                 raise ClipError(
@@ -65,6 +66,7 @@ class Cropper:
             return self._crop_fixed(video, timing, alignment.place_on_lrw_box, {"fixed_box": 1})
         shapes = alignment.fill_gaps(shot.speaker.shapes(shot.window.frames))
         shapes = np.round(shapes * _STEPS_PER_PIXEL) / _STEPS_PER_PIXEL
+        check_mouth_in_frame(shapes, video.camera)
         placements = alignment.place_on_mouth(shapes)
         measures = quality.measure_face(shot, shapes)
         measures |= quality.measure_framing(placements, video.camera)

@@ -10,7 +10,7 @@ import numpy as np
 
 from lipdata.arrays import Floats, Pixels, runs
 from lipdata.clip import Camera
-from lipdata.faces.changes import CONTEXT, Changes
+from lipdata.faces.changes import Footage
 from lipdata.faces.geometry import NEUTRAL_SIDE, eye_distance, warp, yaws
 from lipdata.faces.track import FACE, likeness
 from lipdata.roi import speech
@@ -126,13 +126,11 @@ def _glitches(video: Video, shot: Shot) -> int:
         return 0
     thumbnails = shot.speaker.thumbnails(window)
     unlike = 1 - likeness(thumbnails[1:], thumbnails[:-1])
-    count = 0
-    for index in np.flatnonzero(unlike > max(_GLITCH, 4 * np.median(unlike))):
-        frame = seen[index]
-        around = range(max(window.start, frame - CONTEXT), min(window.stop, frame + CONTEXT + 2))
-        changes = Changes(video.pictures(around), shot.speaker.sightings[frame].box)
-        count += changes.is_damage(frame - around.start)
-    return count
+    suspects = np.array(seen[:-1])[unlike > max(_GLITCH, 4 * np.median(unlike))].tolist()
+    return sum(
+        Footage(video, frame).is_damaged_after(frame, shot.speaker.sightings[frame].box)
+        for frame in suspects
+    )
 
 
 def _is_frozen(change: Floats, run: range) -> bool:

@@ -5,13 +5,20 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from lipdata.arrays import Floats, longest_run
+from lipdata.clip import Camera
 from lipdata.errors import ClipError, Reason
+from lipdata.faces.changes import Footage, is_mixture
+from lipdata.faces.geometry import MOUTH
 from lipdata.faces.track import Track
 from lipdata.roi import speech
 from lipdata.settings import FPS, MAX_GAP
+from lipdata.video import Video
 
 _GLITCH_FRAMES = 2
 """A face that looks different this briefly, and then returns, is a flash or a smear and no cut."""
+_DISSOLVE_REACH = 5
+_LOOSE_MIXTURE = 0.45
+"""Thumbnails only say where to look. The source frames decide."""
 
 
 @dataclass(frozen=True)
@@ -66,12 +73,7 @@ def checked(shot: Shot) -> Shot:
         apart = max(own[0] - theirs[-1], theirs[0] - own[-1]) - 1
         is_glitch = len(theirs) <= _GLITCH_FRAMES and own[0] < theirs[0] and theirs[-1] < own[-1]
         if not other.meets(shot.speaker) and apart <= MAX_GAP and not is_glitch:
-            at = (theirs[0] if theirs[0] > own[0] else own[0]) / FPS
-            raise ClipError(
-                Reason.CUT,
-                f"At {at:.2f} s the picture cuts, or the face changes or is covered. "
-                "Record the word in one shot, with the face clear and lit.",
-            )
+            raise _cut_at(theirs[0] if theirs[0] > own[0] else own[0])
     if longest_run(~seen) > MAX_GAP or 2 * seen.sum() < len(frames):
         raise ClipError(
             Reason.FACE_LOST,
@@ -79,3 +81,39 @@ def checked(shot: Shot) -> Shot:
             f"only {MAX_GAP} in a row can be filled. Record it again with the face in view.",
         )
     return shot
+
+
+def check_no_dissolve(video: Video, shot: Shot) -> None:
+    """A tracker follows a dissolve from one person to the next, since no single step is large."""
+    seen = shot.speaker.seen_in(shot.window.frames)
+    thumbnails, reach = shot.speaker.thumbnails(shot.window.frames), _DISSOLVE_REACH
+    before, between, after = (
+        thumbnails[: -2 * reach],
+        thumbnails[reach:-reach],
+        thumbnails[2 * reach :],
+    )
+    for index in np.flatnonzero(is_mixture(before, between, after, _LOOSE_MIXTURE))[::2]:
+        frame = seen[reach + index]
+        if Footage(video, frame).dissolves(frame, shot.speaker.sightings[frame].box):
+            raise _cut_at(frame)
+
+
+def _cut_at(frame: int) -> ClipError:
+    return ClipError(
+        Reason.CUT,
+        f"At {frame / FPS:.2f} s the picture cuts, or the face changes. "
+        "Record the word in one shot, with the face clear and lit.",
+    )
+
+
+def check_mouth_in_frame(shapes: Floats, camera: Camera) -> None:
+    """A landmarker also places a mouth beyond the edge, where a crop is only smeared pixels."""
+    centres = shapes[:, MOUTH].mean(axis=1)
+    x, y = centres.real, centres.imag
+    outside = int(((x < 0) | (y < 0) | (x > camera.width - 1) | (y > camera.height - 1)).sum())
+    if outside > min(MAX_GAP, len(shapes) / 2):
+        raise ClipError(
+            Reason.NO_MOUTH,
+            f"The mouth is outside the picture in {outside} of {len(shapes)} frames. "
+            "Record it again with the whole face in view.",
+        )

@@ -67,6 +67,7 @@ class _Hurried(Video):
     def __init__(self, video: Video) -> None:
         super().__init__()
         self._video = video
+        self.length = (video.length - 1) // STEP + 1
 
     def keep_colour(self) -> None:
         self._video.keep_colour()
