@@ -29,8 +29,12 @@ def test_there_and_back(cli, prepare, tmp_path):
     outcome = cli("convert", tmp_path / "npz", tmp_path / "back", "--workers", 0, "--json")
     assert outcome["reasons"] == {"unreadable": 1}
     back = lipdata.open(tmp_path / "back")
-    assert (back.fingerprint, back.labels) == (ours.fingerprint, ["ZOO", "ABOUT"])
+    assert back.labels == ["ZOO", "ABOUT"]
+    assert sorted(back.column("crc32")) == sorted(ours.column("crc32"))
     assert (back[0].word, back[0].word_duration) == (ours[0].word, ours[0].word_duration)
+    described = cli("info", tmp_path / "back").stdout
+    assert "another tool" in described
+    assert "dlib" not in described
 
 
 @pytest.mark.parametrize(

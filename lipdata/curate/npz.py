@@ -5,6 +5,7 @@ import logging
 import re
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -16,10 +17,11 @@ from lipdata.prepare.options import Execution, Storage
 from lipdata.prepare.outcome import Outcome
 from lipdata.prepare.run import prepare_dataset
 from lipdata.progress import progress_bar
-from lipdata.settings import FPS, MAX_MARGIN, SIZES, CropSettings
+from lipdata.settings import EXTERNAL, FPS, MAX_MARGIN, SIZES, CropSettings
 from lipdata.sources import SourceOptions
 from lipdata.sources.npz import LABELS_FILE, WORDS_FILE, list_npz
 from lipdata.store.dataset import Dataset
+from lipdata.store.metadata import is_dataset, read_metadata
 from lipdata.video.stack import stack_shape
 
 logger = logging.getLogger(__name__)
@@ -153,6 +155,8 @@ def import_npz(
             bar.update()
     reading = SourceOptions(layout="npz")
     crop = _settings(shapes)
+    if is_dataset(Path(dataset)) and (held := read_metadata(Path(dataset))).shards:
+        crop = replace(crop, landmarker=held.crop.landmarker)  # release 0.1 stored dlib
     return prepare_dataset(
         folder, dataset, crop, reading=reading, storage=storage, execution=execution
     )
@@ -170,4 +174,4 @@ def _settings(shapes: dict[tuple[int, ...], str]) -> CropSettings:
             "one size: 88 or 112 with an even margin, such as 96x96."
         )
     lengths = {shape[0] for shape in shapes}
-    return CropSettings(size, margin, lengths.pop() if len(lengths) == 1 else None)
+    return CropSettings(size, margin, lengths.pop() if len(lengths) == 1 else None, EXTERNAL)
