@@ -24,8 +24,8 @@ _NOISE, _CELL_NOISE = 0.004, 0.02
 """Changes of no account, as parts of the mean brightness."""
 _CUT_RATIO = 2.4
 """Turning heads and passing hands reach 2.1, and cuts between people are mostly over 10."""
-_DAMAGE_RATIO, _DAMAGED_CELLS = 7, 3
-"""Lips that burst open seldom pass 6 in so many cells."""
+_DAMAGE_RATIO, _DAMAGED_CELLS = 8, 3
+"""Lips that burst open and hands at 12 fps reach 7.3 in so many cells."""
 _OTHER_SCENE, _MIXED = 0.85, 0.28
 """The correlation of two views, and how far a view between them lies from their mixture, in parts
 of their distance. Between views so unlike, motion leaves 0.33 or more."""
@@ -54,7 +54,7 @@ class Footage:
             _changes(self._views(around, box, reach)).mean(axis=1) for reach in (_FACE, _SCENE)
         )
         # A hand jumps into the face alone, and a screen behind it changes the scene alone.
-        return all(
+        return not self.dissolves(last, box) and all(
             _suddenness(face, step, _NOISE) * _suddenness(scene, step, _NOISE) <= _CUT_RATIO**2
             for step in range(first - around.start, last - around.start)
         )

@@ -15,16 +15,19 @@ from lipdata.video import Patch, Picture
 DRIFT = 0.06
 """A landmarker is accurate while the face stays this many sides from the box it was given."""
 _SETTLING_STEPS = 6
+_SETTLED_DEGREES = 2
 
 
 class Fit(NamedTuple):
     sighting: Sighting
     patch: Patch
+    seems_turned: bool
+    """To the landmarker, or to the detector that led it there."""
 
 
 def fits_of(shapes: Floats, patches: list[Patch]) -> list[Fit]:
     return [
-        Fit(Sighting(shape, box, thumbnail(patch, box)), patch)
+        Fit(Sighting(shape, box, thumbnail(patch, box)), patch, box.is_turned)
         for shape, box, patch in zip(shapes, boxes_around(shapes), patches, strict=True)
     ]
 
@@ -59,21 +62,24 @@ class Fitter:
             images = [picture.cut_rgb(region) for picture in pictures]
         else:
             images = [patch.pixels for patch in patches]
-        in_patch = Box(region.to_patch(box.centre), box.side / region.shrink, box.roll)
+        in_patch = box._replace(centre=region.to_patch(box.centre), side=box.side / region.shrink)
         shapes = region.to_frame(self._landmarker(np.stack(images), in_patch))
         count = int(np.isfinite(shapes[:, 0]).cumprod().sum())
         return fits_of(shapes[:count], patches[:count])
 
     def settle(self, picture: Picture, box: Box) -> Fit | None:
         """Fit again from the box around the last fit, until it stops moving."""
+        began_turned = box.is_turned
         for _ in range(_SETTLING_STEPS):
             fits = self.fit([picture], box)
             if not fits:
                 return None
-            if box.offset(fits[0].sighting.box) <= DRIFT / 3:
+            fitted = fits[0].sighting.box
+            still_turning = self.spec.knows_faces and abs(fitted.yaw - box.yaw) > _SETTLED_DEGREES
+            if box.offset(fitted) <= DRIFT / 3 and not still_turning:
                 break
-            box = fits[0].sighting.box
-        return fits[0]
+            box = fitted
+        return fits[0]._replace(seems_turned=True) if began_turned else fits[0]
 
     def redetect(self, picture: Picture, box: Box) -> Fit | None:
         """The face that the detector finds nearest to `box`."""

@@ -12,7 +12,7 @@ import numpy as np
 from lipdata.arrays import Floats, Mask
 from lipdata.faces.changes import Footage
 from lipdata.faces.fitting import DRIFT, Fit, Fitter, fits_of
-from lipdata.faces.geometry import FRONTAL_YAW, TURNED_YAW, eye_distance, poses, yaws
+from lipdata.faces.geometry import FRONTAL_YAW, eye_distance, poses
 from lipdata.faces.track import ABOVE_MOUTH, Sighting, correlation, likeness
 from lipdata.settings import MAX_GAP
 from lipdata.video import Picture
@@ -70,10 +70,9 @@ class Follower:
         sightings = [guess.sighting for guess in guesses]
         passed = self._looks_steady(sightings)
         passed &= [self._last.box.offset(sighting.box) <= DRIFT for sighting in sightings]
-        if not self._leader.spec.knows_faces:
-            turned = is_turned(np.stack([sighting.shape for sighting in sightings]))
-            if turned.any() and self._leader.fallback():
-                passed &= ~turned
+        turned = np.array([sighting.box.is_turned for sighting in sightings])
+        if turned.any() and self._leader.fallback():
+            passed &= ~turned
         return guesses if passed.all() else guesses[: passed.argmin()]
 
     def _looks_steady(self, sightings: list[Sighting]) -> Mask:
@@ -87,10 +86,11 @@ class Follower:
             fit = self._recover_by_confidence(self._leader, footage, frame)
             return [fit] if fit else []
         fit = self._recover_by_likeness(footage.pictures[frame])
-        fallback = None if fit and not is_turned(fit.sighting.shape) else self._leader.fallback()
-        if fallback and (surer := self._recover_by_confidence(fallback, footage, frame)):
+        fallback = self._leader.fallback() if fit is None or fit.seems_turned else None
+        surer = fallback and self._recover_by_confidence(fallback, footage, frame)
+        if fallback and surer and (fit is None or overrules(surer, fit)):
             before = footage.pictures.get(self.frame)
-            same = before and fallback.settle(before, self._last.box)
+            same = before and fallback.settle(before, surer.sighting.box)
             self._hand_over(fallback, same.sighting if same else None)
             return [surer]
         return [fit] if fit else []
@@ -153,13 +153,14 @@ class Follower:
         return shape + remaining * self._offset * _size_and_roll(shape)
 
 
-def is_turned(shapes: Floats) -> Mask:
-    return np.abs(yaws(shapes)) > TURNED_YAW
+def overrules(second: Fit, first: Fit) -> bool:
+    """The fallback's fit replaces one that seemed turned, unless both prove frontal."""
+    return max(abs(fit.sighting.box.yaw) for fit in (first, second)) > FRONTAL_YAW
 
 
 def agreeing(fitter: Fitter, picture: Picture, other: Sighting) -> Fit | None:
     """`fitter`'s view of a face that another landmarker found, if it is frontal and they agree."""
-    fit = abs(yaws(other.shape)) < FRONTAL_YAW and fitter.settle(picture, other.box)
+    fit = abs(other.box.yaw) < FRONTAL_YAW and fitter.settle(picture, other.box)
     if not fit:
         return None
     distance = np.abs(fit.sighting.shape - other.shape)[27:].mean() / eye_distance(other.shape)

@@ -77,6 +77,12 @@ class Box(NamedTuple):
     side: float
     roll: complex = 1
     """The unit step from the face's left to its right. The detector leaves it level."""
+    yaw: float = 0
+    """In degrees, as `yaws` gives it."""
+
+    @property
+    def is_turned(self) -> bool:
+        return abs(self.yaw) > TURNED_YAW
 
     def offset(self, other: "Box") -> float:
         """How far `other` is from this box in position or size, in sides of this one."""
@@ -110,7 +116,8 @@ def boxes_around(shapes: Floats) -> list[Box]:
     centroids, spreads = poses(shapes)
     sides = _BOX_PER_SPREAD * np.abs(spreads)
     centres = centroids - sides * _CENTROID_IN_BOX
-    return list(map(Box, centres.tolist(), sides.tolist(), (spreads / np.abs(spreads)).tolist()))
+    fields = centres, sides, spreads / np.abs(spreads), yaws(shapes)
+    return list(map(Box, *(field.tolist() for field in fields)))
 
 
 def yaws(shapes: Floats) -> Floats:

@@ -18,6 +18,8 @@ _CONFIDENT = 0.35
 _UNMISTAKABLE = 1.15
 """On GRID, a face that is upside down scores up to 0.94."""
 _ROOM_FOR_COMPANION = 0.6
+_YAW_OF_VIEW = {1: -30, 2: 30}
+"""Two of the detector's five filters are for turned faces, which the trees can mistake."""
 
 
 class HogDetector:
@@ -84,12 +86,17 @@ class HogDetector:
         return sorted(found, key=lambda scored: scored[0], reverse=True)
 
     def _detect(self, picture: Picture, region: Region) -> list[tuple[float, Box]]:
-        rectangles, scores, _ = self._hog.run(picture.cut(region).pixels, 0, 0.0)
-        centres = (complex(r.left() + r.right(), r.top() + r.bottom()) / 2 for r in rectangles)
-        return [
-            (score, Box(region.to_frame(centre), (rectangle.width() - 1) * region.shrink))
-            for rectangle, centre, score in zip(rectangles, centres, scores, strict=True)
-        ]
+        found = []
+        for rectangle, score, view in zip(
+            *self._hog.run(picture.cut(region).pixels, 0, 0.0), strict=True
+        ):
+            x, y = rectangle.left() + rectangle.right(), rectangle.top() + rectangle.bottom()
+            centre, side = (
+                region.to_frame(complex(x, y) / 2),
+                (rectangle.width() - 1) * region.shrink,
+            )
+            found.append((score, Box(centre, side, yaw=_YAW_OF_VIEW.get(view, 0))))
+        return found
 
 
 def _confident(found: list[tuple[float, Box]]) -> list[Box]:

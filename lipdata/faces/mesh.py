@@ -1,5 +1,7 @@
 """MediaPipe's face mesh, reduced from its 468 vertices to the 68 landmarks."""
 
+import math
+
 import numpy as np
 
 from lipdata.arrays import Floats, Pixels
@@ -10,6 +12,9 @@ from lipdata.faces.tflite import Network
 _SIDE = 192
 _SPAN = 1.67
 """In box sides. The network expects the face upright, in a square 1.5 times its size."""
+_DEPTH = 0.33
+"""How far the middle of that square lies behind the features, on which a box is centred. Without
+it the network fits a frontal face to a turned one."""
 _LEAST_LOGIT = 2
 """Real faces score 7 to 28, even when strongly turned or behind a hand."""
 
@@ -45,9 +50,10 @@ class MeshLandmarker:
 
     def _shape(self, image: Pixels, box: Box) -> Floats:
         step = box.roll * box.side * _SPAN / _SIDE
-        vertices, [logit] = self._network(warp_smoothly(image, box.centre, step, _SIDE))
+        centre = box.centre - box.roll * box.side * _DEPTH * math.sin(math.radians(box.yaw))
+        vertices, [logit] = self._network(warp_smoothly(image, centre, step, _SIDE))
         if logit < _LEAST_LOGIT:
             return np.full(68, complex(np.nan, np.nan))
         points = vertices.reshape(-1, 3)[_VERTICES] @ np.array([1, 1j, 0])
         points += _OFFSETS * (points[45] - points[36])
-        return box.centre + step * (points - _SIDE * (0.5 + 0.5j))
+        return centre + step * (points - _SIDE * (0.5 + 0.5j))

@@ -14,7 +14,7 @@ from lipdata.arrays import runs
 from lipdata.errors import BackendError
 from lipdata.faces.changes import Footage
 from lipdata.faces.fitting import Fit, Fitter
-from lipdata.faces.follower import SAME_PLACE, Follower, agreeing, is_turned
+from lipdata.faces.follower import SAME_PLACE, Follower, agreeing, overrules
 from lipdata.faces.geometry import Box
 from lipdata.faces.registry import DEFAULT_LANDMARKER
 from lipdata.faces.track import Track
@@ -31,6 +31,7 @@ _UPRIGHT = 0.5
 """The cosine of the greatest roll. A face on its side is a file that lost its rotation tag."""
 
 _Block = dict[int, Picture]
+_Start = tuple[Fitter, Fit]
 
 
 class Tracker:
@@ -126,7 +127,7 @@ class _Tracking:
             self._join(track)
         self._fruitless_searches = 0 if self._seen(frame) else misses + 1
 
-    def _new_faces(self, frame: int, quick: bool) -> Iterator[tuple[Fitter, Fit]]:
+    def _new_faces(self, frame: int, quick: bool) -> Iterator[_Start]:
         """Each with the landmarker that suits it. The fallback looks where there is doubt."""
         picture, first_choice = self._footage.pictures[frame], self._fitter
         boxes, certain = first_choice.detector.search(picture, quick)
@@ -141,21 +142,22 @@ class _Tracking:
             for fitter in filter(None, (first_choice, first_choice.fallback())):
                 yield from self._settled(fitter, frame, fitter.detector.everyone(picture))
 
-    def _settled(
-        self, fitter: Fitter, frame: int, boxes: list[Box]
-    ) -> Iterator[tuple[Fitter, Fit]]:
+    def _settled(self, fitter: Fitter, frame: int, boxes: list[Box]) -> Iterator[_Start]:
         picture = self._footage.pictures[frame]
         for box in boxes:
             fit = None if self._seen(frame, box) else fitter.settle(picture, box)
-            if fit is None or (fitter.spec.knows_faces and fit.sighting.box.roll.real < _UPRIGHT):
-                continue
-            if fitter is not self._fitter:
-                other, better = self._fitter, agreeing(self._fitter, picture, fit.sighting)
-            elif is_turned(fit.sighting.shape) and (fallback := fitter.fallback()):
-                other, better = fallback, fallback.settle(picture, fit.sighting.box)
-            else:
-                better = None
-            yield (other, better) if better else (fitter, fit)
+            if fit and not (fitter.spec.knows_faces and fit.sighting.box.roll.real < _UPRIGHT):
+                yield self._best_start(fitter, fit, picture)
+
+    def _best_start(self, fitter: Fitter, fit: Fit, picture: Picture) -> _Start:
+        """The first choice takes a frontal face, and its fallback a turned one."""
+        if fitter is not self._fitter and (usual := agreeing(self._fitter, picture, fit.sighting)):
+            return self._fitter, usual
+        if fit.seems_turned and (fallback := fitter.fallback()):
+            surer = fallback.settle(picture, fit.sighting.box)
+            if surer and overrules(surer, fit):
+                return fallback, surer
+        return fitter, fit
 
     def _join(self, track: Track) -> None:
         """A face that was lost and found again within one shot is still the same face."""

@@ -17,7 +17,7 @@ from lipdata.video import Video
 _GLITCH_FRAMES = 2
 """A face that looks different this briefly, and then returns, is a flash or a smear and no cut."""
 _DISSOLVE_REACH = 5
-_LOOSE_MIXTURE = 0.45
+_LOOSE_MIXTURE = 0.55
 """Thumbnails only say where to look. The source frames decide."""
 
 
