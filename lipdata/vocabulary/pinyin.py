@@ -18,6 +18,11 @@ _TONES = {sign: tone for tone, sign in enumerate(_TONE_MARKS, 1)} | {
 _MARKED_VOWEL = re.compile("[ae]|o|[iuv](?![aeiouv])|^[mn]|[mn]")
 _LONGEST_SYLLABLE = len("zhuang")
 _MOST_LETTERS = 200
+_ERHUA = re.compile(
+    rf"(?<={HANZI.pattern})(?<![女婴嬰幼孤胎健男少宠寵育患小托弃棄妻孙孫侄乳养養生血运運产產能])[儿兒]"
+    "(?![子童女科歌孙孫媳戏戲时時])"
+)
+"""A 儿 that only colours the syllable before it, unlike those of 女儿 and 大儿子."""
 
 _BARE = "a o e ai ei ao ou an en ang eng"
 _AFTER_HARD = f"{_BARE} ong u ua uo uai ui uan un uang"
@@ -37,7 +42,7 @@ _SYLLABLES = {
     for initials, finals in _FINALS_AFTER.items()
     for initial in initials
     for final in finals.split()
-} | {"r": ("", "er")}  # as in nǎr
+} | {"r": ("", "er")}  # as in nǎr, where it then joins the syllable before
 _SHORTENED = {"iu": "iou", "ui": "uei", "un": "uen", "ue": "ve"}
 
 
@@ -45,12 +50,14 @@ class Syllable(NamedTuple):
     letters: str
     """Without the tone, and with `v` for `ü`."""
     tone: int = NEUTRAL
+    erhua: bool = False
+    """It ends in the r of `nǎr`, which `letters` leaves out."""
 
     def __str__(self) -> str:
         mark = "" if self.tone == NEUTRAL else _TONE_MARKS[self.tone - 1]
         marked = _MARKED_VOWEL.search(self.letters, 1 if self.letters[0] in "mn" else 0)
         at = marked.end() if marked else 1
-        text = self.letters[:at] + mark + self.letters[at:]
+        text = self.letters[:at] + mark + self.letters[at:] + "r" * self.erhua
         return unicodedata.normalize("NFC", text.replace("v", "ü"))
 
     def sounds(self) -> tuple[str, str]:
@@ -94,7 +101,7 @@ def spell(text: str) -> Spelling:
 
 
 def syllables(text: str, count: int | None = None) -> tuple[Syllable, ...]:
-    """Split typed pinyin, into `count` syllables if it can be. Empty if it is not pinyin."""
+    """Split typed pinyin, for `count` hanzi if it can be. Empty if it is not pinyin."""
     letters, tones, breaks = spell(text)
 
     @cache
@@ -107,21 +114,55 @@ def syllables(text: str, count: int | None = None) -> tuple[Syllable, ...]:
             own = [tones[at] for at in range(start, stop) if at in tones]
             part = letters[start:stop]
             if part in _SYLLABLES and len(own) < 2 and breaks.isdisjoint(range(start + 1, stop)):
-                cost = start not in (0, *breaks) and part[0] in "aeo"
+                cost = 2 if part == "r" else start not in (0, *breaks) and part[0] in "aeo"
                 for number, (rest_cost, rest) in cuts(stop).items():
                     if number + 1 not in best or cost + rest_cost < best[number + 1][0]:
-                        best[number + 1] = cost + rest_cost, (Syllable(part, *own), *rest)
+                        best[number + 1] = (
+                            cost + rest_cost,
+                            (Syllable(part, own[0] if own else NEUTRAL), *rest),
+                        )
         return best
 
     found = cuts(0) if len(letters) <= _MOST_LETTERS else {}
     if count in found:
-        return found[count][1]
-    return min(found.values(), key=lambda cut: (cut[0], len(cut[1])), default=(0, ()))[1]
+        return _with_erhua(found[count][1])
+    plainest = min(found.values(), key=lambda cut: (cut[0], len(cut[1])), default=(0, ()))
+    return _with_erhua(plainest[1])
+
+
+def _with_erhua(parts: Iterable[Syllable]) -> tuple[Syllable, ...]:
+    joined: list[Syllable] = []
+    for part in parts:
+        if part.letters == "r" and joined and not joined[-1].erhua:
+            letters, tone, _ = joined.pop()
+            part = Syllable(letters, part.tone if tone == NEUTRAL else tone, erhua=True)
+        joined.append(part)
+    return tuple(joined)
 
 
 def syllables_of(word: Word) -> tuple[Syllable, ...]:
     """Of its pinyin, or of a label that is pinyin itself."""
     return syllables(word.pinyin or word.label, len(HANZI.findall(word.label)))
+
+
+def pronunciations(word: Word) -> list[list[tuple[str, set[int]]]]:
+    """The ways to write a word's syllables, each with its tone and those that sandhi gives it.
+
+    A word with erhua may also be written with a syllable for its 儿, and the other way round.
+    """
+    parts: list[tuple[str, set[int]]] = []
+    for part in syllables_of(word):
+        parts += [(part.letters, {part.tone})] + [("r", {part.tone, 2})] * part.erhua
+    signs = "".join(HANZI.findall(word.label))
+    if len(signs) != len(parts):
+        return [parts]
+    for at, (sign, (_, tones)) in enumerate(zip(signs, parts, strict=True)):
+        is_before_third = at + 1 < len(parts) and 3 in tones & parts[at + 1][1]
+        tones.update({"不": (2, 4), "一": (1, 2, 4)}.get(sign, (2,) * is_before_third))
+    other = list(parts)
+    for at in (found.start() for found in re.finditer("(?<=.)[儿兒]", signs)):
+        other[at] = "er" if parts[at][0] == "r" else "r", parts[at][1] | parts[at - 1][1]
+    return [parts] if other == parts else [parts, other]
 
 
 def is_hanzi(label: str) -> bool:
@@ -134,7 +175,10 @@ def reading(label: str) -> str:
         return ""
     import pypinyin  # slow to import, and listed words have their pinyin
 
-    return " ".join(pypinyin.lazy_pinyin(label, pypinyin.Style.TONE, errors="ignore"))
+    return "r ".join(
+        " ".join(pypinyin.lazy_pinyin(part, pypinyin.Style.TONE, errors="ignore"))
+        for part in _ERHUA.split(label)
+    ).strip()
 
 
 def other_readings(word: Word) -> dict[str, list[str]]:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from lipdata.errors import SourceError
 from lipdata.store.words import Word
-from lipdata.vocabulary.pinyin import HANZI, NEUTRAL, reading, spell, syllables_of
+from lipdata.vocabulary.pinyin import HANZI, NEUTRAL, pronunciations, reading, spell, syllables_of
 
 _NUMBERING = re.compile(r"^\W*\d+|\d\d+\W*$")
 """One digit at the end may be a tone."""
@@ -42,8 +42,11 @@ class Spellings:
         self._written[folded(word.label)].append(word.label)
         if word.english:
             self._glossed[folded(word.english)].append(word.label)
-        if word.pinyin:
-            self._spoken[spell(word.pinyin).letters.replace("v", "u")].append(word.label)
+        ways = {spell(word.pinyin).letters} if word.pinyin else set()
+        if ways and ("儿" in word.label or "兒" in word.label):
+            ways |= {"".join(letters for letters, _ in parts) for parts in pronunciations(word)}
+        for letters in ways:
+            self._spoken[letters.replace("v", "u")].append(word.label)
 
     def matches(self, name: str) -> list[str]:
         """The labels that `name` may mean."""
@@ -81,18 +84,30 @@ class Spellings:
         return [label for label in self._whole(HANZI.sub(" ", name).strip()) if label in hanzi]
 
     def _said(self, name: str) -> list[str]:
-        """A tone may be left out, or put on a neutral syllable, but may not be another tone."""
+        """A tone may be left out, or put on a neutral syllable, or changed by sandhi."""
         letters, typed, _ = spell(name)
         fits: defaultdict[tuple[bool, bool], list[str]] = defaultdict(list)
         for label in self._spoken.get(letters.replace("v", "u"), []):
             word = self._words[label]
-            own_letters = spell(word.pinyin).letters
-            own = [part.tone for part in syllables_of(word) for _ in part.letters]
-            differing = [(tone, own[at]) for at, tone in typed.items() if own and tone != own[at]]
-            invents_umlaut = re.findall("[ln]v", letters) and "v" not in own_letters
-            if all(NEUTRAL in pair for pair in differing) and not invents_umlaut:
-                fits[letters != own_letters, bool(differing)].append(label)
+            listed = spell(word.pinyin).letters
+            own = [
+                part.tone for part in syllables_of(word) for _ in part.letters + "r" * part.erhua
+            ]
+            is_exact = len(own) == len(letters) and all(own[at] == typed[at] for at in typed)
+            invents_umlaut = re.findall("[ln]v", letters) and "v" not in listed
+            if _tones_fit(typed, len(letters), word) and not invents_umlaut:
+                fits[letters != listed, not is_exact].append(label)
         return fits[min(fits)] if fits else []
+
+
+def _tones_fit(typed: dict[int, int], length: int, word: Word) -> bool:
+    for parts in pronunciations(word):
+        allowed = [tones for letters, tones in parts for _ in letters]
+        if len(allowed) == length:
+            return all(
+                tone == NEUTRAL or {tone, NEUTRAL} & allowed[at] for at, tone in typed.items()
+            )
+    return True
 
 
 def resolve(names: Iterable[str], words: list[Word]) -> dict[str, str]:
