@@ -4,6 +4,7 @@ import csv
 import datetime
 import io
 import json
+import unicodedata
 from importlib.resources import files
 
 import openpyxl
@@ -14,7 +15,8 @@ from recordings import face, record
 
 import lipdata
 from lipdata.sources import list_source
-from lipdata.video.container import VideoFile
+from lipdata.video.decoder import Decoder
+from lipdata.vocabulary import read_vocabulary
 
 CLEAN = """path,label,speaker,start,end,room
 day 1/a.mp4,太阳,张三,1.5,2,A
@@ -26,10 +28,10 @@ EXPECTED = [
 ]
 
 
-def read(path):
+def read(path, **options):
     return [
         (r.source, r.label, r.speaker, r.start, r.end, r.extra)
-        for r in list_source(path).recordings
+        for r in list_source(path, lipdata.SourceOptions(**options)).recordings
     ]
 
 
@@ -153,9 +155,9 @@ def test_many_rows_decode_a_video_once(prepare, tmp_path, monkeypatch):
         "path,label,start,end,note\n"
         + "".join(f"a.mp4,w{n},{n / 2},{n / 2 + 0.4},n{n}\n" for n in (5, 1, 3, 2, 4))
     )
-    decoded, decode = [], VideoFile._decode
+    decoded, decode = [], Decoder._decode
     monkeypatch.setattr(
-        VideoFile, "_decode", lambda self: (decoded.append(f.time) or f for f in decode(self))
+        Decoder, "_decode", lambda *given: (decoded.append(f.time) or f for f in decode(*given))
     )
     assert prepare(tmp_path / "takes.csv", tmp_path / "out").stored == 5
     assert len(decoded) == len(set(decoded)) < 85
@@ -194,3 +196,166 @@ def test_rows_of_one_video_never_share_a_window(header, rows, spans, tmp_path):
     recordings = list_source(tmp_path / "m.csv").recordings
     assert len(recordings) == len(rows)
     assert [(found.start, found.end) for found in recordings if not found.problem] == spans
+
+
+def save(path, words, encoding, column="label"):
+    rows = ({"path": f"{n}.mp4", "label": "a", column: word} for n, word in enumerate(words))
+    lines = [
+        ",".join(dict.fromkeys(["path", "label", column])),
+        *(",".join(r.values()) for r in rows),
+    ]
+    path.write_bytes("\r\n".join(lines).encode(encoding, "replace"))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("words", "encoding"),
+    [
+        (["Tür"], "cp1252"),
+        (["Größe", "sun", "ação", "AÇÃO"], "cp1252"),
+        (["café"], "cp1252"),
+        (["太陽", "工作", "謝謝"], "big5"),
+        (["ありがとう", "学校"], "shift_jis"),
+        (["привет"], "cp1251"),
+    ],
+)
+def test_another_encoding_is_refused_until_it_is_named(words, encoding, tmp_path):
+    with pytest.raises(lipdata.LipdataError, match=r"CSV UTF-8.*--encoding"):
+        read(save(tmp_path / "m.csv", words, encoding))
+    for saved_as in (encoding, "utf-8", "utf-16"):
+        table = save(tmp_path / "m.csv", words, saved_as)
+        assert [row[1] for row in read(table, encoding=encoding)] == words
+
+
+@pytest.mark.parametrize(
+    ("words", "encoding"),
+    [
+        (["太阳"], "gbk"),
+        (["謝謝", "學校", "太陽"], "gbk"),
+        (["王喆", "刘堃", "tàiyáng", "卡拉OK", "橄榄", "T恤"], "gbk"),
+        (["钢缆", "底账"], "utf-8"),
+        (["да", "Zoë"], "utf-8"),
+        (["why?", "ça va ?", "你好吗?"], "utf-8"),
+    ],
+)
+def test_chinese_excel_and_utf8_need_no_option(words, encoding, tmp_path):
+    assert [row[1] for row in read(save(tmp_path / "m.csv", words, encoding))] == words
+
+
+def test_hanzi_that_pass_for_utf8_are_refused(tmp_path):
+    with pytest.raises(lipdata.LipdataError, match="garbled hanzi"):
+        read(save(tmp_path / "m.csv", ["谢谢", "学校"], "gbk"))
+
+
+@pytest.mark.parametrize(
+    ("column", "words"),
+    [("label", ["太阳"]), ("label", ["妈"]), ("speaker", ["张三"]), ("path", ["妈/s1_1.mp4"])],
+)
+@pytest.mark.parametrize("encoding", [None, "cp1252"])
+def test_hanzi_that_excel_lost_are_refused(column, words, encoding, tmp_path):
+    with pytest.raises(lipdata.LipdataError, match=r"row 2, holds '\?"):
+        read(save(tmp_path / "m.csv", words, "cp1252", column), encoding=encoding)
+
+
+def test_a_query_among_intact_hanzi_is_one_bad_row(tmp_path):
+    assert [row[1] for row in read(save(tmp_path / "m.csv", ["太阳", "??"], "gbk"))] == [
+        "太阳",
+        None,
+    ]
+
+
+@pytest.mark.parametrize(("on_disk", "in_table"), [("NFC", "NFD"), ("NFD", "NFC")])
+def test_a_path_is_found_in_either_unicode_form(on_disk, in_table, tmp_path):
+    video = tmp_path / unicodedata.normalize(on_disk, "Tür/Zoë 1.mp4")
+    video.parent.mkdir()
+    video.touch()
+    save(tmp_path / "m.csv", [unicodedata.normalize(in_table, "Tür/Zoë 1.mp4")], "utf-8", "path")
+    [found] = list_source(tmp_path / "m.csv").recordings
+    assert found.problem is None
+    assert video.samefile(found.path)
+
+
+def workbook(path, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return book
+
+
+def test_every_sheet_is_read_and_may_name_its_speaker(tmp_path):
+    workbook(
+        tmp_path / "m.xlsx",
+        s1=[["path", "label"], ["a.mp4", "sun"], ["b.mp4"]],
+        Notes=[["Filmed in March"]],
+        张三=[["Title"], ["word", "file", "start", "end"], ["sun", "c.mp4", 1, 2], ["work"]],
+    )
+    assert [row[:4] for row in read(tmp_path / "m.xlsx")] == [
+        ("a.mp4", "sun", "s1", None),
+        ("m.xlsx, row 3 of the sheet 's1'", None, None, None),
+        ("c.mp4", "sun", "张三", 1),
+        ("m.xlsx, row 4 of the sheet '张三'", None, None, None),
+    ]
+
+
+def test_sheets_are_no_speakers_by_guess_and_none_is_dropped(tmp_path):
+    first = [["path", "label"], ["a.mp4", "sun"]]
+    workbook(tmp_path / "m.xlsx", Monday=first, Friday=[["path", "label"], ["b.mp4", "sun"]])
+    listing = list_source(tmp_path / "m.xlsx")
+    assert [found.speaker for found in listing.recordings] == [None, None]
+    assert "speaker column" in listing.notes[0]
+    workbook(tmp_path / "m.xlsx", s1=first, s2=[["b.mp4", "sun"]])
+    with pytest.raises(lipdata.LipdataError, match=r"'s2'.*no header"):
+        read(tmp_path / "m.xlsx")
+
+
+def test_merged_cells_fill_their_rows(tmp_path):
+    rows = [["Takes"], ["path", "label", "start", "end", "speaker"], ["a.mp4", "sun", 1, 2, "s1"]]
+    book = workbook(
+        tmp_path / "m.xlsx", takes=[*rows, [None, "work", 3, 4], ["b.mp4", "sun", 1, 2]]
+    )
+    for cells in ("A1:E1", "A3:A4", "E3:E4"):
+        book["takes"].merge_cells(cells)
+    book.save(tmp_path / "m.xlsx")
+    assert [row[:3] for row in read(tmp_path / "m.xlsx")] == [
+        ("a.mp4", "sun", "s1"),
+        ("a.mp4", "work", "s1"),
+        ("b.mp4", "sun", None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("value", "number_format", "seconds"),
+    [
+        (datetime.time(0, 1), "h:mm", 1),
+        (datetime.time(1, 5), "hh:mm", 65),
+        (datetime.timedelta(hours=25, minutes=30), "[h]:mm:ss", 1530),
+        (datetime.time(0, 1), "mm:ss", 60),
+        (datetime.time(0, 1), "h:mm:ss", 60),
+        (datetime.time(0, 1, 2, 500_000), "mm:ss.0", 62.5),
+    ],
+)
+def test_a_time_is_read_as_excel_shows_it(value, number_format, seconds, tmp_path):
+    book = workbook(
+        tmp_path / "m.xlsx", a=[["path", "label", "start", "end"], ["a.mp4", "a", 0, value]]
+    )
+    book["a"]["D2"].number_format = number_format
+    book.save(tmp_path / "m.xlsx")
+    assert read(tmp_path / "m.xlsx")[0][4] == seconds
+
+
+def test_a_time_that_is_not_used_is_named(tmp_path):
+    (tmp_path / "m.csv").write_text("path,label,from,when,age,xmin,ymin\na.mp4,sun,1.5,0:02,20,3,4")
+    listing = list_source(tmp_path / "m.csv")
+    assert listing.recordings[0].start is None
+    assert [note.split("'")[1] for note in listing.notes] == ["from", "when", "xmin"]
+
+
+def test_an_old_workbook_gets_advice(tmp_path):
+    (tmp_path / "m.xls").write_bytes(b"\xd0\xcf\x11\xe0")
+    for reader in (read, read_vocabulary):
+        with pytest.raises(lipdata.LipdataError, match=r"Save it as \.xlsx"):
+            reader(tmp_path / "m.xls")

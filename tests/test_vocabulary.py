@@ -10,8 +10,10 @@ from lipdata.errors import LipdataError, SourceError
 from lipdata.store.words import Word
 from lipdata.tables.writing import write_table
 from lipdata.vocabulary import captions, read_vocabulary, resolve
+from lipdata.vocabulary.lists import make_word
 from lipdata.vocabulary.lookalikes import check_words
 from lipdata.vocabulary.pinyin import Syllable, reading, spell, syllables
+from lipdata.vocabulary.spellings import Spellings
 from lipdata.vocabulary.visemes import viseme
 
 DATABOX = read_vocabulary("databox20")
@@ -200,3 +202,42 @@ def test_an_extra_syllable_costs_the_same_wherever_it_is():
 def test_only_mandarin_is_checked():
     with pytest.raises(LipdataError, match="hello: only Mandarin"):
         check_words(["hello"])
+
+
+@pytest.mark.parametrize(
+    ("label", "pinyins", "names", "others"),
+    [
+        ("不要", ["", "bù yào", "bú yào"], ["bu4yao4", "bu2yao4", "buyao"], ["bu1yao4", "bu4yao1"]),
+        ("一起", ["", "yī qǐ", "yì qǐ"], ["yi1qi3", "yi4qi3", "yìqǐ"], ["yi3qi3"]),
+        ("你好", [""], ["ni3hao3", "ni2hao3"], ["ni3hao2"]),
+        (
+            "哪儿",
+            ["", "nar3", "nǎ ér", "na3 r"],
+            ["nar", "nǎr", "nar3", "na3r", "na3er2"],
+            ["nar4", "na"],
+        ),
+        ("一点儿", ["", "yi4dianr3"], ["yi1dianr3", "yidianer"], ["yidian"]),
+    ],
+)
+def test_sandhi_and_erhua_are_spellings(label, pinyins, names, others):
+    for pinyin in pinyins:
+        spellings = Spellings([make_word(label, pinyin)])
+        assert [name for name in names + others if spellings.matches(name)] == names
+
+
+def test_erhua_is_one_syllable():
+    readings = {"哪儿": "nǎr", "玩儿": "wánr", "女儿": "nǚ ér", "儿子": "ér zi", "哪儿去": "nǎr qù"}
+    assert {label: reading(label) for label in readings} == readings
+    assert syllables("nar") == syllables("nar", 2) == (Syllable("na", erhua=True),)
+    assert len(syllables("nver", 2)) == 2
+    assert check_words(["哪儿", "大"], None)[0].distance < 1
+
+
+def test_a_list_in_another_encoding(tmp_path):
+    (tmp_path / "words.txt").write_bytes("Tür\nschön\n".encode("cp1252"))
+    with pytest.raises(SourceError, match="CSV UTF-8"):
+        read_vocabulary(tmp_path / "words.txt")
+    assert read_vocabulary(tmp_path / "words.txt", "cp1252") == [Word("Tür"), Word("schön")]
+    (tmp_path / "words.txt").write_bytes("太阳\n对不起\n".encode("cp1252", "replace"))
+    with pytest.raises(SourceError, match="Restore"):
+        read_vocabulary(tmp_path / "words.txt")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from lipdata.disk.filenames import VIDEO_SUFFIXES
 from lipdata.errors import SourceError
-from lipdata.sources import folders, grid, lrw, lrw1000, miracl
+from lipdata.sources import folders, grid, lrw, lrw1000, miracl, textgrids
 from lipdata.sources.evidence import Evidence
 from lipdata.sources.manifest import list_manifest
 from lipdata.sources.npz import list_npz
@@ -77,12 +77,15 @@ def _list(
     if not source.exists():
         raise SourceError(f"{source} does not exist. Name a folder of recordings, or a manifest.")
     if source.is_file():
+        reading.check_format(source)
+        if source.suffix.lower() == textgrids.SUFFIX:
+            return textgrids.list_textgrid(source, options.encoding, evidence)
         if source.suffix.lower() not in reading.SUFFIXES:
             raise SourceError(
                 f"{source} is neither a folder nor a manifest ({', '.join(reading.SUFFIXES)}). "
                 "Name the folder that holds the word folders."
             )
-        return list_manifest(source, options.encoding)
+        return list_manifest(source, options.encoding, evidence)
     if layout == "npz":
         return list_npz(source)
     if layout == "lrw1000" or (layout is None and lrw1000.is_lrw1000(source)):
@@ -90,7 +93,7 @@ def _list(
     tree = walk(source)
     if not tree.takes:
         raise SourceError(_nothing_found(tree))
-    listing = _list_tree(tree, layout, pattern, evidence)
+    listing = _list_tree(tree, options, pattern, evidence)
     listing.recordings += tree.closed
     if ignored := _ignored(tree):
         listing.notes.append(f"Not videos, so left alone: {ignored}.")
@@ -98,17 +101,23 @@ def _list(
 
 
 def _list_tree(
-    tree: Tree, layout: str | None, pattern: Pattern | None, evidence: Evidence
+    tree: Tree, options: SourceOptions, pattern: Pattern | None, evidence: Evidence
 ) -> Listing:
+    layout = options.layout
     if pattern and "label" in pattern.fields:
         return pattern.list_tree(tree)
     for name, (recognises, list_corpus) in _CORPORA.items():
         if layout == name or (layout is None and recognises(tree)):
             return list_corpus(tree)
-    if layout is not None and layout not in folders.ORDERS:
+    if layout not in (None, "textgrid", *folders.ORDERS):
         raise SourceError(f"There is no layout called {layout!r}. See `lipdata prepare --help`.")
     reads_speakers = not (pattern and "speaker" in pattern.fields)
-    return folders.list_folders(tree, layout, evidence, reads_speakers)
+    if layout in folders.ORDERS or not (layout or tree.textgrids):
+        return folders.list_folders(tree, layout, evidence, reads_speakers)
+    annotated = textgrids.Annotated(tree, options.encoding, evidence)
+    if layout or annotated.names_the_words():
+        return annotated.listing(reads_speakers)
+    return annotated.timed(folders.list_folders(tree, None, evidence, reads_speakers))
 
 
 def _ignored(tree: Tree) -> str:

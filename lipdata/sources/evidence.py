@@ -38,9 +38,9 @@ class Evidence:
         words: Iterable[str] = (),
         speakers: Iterable[str] = (),
     ) -> None:
-        self._vocabulary = {word.label: word for word in vocabulary}
-        self._words = {label: Word(label) for label in words} | self._vocabulary
+        self._words = {word.label: word for word in (*map(Word, words), *vocabulary)}
         self._speakers = set(map(speaker_key, speakers))
+        self.spellings_of = cache(self._spellings_of)
 
     @cached_property
     def _spellings(self) -> Spellings:
@@ -61,7 +61,7 @@ class Evidence:
     def suggests_person(self, name: str) -> bool:
         return is_full_name(name) and not self.suggests_word(name)
 
-    def spellings_of(self, label: str) -> set[str]:
+    def _spellings_of(self, label: str) -> set[str]:
         """The ways in which a file's name may repeat its word, folded."""
         bare = unnumbered(label)
         texts = [label, bare, spell(reading(bare)).letters]

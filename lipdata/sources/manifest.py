@@ -2,170 +2,148 @@
 
 import os
 import re
-import unicodedata
 from collections import defaultdict
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
-from typing import NamedTuple
 
 from lipdata.disk.filenames import printable
 from lipdata.errors import ClipError, Reason, SourceError
+from lipdata.sources.evidence import Evidence
+from lipdata.sources.manifest_columns import SPELLINGS, read_rows
 from lipdata.sources.names import split_named, tidy
+from lipdata.sources.paths import Finder, relative_source
+from lipdata.sources.questions import counted
 from lipdata.sources.records import Listing, Recording
-from lipdata.tables.reading import Columns, Row, read_table
+from lipdata.sources.speakers import name_speakers
+from lipdata.sources.times import ELAN_TIME, TimeColumns, is_unknown, seconds, unused_times
+from lipdata.tables.reading import Row
 
-_SPELLINGS = {
-    "path": (
-        "file",
-        "filename",
-        "file path",
-        "video",
-        "video path",
-        "路径",
-        "文件",
-        "文件名",
-        "视频",
-    ),
-    "label": ("word", "class", "标签", "词", "词语", "类别"),
-    "speaker": ("speaker id", "subject", "说话人", "志愿者"),
-    "split": ("set", "subset", "划分"),
-    "start": ("start time", "start s", "begin", "onset", "开始", "开始时间"),
-    "end": ("end time", "end s", "stop", "结束", "结束时间"),
-}
-_COLUMNS = Columns(_SPELLINGS, required=("path", "label"))
-_DURATION = re.compile(
-    r"(duration|dur|length|时长)\s*([(（_](s|sec|seconds|秒)[)）]?)?", re.IGNORECASE
-)
-_TIME = re.compile(
-    r"(?:(?:(\d+):)?(\d+):)?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d{1,2})? ?(?:s|sec|秒)?", re.IGNORECASE
-)
-_TIME_HEADING = re.compile(r"(start|end|开始|结束)", re.IGNORECASE)
+__all__ = ["bad_row", "list_manifest", "relative_source", "seconds"]
+
 _SPLIT_NAME = re.compile(r"[a-z0-9_]{1,32}")
-_UNKNOWN = ("n/a", "#n/a", "null", "unknown", "-", "?", "未知")
+_BESIDE_VIDEOS = (".eaf", ".textgrid", ".wav")
+"""What an annotator's tool names in place of the video."""
 
 
-def list_manifest(path: Path, encoding: str | None = None) -> Listing:
-    rows = read_table(path, _COLUMNS, encoding)
+def list_manifest(path: Path, encoding: str | None, evidence: Evidence) -> Listing:
+    rows = read_rows(path, encoding, evidence)
     if not rows:
         raise SourceError(f"{path} has no rows under its header. Add one for each clip.")
-    used = {name for row in rows for name in row.cells}
-    timing = _Timing.of(path, used)
-    read: dict[int, Recording] = {}
-    faults: dict[int, str] = {}
-    for row in rows:
-        try:
-            read[row.number] = _recording(row, path.parent, timing)
-        except ValueError as error:
-            faults[row.number] = str(error)
-    faults |= _clashes(read)
-    read |= {number: bad_row(path.name, number, what) for number, what in faults.items()}
-    recordings = [read[number] for number in sorted(read)]
-    return Listing(path.parent, "a manifest", recordings, manifest=printable(path.name))
+    listing = Listing(path.parent, "a manifest", [], manifest=printable(path.name))
+    finder = Finder()
+    names_no_video = not any("path" in row.cells for row in rows)
+    video = {"path": _video_of(path, finder).name} if names_no_video else {}
+    sheets = {name: list(group) for name, group in groupby(rows, attrgetter("sheet"))}
+    implied = _implied_by_sheets([name for name in sheets if name], evidence)
+    for sheet, own_rows in sheets.items():
+        used = {name for row in own_rows for name in row.cells}
+        times = TimeColumns.of(path, used)
+        shared = video | {
+            name: cell for name, cell in implied.get(sheet, {}).items() if name not in used
+        }
+        listing.recordings += (_recording(path, row, shared, times, finder) for row in own_rows)
+        _note_unused_times(own_rows, used, times, listing.notes)
+    for position, what in _clashes(rows, listing.recordings).items():
+        listing.recordings[position] = _bad_row(path.name, rows[position], what)
+    if names_no_video:
+        name_speakers(listing.recordings, evidence, may_ask=False)
+    if len(sheets) > 1 and not implied and not listing.speakers():
+        advice = f"If the {counted(sheets, 'sheet')} are speakers, give each a speaker column."
+        listing.notes.append(advice)
+    return listing
 
 
-def _clashes(rows: dict[int, Recording]) -> dict[int, str]:
-    """Rows that would give the same window as another row of their video."""
+def _video_of(table: Path, finder: Finder) -> Path:
+    if video := finder.video_beside(table):
+        return video
+    raise SourceError(
+        f"{table} has no path column. Add one, or put the table beside its video and give "
+        "both one name, as in sitting.mp4 and sitting.txt."
+    )
+
+
+def _implied_by_sheets(names: list[str], evidence: Evidence) -> dict[str | None, dict[str, str]]:
+    """The cells for which the names of a workbook's sheets stand, where the names show it."""
+    for column, test in (("split", split_named), ("speaker", evidence.suggests_speaker)):
+        if 2 * len(fitting := list(filter(test, names))) > len(names):
+            return {name: {column: name} for name in fitting}
+    return {}
+
+
+def _note_unused_times(
+    rows: list[Row], used: set[str], times: TimeColumns, notes: list[str]
+) -> None:
+    spare = {name for name in used - SPELLINGS.keys() - set(times) if not ELAN_TIME.fullmatch(name)}
+    for name in unused_times(rows, spare):
+        note = (
+            f"The column {name!r} looks like a time, and is not used. "
+            "Clips are timed by columns called start and end, in seconds."
+        )
+        notes += [note] * (note not in notes)
+
+
+def _clashes(rows: list[Row], recordings: list[Recording]) -> dict[int, str]:
+    """By position, the rows that would give the same window as another row of their video."""
     alike: defaultdict[tuple[object, ...], list[int]] = defaultdict(list)
-    for number, found in rows.items():
-        alike[(found.source,) if None in found.slot else found.slot].append(number)
+    for position, found in enumerate(recordings):
+        alike[(found.source,) if None in found.slot else found.slot].append(position)
     faults: dict[int, str] = {}
     for first, *others in alike.values():
-        faults |= dict.fromkeys(others, f"it names the same clip as row {first}")
-        if any(
-            (rows[n].label, rows[n].slot) != (rows[first].label, rows[first].slot) for n in others
-        ):
-            what = f"rows {first} and {others[0]} name one video, and no start and end part them"
+        faults |= dict.fromkeys(others, f"it names the same clip as {rows[first].place}")
+        if len({(recordings[n].label, recordings[n].slot) for n in (first, *others)}) > 1:
+            both = f"{rows[first].place} and {rows[others[0]].place}"
+            what = f"{both} name one video, and no start and end part them"
             faults |= dict.fromkeys([first, *others], what)
     return faults
 
 
 def bad_row(table: str, number: int, what: str) -> Recording:
-    problem = ClipError(
-        Reason.BAD_ROW, f"Row {number} cannot be used: {what}. Correct or delete it."
-    )
-    return Recording("", f"{printable(table)}, row {number}", None, problem=problem)
+    return _bad_row(table, Row(number, {}), what)
 
 
-class _Timing(NamedTuple):
-    """The columns that time the clips, where the table has them."""
-
-    start: str | None
-    end: str | None
-    duration: str | None
-
-    @classmethod
-    def of(cls, path: Path, names: set[str]) -> "_Timing":
-        unread = sorted(name for name in names - _SPELLINGS.keys() if _TIME_HEADING.match(name))
-        if len(unread) > 1 and not names & {"start", "end"}:  # such as start_ms and end_ms
-            raise SourceError(
-                f"{path} has the columns {' and '.join(unread)}. If they time the clips, give them "
-                "in seconds and call them start and end. If not, rename them."
-            )
-        start = "start" if "start" in names else None
-        end = "end" if "end" in names else None
-        duration = next(filter(_DURATION.fullmatch, sorted(names)), None)
-        offset = next((name for name in names if name.lower() == "offset"), None)
-        if start:
-            end = end or offset
-        elif duration:  # speech toolkits call the start `offset`
-            start = offset
-        return cls(start, end, duration if start and not end else None)
-
-    def take_span(self, cells: dict[str, str]) -> tuple[float | None, float | None]:
-        texts = [_known(cells.pop(name, "")) if name else None for name in self]
-        start, end, duration = (seconds(text) if text else None for text in texts)
-        if duration is not None:
-            end = round((start or 0) + duration, 6)
-        if self.start and (self.end or self.duration) and (start is None) != (end is None):
-            raise ValueError("it gives only one of start and end")
-        if end is not None and end <= (start or 0):
-            raise ValueError(f"its end, {texts[1] or end}, is not after its start")
-        return start, end
+def _bad_row(table: str, row: Row, what: str) -> Recording:
+    detail = f"R{row.place[1:]} cannot be used: {what}. Correct or delete it."
+    source = f"{printable(table)}, {row.place}"
+    return Recording("", source, None, problem=ClipError(Reason.BAD_ROW, detail))
 
 
-def _recording(row: Row, root: Path, timing: _Timing) -> Recording:
-    if row.problem:
-        raise ValueError(row.problem)
-    cells = dict(row.cells)
-    for name in ("path", "label"):
-        if name not in cells:
-            raise ValueError(f"its {name} is empty")
-    if "\0" in cells["path"]:
-        raise ValueError("its path holds a NUL character")
-    video = root / cells.pop("path").strip('"').replace("\\", "/")
-    label = tidy(cells.pop("label"))
-    speaker, split = (_known(cells.pop(name, "")) for name in ("speaker", "split"))
-    start, end = timing.take_span(cells)
-    recording = Recording(
-        str(video), relative_source(video, root), label, speaker, None, start, end, cells or None
-    )
-    if split:
-        recording.split = split_named(split) or split.lower()
-        if not _SPLIT_NAME.fullmatch(recording.split):
-            raise ValueError(f"its split {split!r} is not train, val, test or a short plain name")
-    if not os.path.exists(video):
+def _recording(
+    table: Path, row: Row, shared: dict[str, str], times: TimeColumns, finder: Finder
+) -> Recording:
+    try:
+        if row.problem:
+            raise ValueError(row.problem)
+        recording = _read(shared | row.cells, table.parent, times, finder)
+    except ValueError as error:
+        return _bad_row(table.name, row, str(error))
+    if not os.path.exists(recording.path):
         recording.problem = ClipError(
             Reason.MISSING,
-            f"Row {row.number} names it, but {printable(str(video))} does not exist. "
+            f"R{row.place[1:]} names it, but {printable(recording.path)} does not exist. "
             "Paths start at the manifest's folder.",
         )
     return recording
 
 
+def _read(cells: dict[str, str], root: Path, times: TimeColumns, finder: Finder) -> Recording:
+    for name in ("path", "label"):
+        if not cells.get(name):
+            raise ValueError(f"its {name} is empty")
+    if "\0" in cells["path"]:
+        raise ValueError("its path holds a NUL character")
+    video = finder.on_disk(root / cells.pop("path").strip('"').replace("\\", "/"))
+    if video.suffix.lower() in _BESIDE_VIDEOS:
+        video = finder.video_beside(video) or video
+    label = tidy(cells.pop("label"))
+    speaker, split = (_known(cells.pop(name, "")) for name in ("speaker", "split"))
+    start, end = times.take_span(cells)
+    if split and not _SPLIT_NAME.fullmatch(split := split_named(split) or split.lower()):
+        raise ValueError(f"its split {split!r} is not train, val, test or a short plain name")
+    extra = {name: cell for name, cell in cells.items() if not ELAN_TIME.fullmatch(name)}
+    source = relative_source(video, root)
+    return Recording(str(video), source, label, speaker, split, start, end, extra or None)
+
+
 def _known(cell: str) -> str | None:
-    is_unknown = cell.lower() in _UNKNOWN or cell in ("", "nan", "NaN")  # Nan is a name
-    return None if is_unknown else tidy(cell)
-
-
-def relative_source(path: Path, root: Path) -> str:
-    same_drive = path.absolute().drive == root.absolute().drive
-    return printable(Path(os.path.relpath(path, root) if same_drive else path).as_posix())
-
-
-def seconds(text: str) -> float:
-    """Read `83.5`, `83,5`, `1:23.5` or `0:01:23.5`."""
-    match = _TIME.fullmatch(unicodedata.normalize("NFKC", text).removeprefix("'"))
-    if match is None:
-        raise ValueError(f"{text!r} is not a time such as 83.5 or 1:23.5")
-    hours, minutes, rest, exponent = match.groups()
-    value = float(rest.replace(",", ".") + (exponent or ""))
-    return round(3600 * int(hours or 0) + 60 * int(minutes or 0) + value, 6)
+    return None if is_unknown(cell) else tidy(cell)

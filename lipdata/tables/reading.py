@@ -4,23 +4,43 @@ import csv
 import io
 import json
 import logging
-import zipfile
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import time, timedelta
-from itertools import islice
+from functools import lru_cache
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
 import charset_normalizer
 
+from lipdata.disk.filenames import is_video
 from lipdata.errors import SourceError
+from lipdata.tables.garbling import (
+    disguised_hanzi,
+    garbled_word,
+    has_intact_characters,
+    has_lost_characters,
+)
+from lipdata.tables.workbooks import cell_text, check_size, read_sheets
 from lipdata.tables.writing import unquoted
 
 logger = logging.getLogger(__name__)
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".jsonl", ".ndjson")
-MAX_BYTES = 2**30
-_ENCODINGS = ["utf_8", "utf_16", "gb18030"]
+_WORKBOOKS = (".xlsx", ".xlsm")
+_JSON_LINES = (".jsonl", ".ndjson")
+SUFFIXES = (".csv", ".tsv", ".txt", ".table", *_WORKBOOKS, *_JSON_LINES)
+_ADVICE = {
+    **dict.fromkeys((".xls", ".xlsb", ".ods", ".numbers", ".et"), "Save it as .xlsx"),
+    ".eaf": "In ELAN, export it as tab-delimited text or as a Praat TextGrid",
+}
+_SAVE_AS_UTF8 = "Save it as CSV UTF-8 or .xlsx."
+_RESAVE = (
+    f"{_SAVE_AS_UTF8} Or name its encoding to `lipdata prepare`, as in "
+    "--encoding cp1252 (Western), big5, shift_jis or gb18030."
+)
+_RESTORE = (
+    "A spreadsheet writes '?' for characters that its encoding lacks, and no --encoding brings "
+    "them back. Restore the table, and save it as CSV UTF-8 or .xlsx."
+)
 _DELIMITERS = ",\t;|，"
 _ROWS_ABOVE_HEADER = 50
 
@@ -31,10 +51,19 @@ class Row(NamedTuple):
     cells: dict[str, str]
     """By column; empty cells are left out."""
     problem: str | None = None
+    sheet: str | None = None
+    """In a workbook that has several."""
+
+    @property
+    def place(self) -> str:
+        return f"row {self.number}" + (f" of the sheet {self.sheet!r}" if self.sheet else "")
 
 
 class Columns:
     """The columns that a table is about, and what people call each."""
+
+    worded = frozenset({"label", "speaker", "aliases", "pinyin"})
+    """With the required columns, those in which a lost character changes a word or a person."""
 
     def __init__(self, spellings: Mapping[str, Iterable[str]], required: Iterable[str]) -> None:
         self._names = {
@@ -53,7 +82,17 @@ class Columns:
                 taken.add(name)
         return header
 
+    def is_header(self, header: list[str]) -> bool:
+        return self.required <= set(header)
 
+
+class NoHeaderError(SourceError):
+    def __init__(self, table: str, columns: Columns) -> None:
+        wanted = " and ".join(sorted(columns.required))
+        super().__init__(f"{table} has no header row with the columns {wanted}. Add one.")
+
+
+@lru_cache(maxsize=2**10)
 def _plain(heading: str) -> str:
     """`Start time (s)` becomes `starttime`. Another unit stays, so that it is never misread."""
     plain = heading.casefold()
@@ -62,85 +101,127 @@ def _plain(heading: str) -> str:
     return "".join(filter(str.isalnum, plain))
 
 
+def is_text_table(path: Path) -> bool:
+    return path.suffix.lower() not in (*_WORKBOOKS, *_JSON_LINES)
+
+
+def check_format(path: Path) -> None:
+    if advice := _ADVICE.get(path.suffix.lower()):
+        raise SourceError(f"{path} is in a format that lipdata does not read. {advice}.")
+
+
 def read_text(path: Path, encoding: str | None = None) -> str:
-    _check_size(path, path.stat().st_size)
-    # No limit on "mess": paths and numbers look like noise to the detector.
-    allowed = [encoding] if encoding else _ENCODINGS
-    best = charset_normalizer.from_path(path, cp_isolation=allowed, threshold=10).best()
+    """UTF-8 or UTF-16 text, or else text in `encoding`, which defaults to Chinese Excel's."""
+    check_format(path)
+    check_size(path, path.stat().st_size)
+    # The library weighs only the first four bytes for "mess", so valid UTF-8 is read as UTF-8.
+    allowed = ["utf_8", "utf_16", encoding or "gb18030"]
+    best = charset_normalizer.from_path(
+        path, steps=1, chunk_size=4, threshold=10, cp_isolation=allowed
+    ).best()
     if best is None:
-        raise SourceError(f"{path} is not UTF-8, UTF-16 or GB18030 text. Save it as CSV UTF-8.")
-    if best.encoding == "gb18030":  # Western Excel's bytes often pass for it
-        logger.info("Read %s as GB18030. If its words look wrong, save it as CSV UTF-8.", path)
-    return str(best).lstrip("\ufeff")
+        raise SourceError(f"{path} is not UTF-8, UTF-16 or {encoding or 'GB18030'}. {_RESAVE}")
+    text = str(best).lstrip("\ufeff")
+    if not encoding and best.encoding == "gb18030" and (word := garbled_word(text)):
+        raise SourceError(f"{path} is not UTF-8, and as GB18030 it holds {word!r}. {_RESAVE}")
+    if best.encoding == "utf_8" and not best.bom and (word := disguised_hanzi(text)):
+        raise SourceError(f"{path} holds {word!r}, which may be garbled hanzi. {_SAVE_AS_UTF8}")
+    return text
 
 
 def read_table(path: Path, columns: Columns, encoding: str | None = None) -> list[Row]:
-    suffix = path.suffix.lower()
-    if suffix in (".jsonl", ".ndjson"):
+    """The rows under the header; of a workbook, those of every sheet that has one."""
+    if path.suffix.lower() in _JSON_LINES:
         lines = enumerate(read_text(path, encoding).split("\n"), 1)
-        return [_json_row(number, line, columns) for number, line in lines if line.strip()]
-    try:
-        for grid in _sheets(path) if suffix == ".xlsx" else _readings(read_text(path, encoding)):
-            numbered = enumerate(grid, 1)
-            for _, cells in islice(numbered, _ROWS_ABOVE_HEADER):
-                header = columns.header(cells)
-                if columns.required <= set(header):
-                    return list(_rows(path, header, numbered, columns))
-    except csv.Error as error:
-        raise SourceError(
-            f"{path} is not a valid table ({error}). Look for an unclosed quote."
-        ) from error
-    wanted = " and ".join(sorted(columns.required))
-    raise SourceError(f"{path} has no header row with the columns {wanted}. Add one.")
+        rows = [_json_row(number, line, columns) for number, line in lines if line.strip()]
+    elif path.suffix.lower() in _WORKBOOKS:
+        rows = _workbook_rows(path, columns)
+    else:
+        rows = _text_rows(path, read_text(path, encoding), columns)
+    return checked(path, rows, columns)
 
 
-def _rows(
-    path: Path, header: list[str], numbered: Iterator[tuple[int, list[str]]], columns: Columns
-) -> Iterator[Row]:
+def checked(path: Path, rows: list[Row], columns: Columns) -> list[Row]:
+    """Refuse a table whose names were lost in saving. Beside intact hanzi, `??` is one bad row."""
+    names = sorted(columns.required | columns.worded)
+    lost = {
+        position: text
+        for position, row in enumerate(rows)
+        for name in names
+        if has_lost_characters(text := row.cells.get(name, ""))
+        and (text != "?" or name in columns.required)  # elsewhere it means unknown
+    }
+    cells = (row.cells.get(name, "") for row in rows for name in names)
+    if lost and not any(map(has_intact_characters, cells)):
+        position, text = next(iter(lost.items()))
+        raise SourceError(f"{path}, {rows[position].place}, holds {text!r}. {_RESTORE}")
+    for position, text in lost.items():
+        rows[position] = rows[position]._replace(problem=f"{text!r} is missing characters")
+    return rows
+
+
+def _text_rows(path: Path, text: str, columns: Columns) -> list[Row]:
+    """The text is split at each delimiter in turn. The right one is that which shows a header."""
+    for delimiter in _DELIMITERS:
+        lines = csv.reader(
+            io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True
+        )
+        try:
+            rows = _under_header(path, (list(map(unquoted, cells)) for cells in lines), columns)
+        except csv.Error as error:
+            raise SourceError(
+                f"{path} is not a valid table ({error}). Look for an unclosed quote."
+            ) from error
+        if rows is not None:
+            return rows
+    if "??" in text.lstrip().partition("\n")[0]:
+        raise SourceError(f"{path} has '??' in its header. {_RESTORE}")
+    raise NoHeaderError(str(path), columns)
+
+
+def _workbook_rows(path: Path, columns: Columns) -> list[Row]:
+    sheets = read_sheets(path)
+    found = []
+    for name, sheet in sheets.items():
+        first_rows = list(islice(sheet, _ROWS_ABOVE_HEADER))
+        top = [cell for cells in first_rows for cell in cells if cell]
+        rows = _under_header(
+            path, chain(first_rows, sheet), columns, name if len(sheets) > 1 else None
+        )
+        if rows is not None:
+            found.append(rows)
+        elif "path" in columns.required and any(map(is_video, top)):
+            raise NoHeaderError(f"The sheet {name!r} of {path} lists videos but", columns)
+        elif top and len(sheets) > 1:
+            logger.info("The sheet %r of %s has no such header, and is not read.", name, path)
+    if not found:
+        raise NoHeaderError(str(path), columns)
+    return list(chain.from_iterable(found))
+
+
+def _under_header(
+    path: Path, grid: Iterator[list[str]], columns: Columns, sheet: str | None = None
+) -> list[Row] | None:
+    numbered = enumerate(grid, 1)
+    headers = (columns.header(cells) for _, cells in islice(numbered, _ROWS_ABOVE_HEADER))
+    if (header := next(filter(columns.is_header, headers), None)) is None:
+        return None
     if repeated := [name for name in header if name and header.count(name) > 1]:
         raise SourceError(f"{path} has two columns called {repeated[0]!r}. Rename one.")
+    rows = []
     for number, cells in numbered:
-        values = {
-            name: cell.strip()
-            for name, cell in zip(header, cells, strict=False)
-            if name and cell.strip()
-        }
+        pairs = zip(header, map(str.strip, cells), strict=False)
+        row = Row(number, {name: cell for name, cell in pairs if name and cell}, None, sheet)
         if any(cell.strip() for cell in cells[len(header) :]):
-            yield Row(
-                number, values, "it has more cells than the header; quote any cell with a comma"
-            )
-        elif any("\n" in values.get(name, "") for name in columns.required):
+            problem = "it has more cells than the header; quote any cell with a comma"
+            rows.append(row._replace(problem=problem))
+        elif any("\n" in row.cells.get(name, "") for name in columns.required):
             raise SourceError(
-                f"{path}, row {number}: a cell runs over several lines. Close its quote."
+                f"{path}, {row.place}: a cell runs over several lines. Close its quote."
             )
-        elif values and columns.header(cells) != header:  # tables pasted together repeat it
-            yield Row(number, values)
-
-
-def _readings(text: str) -> Iterator[Iterator[list[str]]]:
-    """The text split at each delimiter in turn. The right one is that which shows a header."""
-    for delimiter in _DELIMITERS:
-        lines = io.StringIO(text, newline=None)
-        rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-        yield (list(map(unquoted, cells)) for cells in rows)
-
-
-def _sheets(path: Path) -> Iterator[Iterator[list[str]]]:
-    import openpyxl  # slow to import, and seldom needed
-
-    try:
-        with zipfile.ZipFile(path) as archive:
-            _check_size(path, sum(member.file_size for member in archive.infolist()))
-        workbook = openpyxl.load_workbook(
-            io.BytesIO(path.read_bytes()), read_only=True, data_only=True
-        )
-    except (zipfile.BadZipFile, KeyError, SyntaxError, ValueError) as error:
-        raise SourceError(
-            f"{path} is not an Excel workbook. Save it again as .xlsx or CSV."
-        ) from error
-    for sheet in workbook.worksheets:
-        sheet.reset_dimensions()  # some programs declare a wrong size
-        yield ([_text(value) for value in row] for row in sheet.iter_rows(values_only=True))
+        elif row.cells and columns.header(cells) != header:  # tables pasted together repeat it
+            rows.append(row)
+    return rows
 
 
 def _json_row(number: int, line: str, columns: Columns) -> Row:
@@ -150,27 +231,8 @@ def _json_row(number: int, line: str, columns: Columns) -> Row:
         record = None
     if not isinstance(record, dict):
         return Row(number, {}, "it is not a JSON object")
-    texts = (_text(value).strip() for value in record.values())
+    texts = (cell_text(value).strip() for value in record.values())
     return Row(
         number,
         {name: text for name, text in zip(columns.header(record), texts, strict=True) if text},
     )
-
-
-def _text(value: object) -> str:
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    if isinstance(value, timedelta):
-        return str(value.total_seconds())
-    if isinstance(value, time):
-        return value.isoformat()
-    if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False)
-    return "" if value is None else str(value)
-
-
-def _check_size(path: Path, size: int) -> None:
-    if size > MAX_BYTES:
-        raise SourceError(
-            f"{path} holds over {MAX_BYTES // 2**30} GiB. Split it into several files."
-        )

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from lipdata.errors import SourceError
-from lipdata.tables.reading import Columns, Row, read_table, read_text
+from lipdata.tables.reading import Columns, Row, checked, is_text_table, read_table, read_text
 
 MAX_BYTES = 2**24
 MAX_ROWS = 20_000
@@ -19,9 +19,8 @@ def read_column(path: Path, columns: Columns, encoding: str | None = None) -> li
         raise SourceError(f"There is no file {path}. Name a list of {name}s.")
     if path.stat().st_size > MAX_BYTES:
         raise SourceError(f"{path} holds over {MAX_BYTES // 2**20} MiB. Is it a list of {name}s?")
-    is_text = path.suffix.lower() not in (".xlsx", ".jsonl", ".ndjson")
-    if is_text and not _SEPARATOR.search(text := read_text(path, encoding)):
-        rows = _lines(path, text, columns)
+    if is_text_table(path) and not _SEPARATOR.search(text := read_text(path, encoding)):
+        rows = checked(path, _lines(path, text, columns), columns)
     else:
         rows = read_table(path, columns, encoding)
     if not 0 < len(rows) <= MAX_ROWS:
@@ -29,7 +28,7 @@ def read_column(path: Path, columns: Columns, encoding: str | None = None) -> li
     for row in rows:
         if row.problem or name not in row.cells:
             problem = row.problem or f"its {name} is empty"
-            raise SourceError(f"{path}, row {row.number}: {problem}. Correct or delete it.")
+            raise SourceError(f"{path}, {row.place}: {problem}. Correct or delete it.")
     return rows
 
 

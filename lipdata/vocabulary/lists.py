@@ -59,7 +59,7 @@ def read_vocabulary(name_or_path: str | Path, encoding: str | None = None) -> li
             if twin := words.get(folded(word.label)):
                 raise ValueError(f"{twin.label} is listed already")
         except ValueError as error:
-            raise SourceError(f"{path}, row {row.number}: {error}. Correct it.") from error
+            raise SourceError(f"{path}, {row.place}: {error}. Correct it.") from error
         words[folded(word.label)] = word
     return list(words.values())
 
@@ -103,7 +103,7 @@ def make_word(label: str, pinyin: str = "", english: str = "", optional: bool = 
     parts = syllables(pinyin, count)
     if not parts:
         raise ValueError(f"{pinyin!r} is not pinyin such as tài yáng or tai4 yang2")
-    if count == len(label) != len(parts):
+    if count == len(label) and count not in (len(parts), sum(1 + part.erhua for part in parts)):
         raise ValueError(
             f"{label} has {count} characters but {pinyin!r} has {len(parts)} syllables"
         )

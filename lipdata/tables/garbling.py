@@ -1,0 +1,85 @@
+"""Words that are no words, because a table was saved or read in the wrong encoding."""
+
+import re
+import unicodedata
+from functools import cache
+
+_LOST = re.compile(r"\?\?|\ufffd|(?<![^\W\d_])(?<![^\W\d_] )\?|^[^./]*\?[^\W\d_][^./]*$")
+"""A question mark that does not end a question."""
+_INTACT = re.compile(r"[\u3040-\ud7a3]")
+_WORD = re.compile(r"[A-Za-z]*[^\x00-\x7f](?:[^\x00-\x7f]|[A-Za-z])*")
+_AMONG_LETTERS = re.compile(r"(?<=[A-Za-z])[\u3400-\u9fff]|[\u3400-\u9fff](?=[A-Za-z])")
+_INSIDE_WORD = re.compile(r"(?<=[A-Za-z])[\u3400-\u9fff](?=[A-Za-z])")
+_NO_CHINESE_TEXT = re.compile(
+    r"[\ue000-\uf8ff\u0400-\u04ff\u2500-\u257f\u3040-\u312f\ufe30-\ufe4f]"
+)
+"""What GB18030 makes of Big5's commonest hanzi: private use, Cyrillic, kana, zhuyin, symbols."""
+_BEYOND_ALPHABETS = re.compile(r"[^\x00-\u07ff]")
+_CONSONANTS = re.compile(r"[бвгджзклмнпрстфхцчшщ]{2,}")
+_MOST_READ = 2**20
+
+
+def has_lost_characters(cell: str) -> bool:
+    return ("?" in cell or "\ufffd" in cell) and _LOST.search(cell) is not None
+
+
+def has_intact_characters(cell: str) -> bool:
+    return "\ufffd" not in cell and _INTACT.search(cell) is not None
+
+
+def garbled_word(text: str) -> str | None:
+    """A word which shows that text read as GB18030 is not Chinese, such as `T黵` for `Tür`.
+
+    Rare characters occur in real names, so it takes more than a few among everyday ones.
+    """
+    everyday, _ = _repertoire()
+    start = re.search(r"[^\x00-\x7f]", text)
+    at = max(start.start() - 20, 0) if start else 0
+    words = dict.fromkeys(_WORD.findall(text, at, at + _MOST_READ))
+    odd = [word for word in words if _is_odd(word)]
+    plain = [word for word in words if not everyday.isdisjoint(word) and not _is_odd(word)]
+    if 3 * len(odd) > len(plain) or (words and not plain):
+        return (odd or list(words))[0]
+    return None
+
+
+def disguised_hanzi(text: str) -> str | None:
+    """A word of no language, such as `лл`, which is how 谢谢 in GB18030 passes for UTF-8."""
+    if text.isascii() or _BEYOND_ALPHABETS.search(text):
+        return None
+    words = list(dict.fromkeys(_WORD.findall(text[:_MOST_READ])))
+    return words[0] if words and all(map(_is_unspeakable, words)) else None
+
+
+def _is_unspeakable(word: str) -> bool:
+    scripts = {unicodedata.name(sign, "?").partition(" ")[0] for sign in word}
+    is_mixed = len(scripts - {"COMBINING", "MODIFIER"}) > 1 or (
+        word[0].islower() and word[-1].isupper()
+    )
+    return min(word) > "\xff" and bool(is_mixed or _CONSONANTS.fullmatch(word))
+
+
+def _is_odd(word: str) -> bool:
+    everyday, known = _repertoire()
+    if _NO_CHINESE_TEXT.search(word) or not everyday.issuperset(_AMONG_LETTERS.findall(word)):
+        return True
+    signs = [sign for sign in word if not sign.isascii()]
+    if len(signs) == 1 and _INSIDE_WORD.search(word):
+        return True
+    return 2 * sum(sign not in known for sign in signs) > len(signs) - (signs[0] not in everyday)
+
+
+@cache
+def _repertoire() -> tuple[frozenset[str], frozenset[str]]:
+    """The everyday signs of simplified Chinese; and with them its rarer and traditional ones."""
+
+    def rows(encoding: str, *leads: int) -> frozenset[str]:
+        trails = [*range(0x40, 0x7F), *range(0xA1, 0xFF)]
+        pairs = (bytes((lead, trail)) for lead in leads for trail in trails)
+        return frozenset(sign for pair in pairs for sign in pair.decode(encoding, "ignore"))
+
+    beyond_ascii = rows("gb2312", 0xA1, 0xA2, 0xA3, 0xA8, *range(0xB0, 0xD8))
+    everyday = frozenset(sign for sign in beyond_ascii if not sign.isascii())
+    return everyday, everyday | rows("gb2312", *range(0xD8, 0xF8)) | rows(
+        "big5", *range(0xA4, 0xC7)
+    )
