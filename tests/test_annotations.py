@@ -42,7 +42,8 @@ def annotate(video, tiers, form="long_textgrid", encoding="utf-8"):
         ELAN_TIMES.format("msec") + "\tnotes\tWords\tFile\tParticipant\n"
         "500\t1000\t500\t\t太阳\ts1_a.eaf\ts1\n900\t950\t50\tcough\t\ts1_a.eaf\ts1\n"
         "61250\t62000\t750\t\t工作\ts1_a.eaf\ts1",
-        '"#file:///C:/s1_a.mp4 -- offset: 0"\n\nBegin Time - hh:mm:ss.ms\tDuration - ss.msec\tword\n'
+        '"#file:///C:/s1_a.mp4 -- offset: 0"\n\n'
+        "Begin Time - hh:mm:ss.ms\tDuration - ss.msec\tword\n"
         "00:00:00.500\t0.5\t太阳\n00:01:01.250\t0.75\t工作",
         "words\ts1\t00:00:00.500\t0.5\t00:00:01.000\t1.0\t00:00:00.500\t0.5\t太阳\n"
         "notes\t\t00:00:00.900\t0.9\t00:00:00.950\t0.95\t00:00:00.050\t0.05\tcough\n"

@@ -359,3 +359,14 @@ def test_an_old_workbook_gets_advice(tmp_path):
     for reader in (read, read_vocabulary):
         with pytest.raises(lipdata.LipdataError, match=r"Save it as \.xlsx"):
             reader(tmp_path / "m.xls")
+
+
+@pytest.mark.parametrize("text", ["1,234.5", "1.234,5", "1\xa0234,5", "1'234.5", "20:34.5"])
+def test_a_long_time_in_any_locale(text, tmp_path):
+    (tmp_path / "m.tsv").write_text(f"path\tlabel\tstart\tend\na\tsun\t0\t{text}", encoding="utf-8")
+    assert read(tmp_path / "m.tsv")[0][4] == 1234.5
+
+
+def test_a_control_character_makes_no_new_word(tmp_path):
+    table = save(tmp_path / "m.csv", ["sun", "sun\0", "\x1b[32msun"], "utf-8")
+    assert [row[1] for row in read(table)] == ["sun", None, None]

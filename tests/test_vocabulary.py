@@ -129,6 +129,7 @@ def test_a_word_that_could_be_a_heading_loses_no_words(tmp_path):
         ("word,pinyin\n太阳,sunny", "row 2: 'sunny' is not pinyin"),
         ("word,pinyin\n太阳,ta", "2 characters"),
         ("word,pinyin\n,tai", "its word is empty"),
+        ("```\n太阳\n```", "row 1: '```' is only punctuation"),
         ("word,optional\n太阳,maybe", "not yes or no"),
     ],
 )

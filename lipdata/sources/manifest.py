@@ -22,6 +22,7 @@ from lipdata.tables.reading import Row
 __all__ = ["bad_row", "list_manifest", "relative_source", "seconds"]
 
 _SPLIT_NAME = re.compile(r"[a-z0-9_]{1,32}")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _BESIDE_VIDEOS = (".eaf", ".textgrid", ".wav")
 """What an annotator's tool names in place of the video."""
 
@@ -130,8 +131,9 @@ def _read(cells: dict[str, str], root: Path, times: TimeColumns, finder: Finder)
     for name in ("path", "label"):
         if not cells.get(name):
             raise ValueError(f"its {name} is empty")
-    if "\0" in cells["path"]:
-        raise ValueError("its path holds a NUL character")
+    for name in ("path", "label", "speaker"):
+        if _CONTROL.search(cells.get(name, "")):
+            raise ValueError(f"its {name}, {cells[name]!r}, holds a control character")
     video = finder.on_disk(root / cells.pop("path").strip('"').replace("\\", "/"))
     if video.suffix.lower() in _BESIDE_VIDEOS:
         video = finder.video_beside(video) or video

@@ -17,6 +17,8 @@ _DURATION = re.compile(
 _TIME = re.compile(
     r"(?:(?:(\d+):)?(\d+):)?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d{1,2})? ?(?:s|sec|秒)?", re.IGNORECASE
 )
+_THOUSANDS = re.compile(r"(?<=\d)(?:,(?=\d{3}\.\d)|\.(?=\d{3},\d)|[ '’](?=\d{3}(?!\d)))")
+"""Only where it cannot be the decimal mark."""
 _BOUND_HEADING = re.compile(
     r"start|begin|end(?![a-z]{4})|endtime|endframe|开始|结束", re.IGNORECASE
 )
@@ -36,7 +38,8 @@ def is_unknown(cell: str) -> bool:
 
 def seconds(text: str) -> float:
     """Read `83.5`, `83,5`, `1:23.5` or `0:01:23.5`."""
-    match = _TIME.fullmatch(unicodedata.normalize("NFKC", text).removeprefix("'"))
+    plain = unicodedata.normalize("NFKC", text).removeprefix("'")
+    match = _TIME.fullmatch(plain) or _TIME.fullmatch(_THOUSANDS.sub("", plain))
     if match is None:
         raise ValueError(f"{text!r} is not a time such as 83.5 or 1:23.5")
     hours, minutes, rest, exponent = match.groups()

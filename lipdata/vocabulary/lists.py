@@ -97,6 +97,8 @@ def make_word(label: str, pinyin: str = "", english: str = "", optional: bool = 
     label = unicodedata.normalize("NFC", label).strip()
     if not label or not label.isprintable():
         raise ValueError(f"{label!r} is empty or holds an invisible character")
+    if label.isascii() and not any(map(str.isalnum, label)):
+        raise ValueError(f"{label!r} is only punctuation")
     if not pinyin:
         return Word(label, reading(label), english, optional)
     count = len(HANZI.findall(label))
