@@ -61,6 +61,9 @@ def cases(voice, start, stop, stranger, chance):
         name = f"sound {abs(late) * 40:.0f} ms {'late' if late > 0 else 'early'}"
         yield name, [placed(voice, late, length + 25 * PER_FRAME)], late
     yield "900 ms late, and cut at the picture's end", [placed(voice, 22.5, length)], 22.5
+    for late in (12.5, 22.5):
+        name = f"one channel of two {late * 40:.0f} ms late"
+        yield name, [np.stack([placed(voice, late, length), voice])], 0
     yield "a prompt on track 1", [placed(word, start - chance.integers(15, 30), length), voice], 0
     for name, gap in (("0.5 s", 12), ("0.15 s", 4)):
         helper = placed(word, start - 18 - gap, length)

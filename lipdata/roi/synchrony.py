@@ -19,6 +19,8 @@ MAX_OFFSET = 37
 """Frames (1.5 s) by which the sound may be early or late."""
 IN_STEP = 3
 """An offset up to this is within the error of the estimate, and of ordinary cameras."""
+AGREES, AGREES_CLEARLY = 0.33, 0.4
+"""The least scores: for a voice in step, and for an offset, of which one may fit by chance."""
 SIGNALS = 3
 _OFFSETS = np.arange(-MAX_OFFSET, MAX_OFFSET + 1)
 _WEIGHTS = np.array([4, 3, 1]) / 8

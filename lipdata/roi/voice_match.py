@@ -6,14 +6,21 @@ from lipdata.arrays import Floats
 from lipdata.faces.track import Track
 from lipdata.roi import speech
 from lipdata.roi.audio_features import Heard, listen
-from lipdata.roi.synchrony import IN_STEP, MAX_OFFSET, Sync, best_sync, lip_signals, scores
+from lipdata.roi.synchrony import (
+    AGREES,
+    AGREES_CLEARLY,
+    IN_STEP,
+    MAX_OFFSET,
+    Sync,
+    best_sync,
+    lip_signals,
+    scores,
+)
 from lipdata.video import Video
 from lipdata.video.ranges import middle, overlap, shifted, widened
 
 _AROUND = 12
 """Frames on each side of the movement that are compared too, for their stillness."""
-_AGREES, _AGREES_CLEARLY = 0.33, 0.4
-"""The least scores: for a voice in step, and for an offset, of which one may fit by chance."""
 _SAME_WORD = 6
 """Frames between the middles that the lips and a voice out of step give."""
 _SYLLABLE = 8
@@ -36,7 +43,7 @@ def find_voice(video: Video, face: Track, lips: range) -> tuple[range, Sync] | N
     beside = widened(lips, _AROUND)
     heard = heard.part(shifted(beside, sync.shift - around.start))
     sounds = [s for s in speech.heard(heard.level, beside.start) if overlap(s.frames, lips)]
-    if sync.score < (_AGREES if sounds and sync.in_step else _AGREES_CLEARLY):
+    if sync.score < (AGREES if sounds and sync.in_step else AGREES_CLEARLY):
         return None
     # A voice over music or noise has no clear ends of its own.
     voice = speech.strongest(sounds) if sounds else lips
@@ -51,7 +58,7 @@ def _best_fit(signals: Floats, tracks: list[Heard], lips: range) -> tuple[Sync, 
     """`lips` are rows of the tracks."""
     scored = [scores(signals, heard) for heard in tracks]
     best, in_step = best_sync(scored), best_sync(scored, IN_STEP)
-    if 0 < best.shift <= _SYLLABLE and in_step.score >= _AGREES_CLEARLY:
+    if 0 < best.shift <= _SYLLABLE and in_step.score >= AGREES_CLEARLY:
         # One syllable can pass for the next. A late voice would go on after the lips had stopped.
         level = tracks[in_step.track].level
         if level[lips.stop :][: best.shift].max() < level[lips.start : lips.stop].max() - _OVER_DB:

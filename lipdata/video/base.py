@@ -55,12 +55,16 @@ class Video(ABC):
         """Any order works; rising order decodes nothing twice."""
         for frame in frames:
             if frame not in self._recent:
-                picture = self._picture_at(self.time_of(frame))
+                picture = self._picture_at(self.time_of(frame)).for_keeping()
                 room = min(RECENT_FRAMES, max(1, RECENT_BYTES // picture.bytes_held))
                 while len(self._recent) >= room:
                     del self._recent[next(iter(self._recent))]
                 self._recent[frame] = picture
             yield self._recent[frame]
+
+    def glance(self, frame: int) -> Picture:
+        """A coarse picture, which costs little beyond decoding it and displaces no recent one."""
+        return self._recent.get(frame) or self._picture_at(self.time_of(frame)).coarse()
 
     @property
     def sound_tracks(self) -> range:

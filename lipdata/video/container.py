@@ -1,5 +1,6 @@
 """A video file, decoded by PyAV from the last place before what is asked for where that works."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
@@ -18,6 +19,9 @@ from lipdata.video.frames import PictureMaker, rgb_pixels
 from lipdata.video.packets import Demuxer, open_container
 from lipdata.video.picture import Picture
 from lipdata.video.sound import Sound
+
+_SPARE = 4
+"""Pictures before the one asked for that are decoded in any case. Each may be only a field."""
 
 
 class VideoFile(Video):
@@ -57,6 +61,7 @@ class VideoFile(Video):
         has_duration = 0 != packets.end - times[-1] <= LONGEST_HOLD
         end = packets.end if has_duration else times[-1] + (1 / rate if rate else 0)
         shown = np.r_[first, times[(times > first) & (times < end)]]
+        self._times = shown.tolist()
         self.picture_start = first - self._zero
         self._lay_out(shown - self._zero, end - self._zero)
         self.truncated = demuxer.truncated
@@ -71,6 +76,7 @@ class VideoFile(Video):
 
     def _picture_at(self, time: float) -> Picture:
         time = max(time, self.picture_start) + self._zero
+        self._decoder.wanted_from = self._times[max(0, bisect_right(self._times, time) - _SPARE)]
         if time < self._asked - 1e-6 or self._decoder.can_skip_to(time):
             self._play(self._decoder.from_before(time))
         self._asked = time

@@ -43,6 +43,9 @@ class Decoder:
         is_avi = self._stream.container.format.name == "avi"
         self._timed_by_order = is_avi and self._codec.name in ("h264", "hevc")
         self._next_packet = 0
+        self.wanted_from = -math.inf
+        """Frames shown before this time are left out if no other frame depends on them."""
+        self._can_leave_out = self._codec.name == "h264" and not is_avi
         self.failed = False
         """A packet failed since the last frame."""
 
@@ -92,11 +95,15 @@ class Decoder:
         self._next_packet, self.failed = start, False
         tick = float(self._stream.time_base or 0)
         waiting: list[float] = []
-        while (number := self._next_packet) <= len(self._packets):
+        count = len(self._packets)
+        while (number := self._next_packet) <= count:
             self._next_packet += 1
             packet = None  # drains the decoder
-            if number < len(self._packets):
+            if number < count:
                 packet = self._packets.get(number)
+                if self._can_leave_out:
+                    unwanted = packet.pts is not None and packet.pts * tick < self.wanted_from
+                    self._codec.skip_frame = "NONREF" if unwanted else "DEFAULT"
                 if number >= start + dropped:
                     heapq.heappush(waiting, self._packets.times[number])
             try:

@@ -12,8 +12,6 @@ from lipdata.arrays import Floats, Pixels
 from lipdata.video.base import check_size
 from lipdata.video.picture import Levels, Orientation, Picture
 
-_UNCOPIED_BYTES = 2**20
-"""Larger planes are copied, which frees the colour: there memory is shorter than time."""
 _HDR = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
 
 
@@ -67,7 +65,7 @@ def _luma(frame: av.VideoFrame) -> tuple[Pixels, Levels | None]:
     stored = np.frombuffer(memoryview(plane), np.uint8 if bits == 8 else np.uint16)
     full_range = frame.color_range == ColorRange.JPEG or layout.name.startswith("yuvj")
     luma = stored.reshape(frame.height, -1)[:, : frame.width]
-    if frame.interlaced_frame or luma.nbytes > _UNCOPIED_BYTES or "420" not in layout.name:
+    if frame.interlaced_frame or "420" not in layout.name:
         luma = luma.copy()
     return luma, _levels(bits, full_range, frame.color_trc)
 

@@ -68,17 +68,18 @@ class Packets:
     def add(self, packet: av.Packet[Any]) -> None:
         stamp = packet.dts if packet.pts is None else packet.pts
         time = max(self.end, 0) if stamp is None else stamp * self._tick
-        if self.times and time < self.times[-1] - _CLOCK_RESET_SECONDS and packet.is_keyframe:
+        number = len(self.times)
+        if number and time < self.times[-1] - _CLOCK_RESET_SECONDS and packet.is_keyframe:
             raise ClipError(
                 Reason.UNREADABLE,
                 "Its clock restarts in mid-file, as when files are joined byte by byte. "
                 "Use the separate files, or export it again.",
             )
         if packet.is_keyframe:
-            self.keys.append(len(self))
+            self.keys.append(number)
         if not packet.is_discard:  # trimmed away by an edit list
             self.end = max(self.end, time + (packet.duration or 0) * self._tick)
-        self._keep(len(self), packet)
+        self._keep(number, packet)
         self.times.append(time)
 
     def get(self, number: int) -> av.Packet[Any]:

@@ -14,6 +14,9 @@ import numpy as np
 
 from lipdata.arrays import Floats, Pixels
 
+_UNCOPIED_BYTES = 2**20
+_COARSE_SIDE = 360
+
 Levels = Callable[[Pixels], Pixels]
 _Points = TypeVar("_Points", complex, Floats)
 
@@ -80,6 +83,22 @@ class Picture:
         """A view of the decoder's frame keeps its colour planes alive too."""
         grey = self.luma.nbytes if self.luma.flags.owndata else self.luma.nbytes * 3 // 2
         return grey if self.rgb is None else grey + self.rgb.nbytes
+
+    def for_keeping(self) -> "Picture":
+        """A large plane is copied, which frees the colour: there memory is shorter than time."""
+        if self.luma.flags.owndata or self.luma.nbytes <= _UNCOPIED_BYTES:
+            return self
+        return replace(self, luma=self.luma.copy())
+
+    def coarse(self) -> "Picture":
+        """The same frame in grey, from fewer stored pixels if it is large. It may alias."""
+        rows, columns = self.luma.shape
+        shrink = min(rows, columns) // _COARSE_SIDE
+        if shrink < 2:
+            return self
+        size = columns // shrink, rows // shrink
+        luma = cv2.resize(self.luma, size, interpolation=cv2.INTER_LINEAR)
+        return replace(self, luma=luma, rgb=None)
 
     def upside_down(self) -> "Picture":
         transposed, rows, columns = self.orientation
