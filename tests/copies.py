@@ -40,6 +40,7 @@ ALTERATIONS = {
 def write_copy(original, path, how):
     with av.open(str(original)) as container:
         frames = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
+        rate = round(container.streams.video[0].average_rate)
     frames = frames[:1] * -how.shift + frames[max(0, how.shift) :]
     levels = np.clip(255 * (np.arange(256) / 255) ** how.gamma * how.gain + how.lift, 0, 255)
     height, width = (2 * round(side * how.scale / 2) for side in frames[0].shape[:2])
@@ -48,8 +49,8 @@ def write_copy(original, path, how):
     with av.open(str(path), "w") as container:
         stream = container.add_stream(how.codec, how.fps, options | {"threads": "1"})
         stream.width, stream.height = width, height
-        for number in range(len(frames) * how.fps // 25):
-            frame = frames[min(len(frames) - 1, round(number * 25 / how.fps))]
+        for number in range(len(frames) * how.fps // rate):
+            frame = frames[min(len(frames) - 1, round(number * rate / how.fps))]
             frame = cv2.resize(frame, (width, height), interpolation=cv2.INTER_AREA)
             picture = av.VideoFrame.from_ndarray(cv2.LUT(frame, levels.astype(np.uint8)), "rgb24")
             container.mux(stream.encode(picture))

@@ -18,8 +18,8 @@ _BLUR = smoothed(np.eye(VIEW_SIDE, dtype=np.float32), 1.2)
 _COMPONENTS = 5
 _NOISE_SHARE, _FAINT_SHARE = 0.0001, 0.004
 _NOSE_ROWS = 2
-_LANDMARK_VARIANCE = 0.02
-_PLACE_WEIGHT = 0.1
+_LANDMARK_VARIANCE = 0.008
+_PLACE_WEIGHT = 0.02
 
 
 class Heads(NamedTuple):
