@@ -17,8 +17,10 @@ _FADE = np.outer(*[np.hanning(VIEW_SIDE + 2)[1:-1] ** 0.25] * 2).astype(np.float
 _BLUR = smoothed(np.eye(VIEW_SIDE, dtype=np.float32), 1.2)
 _COMPONENTS = 5
 _NOISE_SHARE, _FAINT_SHARE = 0.0001, 0.004
+"""Components with less than these shares count for little: in general, and as detail."""
 _NOSE_ROWS = 2
 _LANDMARK_VARIANCE = 0.008
+"""A head that moves less than this, in squared crop pixels, shows only its landmarks' noise."""
 _PLACE_WEIGHT = 0.02
 
 

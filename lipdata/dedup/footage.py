@@ -24,6 +24,7 @@ _MOST_FRAMES = 128
 _NOSE_AND_EYES = slice(27, 48)
 _ANTIALIAS = smoothed(np.eye(_KEPT_SIDE, dtype=np.float32), 0.55)
 _ROUGH = smoothed(np.eye(_KEPT_SIDE, dtype=np.float32), 1.5)[2::4]
+"""This blurs a kept picture and takes every fourth pixel."""
 _COLUMNS, _ROWS = np.meshgrid(*[np.arange(VIEW_SIDE)] * 2)
 _UNMOVED = np.eye(2, 3, dtype=np.float32)
 _EVERYWHERE = np.ones((VIEW_SIDE, VIEW_SIDE), np.uint8)
