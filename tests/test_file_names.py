@@ -26,6 +26,8 @@ IN_WORD_FOLDERS = [
             "{person} ({take})",
             "{person}_take{take}",
             "{person}_front_{take}",
+            "{person}_v{take}",
+            "{person}＿{take}",
             "{word}_{person}_{take}",
             "{word}-{person}-{take}",
             "{person}_{word}_{take}",
@@ -105,7 +107,8 @@ def test_growth_and_a_moved_take_change_no_speaker(tmp_path_factory, scheme, dat
     for count, words in ((1, list(WORDS)[:2]), (2, list(WORDS)[:2]), (len(people), WORDS)):
         truth = lab("{word}/" + name, everyone[:count], words)
         make(folder, truth)
-        assert read(folder) == truth
+        if count > 1 or "{person}{take" not in name:  # `alice1` and `alice2` may be two people
+            assert read(folder) == truth
     source = data.draw(st.sampled_from(sorted(truth)))
     word, person = truth.pop(source)
     other = data.draw(st.sampled_from([other for other in WORDS if other != word]))
@@ -200,6 +203,9 @@ def test_the_dataset_remembers_an_answer(tmp_path):
     make(tmp_path, lab("{word}/{person}_{take}", ("john_doe", "john_smith")))
     for known in (["john"], ["john_doe", "john_smith"]):
         assert {person for _, person in read(tmp_path, speakers=known).values()} == set(known)
+    make(tmp_path, lab("{word}/john_{take}", ["john"]))
+    with pytest.raises(lipdata.LipdataError, match="which part is the speaker"):
+        read(tmp_path, speakers=["john"])
 
 
 @pytest.mark.parametrize(
@@ -209,6 +215,7 @@ def test_the_dataset_remembers_an_answer(tmp_path):
         ("{person}/{number}_{word}{take}", CHINESE),
         ("{person}/train/{word}-{take}", CHINESE),
         ("{word}_{person}_{take}", WESTERN),
+        ("{person}/{word}_{take}", ("p01", "p02")),
         ("20260312_{person}_{word}_{take}", WESTERN),
     ],
 )
@@ -232,6 +239,19 @@ def test_a_name_that_resembles_a_word_stays_whole(words, people, tmp_path):
     truth = lab("{word}/{person}_{take}", people, words)
     make(tmp_path, truth)
     assert read(tmp_path) == truth
+
+
+def test_numbered_classes_keep_their_speakers(tmp_path):
+    truth = lab("{word}/{person}_{take}", CHINESE, ["s01", "s02"])
+    make(tmp_path, truth)
+    assert truth in answers(tmp_path)
+
+
+def test_one_folder_of_files_named_after_words(tmp_path):
+    make(tmp_path / "videos", ["太阳_1.mp4", "工作_1.mp4"])
+    make(tmp_path / "s1", ["太阳_1.mp4", "工作_1.mp4"])
+    assert set(read(tmp_path / "videos").values()) == {("太阳", None), ("工作", None)}
+    assert set(read(tmp_path / "s1").values()) == {("太阳", "s1"), ("工作", "s1")}
 
 
 def test_one_words_folder_is_read_as_that_word(tmp_path):

@@ -37,6 +37,8 @@ class Support(Enum):
     """`alice_01`."""
     SEPARATED = auto()
     """`alice-1`, `alice_a`, `20260312_alice`."""
+    JOINED = auto()
+    """`alice1`, which may as well be the first of several `kid`s."""
     BARE = auto()
     """`alice`."""
 
@@ -111,6 +113,8 @@ def _person_among(stem: str, texts: list[Field], evidence: Evidence) -> str | No
 def _support(stem: str, first: Field, after: list[Field]) -> Support:
     if first.text == stem or (first.kind is Kind.CODE and stem[first.stop : first.stop + 1] != "_"):
         return Support.BARE
+    if stem[first.stop :].isdigit():
+        return Support.JOINED
     is_numbered = any(field.kind is Kind.NUMBER for field in after)
     is_prefix = stem[first.stop : first.stop + 1] == "_"
     return Support.NUMBERED_PREFIX if is_numbered and is_prefix else Support.SEPARATED

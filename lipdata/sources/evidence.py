@@ -26,9 +26,9 @@ class Sides(NamedTuple):
         return None if first == second else int(second)
 
 
-def mostly(test: Callable[[str], bool], names: Collection[str]) -> bool:
+def mostly(test: Callable[[str], object], names: Collection[str]) -> bool:
     sample = sorted(names)[:: 1 + len(names) // _MOST_COMPARED]
-    return 2 * sum(map(test, sample)) > len(sample)
+    return 2 * len(list(filter(test, sample))) > len(sample)
 
 
 class Evidence:

@@ -1,6 +1,7 @@
 """Files named after their words: `张三/太阳_1.mp4`, or `太阳_张三_1.mp4` all in one folder."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Callable
 from functools import lru_cache
@@ -13,6 +14,7 @@ from lipdata.sources.split_folders import Place
 from lipdata.sources.stems import Kind, fields_of, stem_of, without_take_number, word_of
 from lipdata.sources.tree import Entry, Folder, Tree
 
+_PHRASE = re.compile(r"p\d+", re.IGNORECASE)
 _MOST_READ = 20_000
 _Pair = tuple[str, str]
 _Reader = Callable[[Entry], _Pair | None]
@@ -55,6 +57,13 @@ def find_file_words(
         side = _side_in_name(pairs, sample, two_names, folders, evidence)
         return None if side is None else _listing(tree, place_of, two_names, side)
     pairs = _pairs(sample, folder_and_name)
+    if is_flat and not mostly(evidence.suggests_speaker, folders):
+        words = _sides(pairs).second
+        if len(words) < 2 or not mostly(evidence.suggests_word, words):
+            return None
+        return _listing(
+            tree, place_of, lambda entry: (pair := folder_and_name(entry)) and ("", pair[1]), 0
+        )
     if pairs and _folders_are_speakers(pairs, sample, folder_and_name, evidence):
         return _listing(tree, place_of, folder_and_name, 0)
     return None
@@ -100,9 +109,12 @@ def _folders_are_speakers(
         return False
     side, hints = evidence.speakers_side(sides), evidence.hinted_sides(sides)
     could_be_words = _recurs(pairs, 1) or mostly(evidence.suggests_word, sides.second)
+    is_known = are_known or mostly(evidence.is_speaker, sides.first)
+    if side == 0 and not is_known and (1 in hints or mostly(_PHRASE.fullmatch, sides.first)):
+        side, hints = None, [0, *hints]  # codes such as `p01` may also number phrases
     if side is not None:
         return side == 0 and (could_be_words or _are_numbered(sample))
-    if hints == [0, 0]:
+    if hints[:2] == [0, 0]:
         return True
     if (hints and 0 not in hints) or not could_be_words:
         return False
@@ -112,7 +124,7 @@ def _folders_are_speakers(
             f"In {next(iter(pairs.values())).source}, which name is the word?",
             [
                 (f"the folders are {counted(sides.first, 'word')}", "--layout word"),
-                answer(_readings(sample, read, 0)),
+                answer(_readings(sample, read, 0, names_speakers=any(e.folders for e in sample))),
             ],
         )
     return side == 0
@@ -157,9 +169,15 @@ def _side_in_name(
     )
 
 
-def _readings(sample: list[Entry], read: _Reader, side: int) -> dict[str, Reading]:
+def _readings(
+    sample: list[Entry], read: _Reader, side: int, names_speakers: bool = True
+) -> dict[str, Reading]:
     pairs = ((entry.source, read(entry)) for entry in sample)
-    return {source: Reading(pair[side], pair[1 - side]) for source, pair in pairs if pair}
+    return {
+        source: Reading(pair[side] if names_speakers else None, pair[1 - side])
+        for source, pair in pairs
+        if pair
+    }
 
 
 def _listing(tree: Tree, place_of: dict[Folder, Place], read: _Reader, side: int) -> Listing:
@@ -168,7 +186,7 @@ def _listing(tree: Tree, place_of: dict[Folder, Place], read: _Reader, side: int
     for entry in tree.drain():
         place = place_of[entry.parent]
         if not place.problem and (pair := read(entry)):
-            recordings.append(entry.recording(pair[1 - side], pair[side], place.split))
+            recordings.append(entry.recording(pair[1 - side], pair[side] or None, place.split))
         else:
             detail = "Its name does not hold a word as the others do. Rename it."
             recordings.append(entry.unlabelled(place.problem or detail))

@@ -14,7 +14,7 @@ _ROLES = (
     "sp|spk|spkr|speaker|sub|subj|subject|person|participant|talker|vol|volunteer|user|id"
     "|说话人|志愿者|被试|受试者|发音人|参与者"
 )
-_GROUPS = "male|female|man|woman|boy|girl|student|child|男|女|男生|女生|男性|女性|学生|同学|儿童"
+_GROUPS = "male|female|man|woman|boy|girl|student|child|男|女|男生|女生|男性|女性|学生|学员|同学"
 _TAKES = "take|rep|repeat|trial|session|sess|day|part|batch|round|cam|camera"
 _CAMERAS = (
     "s?img|[sl]?vid|mvi|mov|dsc[fn]?|dji|pxl|gopr|gx|win|mvimg|trim|rpreplay|wx|mmexport|inshot"
@@ -41,7 +41,9 @@ _SPEAKER_FOLDER = _regex(
     rf"(?:{_ROLES}|{_GROUPS}|[spfm])[-_ ]?\d+(?:\w{{0,2}}|[-_ ].+)"
     r"|(?:speaker|subject|person|spk)[-_ ]\w+|(?:说话人|志愿者).+"
 )
-TAKE = _regex(rf"(?<![a-z])(?:(?:{_TAKES})[-_ ]?|t|run)\d+|第.{{1,3}}?[次遍天轮]")
+TAKE = _regex(
+    rf"(?<![a-z])(?:(?:{_TAKES})[-_ ]?|t|run)\d+|(?<=[-_ .])[a-z]\d+$|第.{{1,3}}?[次遍天轮]"
+)
 DATE = _regex(
     r"(?<!\d)(?:(?:19|20)\d\d(?:[01]\d[0-3]\d(?:T?\d{4,9})?|[-_.年]\d\d?[-_.月]\d\d?日?(?:T\d+)?)"
     r"|\d\d?[-.]\d\d?[-.]20\d\d|\d\d?月\d\d?[日号]?)(?!\d)"

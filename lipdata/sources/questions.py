@@ -46,9 +46,8 @@ def counted(names: Iterable[str | None], noun: str) -> str:
 def answer(readings: Mapping[str, Reading]) -> tuple[str, str]:
     """These readings of the sources, and the plainest pattern that is tried and gives them all."""
     speakers, labels = zip(*readings.values(), strict=True)
-    meaning = counted(speakers, "speaker")
-    if any(labels):
-        meaning = f"{counted(labels, 'word')} and {meaning}"
+    kinds = ((labels, "word"), (speakers, "speaker"))
+    meaning = " and ".join(counted(names, noun) for names, noun in kinds if any(names))
     candidates = _with_labels(speakers, labels) if any(labels) else _for_speakers(speakers)
     for text in candidates:
         pattern = Pattern(text)
@@ -72,14 +71,14 @@ def _for_speakers(speakers: Iterable[str | None]) -> Iterator[str]:
 def _with_labels(speakers: Iterable[str | None], labels: Iterable[str | None]) -> Iterator[str]:
     for sign in "_- ":
         for take in (f"{sign}*", ""):
-            for start in ("{speaker}/", "{speaker}/*/", f"{{speaker}}{sign}"):
+            for start in ("{speaker}/", "{speaker}/*/", f"{{speaker}}{sign}", ""):
                 yield f"{start}{{label}}{take}"
             yield f"{{label}}{sign}{{speaker}}{take}"
     for name in _NAMES:
         yield rf"(?P<speaker>[^/]+)/[\W\d_]*(?P<label>{name})[^/]*$"
     speaker, label = _one_of("speaker", speakers), _one_of("label", labels)
     yield f"{speaker}/(?:.*/)?[^/]*?{label}[^/]*$"
-    yield f"^(?=.*?{speaker}).*?{label}"
+    yield from (f"^(?=.*?{speaker}).*?{label}", label)
 
 
 def _one_of(field: str, names: Iterable[str | None]) -> str:

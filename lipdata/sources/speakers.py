@@ -6,6 +6,7 @@ from operator import attrgetter
 
 from lipdata.sources.candidates import Candidate, Support, Tail, candidate_in
 from lipdata.sources.evidence import Evidence
+from lipdata.sources.lexicon import is_full_name
 from lipdata.sources.names import speaker_key, tidy
 from lipdata.sources.questions import Reading, answer, ask, counted
 from lipdata.sources.records import Recording
@@ -66,7 +67,7 @@ def _families(
     said = {head: set().union(*family.values()) for head, family in families.items()}
 
     def is_person(head: str) -> bool:
-        found = max(families[head], key=lambda found: -found.support.value)
+        found = min(families[head], key=lambda found: found.support.value)
         if found.support is Support.CERTAIN or evidence.is_speaker(found.head):
             return True
         if any(other.tail is Tail.SPEAKER_ID or other.is_group for other in families[head]):
@@ -76,7 +77,7 @@ def _families(
         if found.support is Support.BARE:
             return False
         if len(said[head]) > 1:
-            return True
+            return found.support is not Support.JOINED or len(families) > 1
         return found.support is Support.NUMBERED_PREFIX and not evidence.is_word(found.head)
 
     people = {
@@ -116,14 +117,17 @@ def _choices(
             ways[tail] += [_TAIL] * (is_tail_shared and len(ways[tail]) > 1)
         else:
             ways[tail] = _number_ways(some, tail, wholes, word_count, evidence)
-        if not some.is_group and (known := _known_way(some.head, wholes, evidence)):
+        # Where `john` has files of his own, knowing him says nothing about `john_doe`.
+        stands_for_all = not some.is_group and not (tail is Tail.TEXT and Tail.NONE in by_tail)
+        known = _known_way(some.head, wholes, evidence)
+        if known is _WHOLE or (known and stands_for_all):
             is_open = len(ways[tail]) > 1 or (known is _HEAD and tail is not Tail.JOINED_NUMBER)
             ways[tail] = [known] if is_open else ways[tail]
     return {found: ways[found.tail] for found in family}
 
 
 def _known_way(head: str, wholes: Collection[str], evidence: Evidence) -> _Choice | None:
-    """How the dataset has read these names so far. `Li` alone may have hidden several people."""
+    """How the dataset has read these names so far."""
     known = list(map(evidence.is_speaker, wholes))
     if all(known):
         return _WHOLE
@@ -142,9 +146,7 @@ def _number_ways(
     found: Candidate, tail: Tail, wholes: dict[str, set[str]], word_count: int, evidence: Evidence
 ) -> list[_Choice]:
     """The number tells people apart, or else it counts sittings or words."""
-    if tail is Tail.JOINED_NUMBER:
-        return [_HEAD, _WHOLE] if len(wholes) > 1 else [_WHOLE]
-    if tail is Tail.LAST_NUMBER:
+    if tail is not Tail.NUMBER:
         return [_HEAD, _WHOLE] if len(wholes) > 1 else [_WHOLE]
     recurring = sum(len(words) > 1 for words in wholes.values())
     words = Counter(word for said in wholes.values() for word in said)
@@ -159,15 +161,20 @@ def _number_ways(
 def _question(
     shapes: Shapes, named: dict[Shape, Candidate], choices: dict[Candidate, list[_Choice]]
 ) -> Exception:
+    unclear = [shape for shape, found in named.items() if len(choices[found]) > 1]
+    open_tails = {named[shape].tail for shape in unclear}
+
+    def speaker(found: Candidate, choice: _Choice) -> str:
+        """An answer also holds for the names of the same form that raised no doubt."""
+        is_alike = found.tail in open_tails and not is_full_name(found.head)
+        return (choice if is_alike or choice in choices[found] else choices[found][-1])(found)
+
     def readings(choice: _Choice) -> dict[str, Reading]:
-        found = {source: Reading(speaker) for speaker, source in shapes.settled.items()}
+        found = {source: Reading(code) for code, source in shapes.settled.items()}
         for shape in shapes.found:
-            ways = choices[named[shape]] if shape in named else []
-            way = choice if choice in ways else ways[min(len(ways) - 1, 1)] if ways else None
-            found[shape.source] = Reading(way(named[shape]) if way else None)
+            found[shape.source] = Reading(speaker(named[shape], choice) if shape in named else None)
         return found
 
-    unclear = [shape for shape, found in named.items() if len(choices[found]) > 1]
     offered = dict.fromkeys(way for shape in unclear for way in choices[named[shape]])
     return ask(
         f"In names such as {unclear[0].source}, which part is the speaker?",

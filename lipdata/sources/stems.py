@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Container, Iterator
 from enum import Enum, auto
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 from lipdata.disk.filenames import is_video
@@ -12,9 +13,11 @@ from lipdata.sources import lexicon
 from lipdata.vocabulary.spellings import folded
 
 _DIGITS = "0123456789"
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９＿－\u3000", f"{_DIGITS}_- ")
 _BLANK = "\0"
 _TOKEN = re.compile(r"[\u3400-\u9fff]|[^\W\d_\u3400-\u9fff]+|\d+")
 _MOST_TOKENS = 8
+_folded = lru_cache(maxsize=2**12)(folded)
 _JUMBLE = re.compile(r"\d[a-z]|^\d+[^\W\d]", re.IGNORECASE)
 _NUMBERING = re.compile(r"^[\W\d_]+(?<!\d)|^\d+(?=[^\x00-\x7f])|(?:[\W_]+\d+)+[\W_]*$|[\W_]+$")
 
@@ -45,11 +48,13 @@ def stem_of(source: str) -> str:
     name = source.rpartition("/")[2]
     if is_video(name) or name.endswith(".npz"):
         name = name.rpartition(".")[0]
-    return name if name.isascii() else unicodedata.normalize("NFC", name)
+    return name if name.isascii() else unicodedata.normalize("NFC", name).translate(_FULL_WIDTH)
 
 
 def without_take_number(stem: str) -> str:
-    """With zeros for the last number, so that all takes of a person are read once."""
+    """With zeros for its last number and a fixed date, so that a person's takes are read once."""
+    if "20" in stem:
+        stem = lexicon.DATE.sub("20000101", stem)
     head = stem.rstrip(_DIGITS)
     if _numbers_a_person(head):
         return stem
@@ -63,12 +68,14 @@ def _numbers_a_person(head: str) -> bool:
 
 def words_in(stem: str, spellings: Container[str]) -> Iterator[tuple[str, int, int]]:
     """Each of the spellings that stands in the name, with its start and its stop."""
-    tokens = [(folded(token[0]), *token.span()) for token in _TOKEN.finditer(stem)]
+    tokens = list(_TOKEN.finditer(stem))
+    texts = [_folded(token[0]) for token in tokens]
     done = 0
-    for first, (_, start, _) in enumerate(tokens):
-        for last in reversed(range(first, min(first + _MOST_TOKENS, len(tokens)))):
-            text, stop = "".join(token[0] for token in tokens[first : last + 1]), tokens[last][2]
-            if start >= done and text in spellings and _stands_apart(stem, start, stop):
+    for first, token in enumerate(tokens):
+        runs = enumerate(accumulate(texts[first : first + _MOST_TOKENS]), first)
+        for last, text in reversed([run for run in runs if run[1] in spellings]):
+            start, stop = token.start(), tokens[last].end()
+            if start >= done and _stands_apart(stem, start, stop):
                 yield text, start, stop
                 done = stop
 
