@@ -7,6 +7,7 @@ import click
 
 import lipdata
 from lipdata import settings
+from lipdata.errors import listing
 
 from . import shared
 from .preparing import show_outcome
@@ -32,19 +33,17 @@ def _selection(names: dict[str, Any]) -> "lipdata.Selection":
 @click.command()
 @click.argument("dataset", type=PATH)
 @click.option(
-    "--repair", is_flag=True, help="Rebuild the index from the intact clips in the shards."
+    "--repair", is_flag=True, help="Take in every intact clip, and delete what is left over."
 )
+@click.option("--abandon", is_flag=True, help="Repair, and give up any unfinished `prepare`.")
 @shared.json_option
-def verify(dataset: Path, repair: bool, as_json: bool) -> None:
-    """Check every byte of DATASET. Exits 1 if anything is damaged and not repaired."""
+def verify(dataset: Path, repair: bool, abandon: bool, as_json: bool) -> None:
+    """Check every byte of DATASET. Exits 1 if anything is damaged, incomplete or left over."""
     problems = lipdata.verify(dataset)
-    lines = [
-        line
-        for found in problems
-        for line in (f"{found.file}: {found.detail}", *listed(found.sources))
-    ]
-    if repaired := bool(problems and repair):
-        lipdata.repair(dataset)
+    lines = [line for found in problems for line in (str(found), *listed(found.sources))]
+    if repair or abandon:
+        lipdata.repair(dataset, abandon)
+    if repaired := bool(problems and (repair or abandon)):
         lines.append(
             f"Repaired: {len(lipdata.open(dataset))} clips. "
             "Run `lipdata prepare` again to redo any that were lost."
@@ -54,8 +53,10 @@ def verify(dataset: Path, repair: bool, as_json: bool) -> None:
         as_json,
         *(lines or [f"{dataset} is intact."]),
     )
-    if problems and not repair:
-        raise click.ClickException(f"{dataset} is damaged. Restore those files, or add --repair.")
+    if problems and not repaired:
+        raise click.ClickException(
+            f"{dataset} is damaged or incomplete. Restore those files, or add --repair."
+        )
 
 
 @click.command()
@@ -122,16 +123,14 @@ def convert(
 @shared.json_option
 def merge(datasets: tuple[Path, ...], output: Path, as_json: bool, **options: Any) -> None:
     """Join DATASETS that have the same crop settings into a new one, OUTPUT."""
-    merged = shared.asking_about_speakers(
-        lambda same_speakers: lipdata.merge(
-            datasets,
-            output,
-            lipdata.Storage(options["shard_format"], options["compress"]),
-            speaker_prefixes=options["speaker_prefix"],
-            same_speakers=same_speakers,
-            shard_clips=options["shard_clips"],
-        ),
-        options["same_speakers"],
+    merged = shared.asking(
+        lipdata.merge,
+        datasets,
+        output,
+        lipdata.Storage(options["shard_format"], options["compress"]),
+        speaker_prefixes=options["speaker_prefix"],
+        same_speakers=options["same_speakers"],
+        shard_clips=options["shard_clips"],
     )
     _show_copy(merged, as_json)
 
@@ -163,6 +162,8 @@ def remove(dataset: Path, yes: bool, as_json: bool, **names: Any) -> None:
             f"Speakers: {counts(removal.speakers) or 'unknown'}",
             f"Words: {counts(removal.labels)}",
         ]
+        if removal.withdrawn:
+            lines.append(f"Later recordings of {listing(removal.withdrawn)} will be rejected.")
         click.echo("\n".join(lines + listed(removal.sources)), err=True)
         return yes or click.confirm("Erase them? (--yes skips this question)", abort=True, err=True)
 
@@ -182,11 +183,7 @@ def relabel(
 ) -> None:
     """Correct the word or the speaker of clips in DATASET."""
     clips = lipdata.relabel(dataset, _selection(names), label=to_label, speaker=to_speaker)
-    show(
-        {"clips": clips},
-        as_json,
-        f"Corrected {clips} clips. Readers other than lipdata see this after `lipdata convert`.",
-    )
+    show({"clips": clips}, as_json, f"Corrected {clips} clips.")
 
 
 COMMANDS = (verify, convert, merge, remove, relabel)

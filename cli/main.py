@@ -16,7 +16,17 @@ import click
 
 from lipdata.errors import LipdataError
 
-from . import curating, deploying, installing, models, preparing, recording, reporting, splitting
+from . import (
+    curating,
+    deploying,
+    installing,
+    models,
+    preparing,
+    recording,
+    reporting,
+    speakers,
+    splitting,
+)
 
 _INTERRUPTED = 130
 _FAREWELL = "\nInterrupted. The same command carries on from here."
@@ -32,7 +42,7 @@ _EXTRAS = {
 SECTIONS = {
     "Recording": recording.COMMANDS,
     "Making a dataset": (*preparing.COMMANDS, reporting.report),
-    "Looking after it": (*splitting.COMMANDS, *curating.COMMANDS),
+    "Looking after it": (*speakers.COMMANDS, *splitting.COMMANDS, *curating.COMMANDS),
     "Training": (*models.COMMANDS, reporting.compare),
     "Models": deploying.COMMANDS,
     "Setting up": installing.COMMANDS,

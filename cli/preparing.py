@@ -1,6 +1,5 @@
 """`prepare` and `info`."""
 
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,12 +7,13 @@ import click
 
 import lipdata
 from lipdata import settings
+from lipdata.errors import quoted
 
 from . import shared
 from .shared import PATH, counts, listed, show
 
 if TYPE_CHECKING:
-    from lipdata.prepare.outcome import Outcome
+    from lipdata.prepare.outcome import Outcome, Preview
 
 
 def _frames(
@@ -65,6 +65,13 @@ def _frames(
     "--speaker-prefix", help="Put before this source's speaker names, to keep them apart."
 )
 @shared.same_speakers_option
+@shared.encoding_option
+@click.option(
+    "--dry-run", is_flag=True, help="Show how files are read and what would change; write nothing."
+)
+@click.option(
+    "--yes", "-y", is_flag=True, help="Agree to empty a word, or to divide or lose a speaker."
+)
 @click.option(
     "--landmarks-from",
     type=PATH,
@@ -91,7 +98,8 @@ def _frames(
 def prepare(source: Path, dataset: Path, as_json: bool, **options: Any) -> None:
     """Crop the mouths in SOURCE, a folder or a manifest, into DATASET.
 
-    Run it again to add what is new. Options that are left out keep the dataset's values.
+    Run it again to follow what is new, renamed or corrected. Options that are left out
+    keep the dataset's values.
     """
     from lipdata.prepare.options import array_task
 
@@ -101,9 +109,16 @@ def prepare(source: Path, dataset: Path, as_json: bool, **options: Any) -> None:
         for name in names
         if options[name] is not None
     }
-    reading = lipdata.SourceOptions(
-        options["layout"], options["pattern"], options["fps"], options["speaker_prefix"]
-    )
+    names = ("layout", "pattern", "fps", "speaker_prefix", "encoding")
+    request = {
+        "reading": lipdata.SourceOptions(**{name: options[name] for name in names}),
+        "storage": lipdata.Storage(options["shard_format"], options["compress"]),
+        "vocabulary": options["vocab"],
+        **{name: options[name] for name in ("same_speakers", "yes", "landmarks_from")},
+    }
+    if options["dry_run"]:
+        _show_preview(lipdata.preview_changes(source, dataset, given, **request), as_json)
+        return
     task_index, num_tasks = array_task(options["task_index"], options["num_tasks"])
     execution = lipdata.Execution(
         options["workers"],
@@ -113,23 +128,29 @@ def prepare(source: Path, dataset: Path, as_json: bool, **options: Any) -> None:
         num_tasks,
         options["timeout"],
     )
-    outcome = shared.asking_about_speakers(
-        lambda same_speakers: lipdata.prepare_dataset(
-            source,
-            dataset,
-            given,
-            reading=reading,
-            storage=lipdata.Storage(options["shard_format"], options["compress"]),
-            execution=execution,
-            vocabulary=options["vocab"],
-            same_speakers=same_speakers,
-            landmarks_from=options["landmarks_from"],
-        ),
-        options["same_speakers"],
+    outcome = shared.asking(
+        lipdata.prepare_dataset, source, dataset, given, execution=execution, **request
     )
     show_outcome(outcome, dataset, as_json)
     if options["strict"] and outcome.rejected:
         raise click.ClickException(f"{outcome.rejected} inputs were rejected, and --strict is on.")
+
+
+def _show_preview(preview: "Preview", as_json: bool) -> None:
+    show(
+        preview,
+        as_json,
+        "Read as:",
+        *(f"  {reading}" for reading in preview.readings),
+        "Changes:" if preview.changes else "No changes.",
+        *(f"  {change}" for change in preview.changes),
+        "Rejected:" * bool(preview.rejections),
+        *(f"  {rejection}" for rejection in preview.rejections),
+        *(f"It would ask first. {question}" for question in preview.questions),
+        f"Of {preview.inputs} inputs, {preview.to_crop} would be cropped, {preview.unchanged} are "
+        f"cropped already, {preview.rejected} are rejected and {preview.removed} were removed. "
+        "Nothing was written.",
+    )
 
 
 def show_outcome(outcome: "Outcome", dataset: Path, as_json: bool) -> None:
@@ -138,6 +159,8 @@ def show_outcome(outcome: "Outcome", dataset: Path, as_json: bool) -> None:
         as_json,
         f"Stored    {outcome.stored}",
         f"Unchanged {outcome.unchanged}" * bool(outcome.unchanged),
+        f"Changes   {len(outcome.changes)} to stored clips:" * bool(outcome.changes),
+        *listed([str(change) for change in outcome.changes], 20),
         f"Removed   {outcome.removed} earlier, and left out" * bool(outcome.removed),
         f"Flagged   {outcome.flagged}" + f": {counts(outcome.flags)}" * bool(outcome.flags),
         f"Rejected  {outcome.rejected}" + f": {counts(outcome.reasons)}" * bool(outcome.reasons),
@@ -148,7 +171,7 @@ def show_outcome(outcome: "Outcome", dataset: Path, as_json: bool) -> None:
         f"Copies    {len(outcome.copies)}, stored also under another name:" * bool(outcome.copies),
         *listed(outcome.copies),
         f"{dataset} holds {outcome.clips} clips.",
-        f"Look at them with: lipdata report {shlex.quote(str(dataset))}",
+        f"Look at them with: lipdata report {quoted(dataset)}",
     )
     if outcome.looks_precropped:
         click.echo(
@@ -169,9 +192,9 @@ def show_outcome(outcome: "Outcome", dataset: Path, as_json: bool) -> None:
 @shared.json_option
 def info(dataset: Path, rejected: bool, flagged: bool, as_json: bool) -> None:
     """Show what DATASET holds."""
-    from lipdata.store.summary import flagged_clips, summarise
+    from lipdata.store.summary import flagged_clips, open_to_inspect, summarise
 
-    data = lipdata.open(dataset)
+    data = open_to_inspect(dataset)
     if rejected or flagged:
         entries = [*(data.rejected if rejected else []), *(flagged_clips(data) if flagged else [])]
         show(entries, as_json, *map(str, entries or ["None."]))
@@ -190,6 +213,8 @@ def info(dataset: Path, rejected: bool, flagged: bool, as_json: bool) -> None:
         f"Flagged     {summary.flagged}" + f": {counts(summary.flags)}" * bool(summary.flags),
         f"Rejected    {summary.rejected}" + f": {counts(summary.reasons)}" * bool(summary.reasons),
         f"Fingerprint {summary.fingerprint}",
+        "Incomplete:" * bool(summary.problems),
+        *listed([str(problem) for problem in summary.problems]),
     )
 
 

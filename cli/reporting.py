@@ -55,7 +55,7 @@ def report(dataset: Path, output: Path | None, as_json: bool, **options: Any) ->
 )
 @click.option(
     "--table",
-    type=click.Choice(["models", "words", "dropped-frames"]),
+    type=click.Choice(["models", "words", "dropped-frames", "pairs"]),
     default="models",
     show_default=True,
     help="Which to print, and to write as CSV, XLSX or LaTeX. The page has them all.",
@@ -63,7 +63,7 @@ def report(dataset: Path, output: Path | None, as_json: bool, **options: Any) ->
 @click.option(
     "--split",
     metavar="SIDE",
-    help="Whose stored evaluations to compare.  [default: test, or validation if there are none]",
+    help="Whose stored evaluations to compare.  [default: test]",
 )
 @click.option("--latency/--no-latency", default=True, help="Time each model on one core, here.")
 @shared.overwrite_option

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import click
 
 import lipdata
-from lipdata.errors import SharedSpeakersError
+from lipdata.errors import QuestionError
 
 _Result = TypeVar("_Result")
 
@@ -31,6 +31,9 @@ split_name_option = click.option(
 )
 device_option = click.option(
     "--device", help="cpu, cuda or cuda:N.  [default: a GPU if there is one]"
+)
+encoding_option = click.option(
+    "--encoding", help="Of a table that is not UTF-8, UTF-16 or GBK: cp1252, big5, shift_jis."
 )
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace the file if it exists.")
 workers_option = click.option(
@@ -57,14 +60,17 @@ def listed(names: list[str], most: int = 10) -> list[str]:
     return [f"  {name}" for name in names[:most] + more]
 
 
-def asking_about_speakers(run: Callable[[bool], _Result], same_speakers: bool) -> _Result:
-    """Call `run(same_speakers)`. At a terminal, put its question to the user."""
-    try:
-        return run(same_speakers)
-    except SharedSpeakersError as error:
-        if not (sys.stdin.isatty() and click.confirm(error.question, err=True)):
-            raise
-    return run(True)
+def asking(function: Callable[..., _Result], *arguments: Any, **options: Any) -> _Result:
+    """Call `function`. At a terminal, put its questions to the user, and call it again."""
+    while True:
+        try:
+            return function(*arguments, **options)
+        except QuestionError as error:
+            if not sys.stdin.isatty():
+                raise
+            if not click.confirm(f"{error.situation}\n{error.question}", err=True):
+                raise click.ClickException(error.remedy) from error
+            options[error.answer] = True
 
 
 def selection_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -53,6 +53,9 @@ def _ratios(_context: click.Context, _option: click.Parameter, text: str | None)
     "recording; or only clips that share frames.  [default: speaker]",
 )
 @click.option("--seed", type=int, help="Another seed gives another split.  [default: 0]")
+@click.option(
+    "--balance", metavar="COLUMN", help="Also balance a column of the roster, such as sex."
+)
 @click.option("--groups", type=PATH, help="A table of clips that count as one speaker's.")
 @click.option("--freeze", is_flag=True, help="Fix the split for good.")
 @click.option("--redo", is_flag=True, help="Replace a split of that name, unless it is frozen.")
@@ -61,6 +64,8 @@ def _ratios(_context: click.Context, _option: click.Parameter, text: str | None)
 @click.option("--pseudonyms", is_flag=True, help="With --export, add a pseudonym for each speaker.")
 @shared.overwrite_option
 @click.option("--use", metavar="NAME", help="Make that split or fold the current one.")
+@click.option("--drop", metavar="NAME", help="Delete that split.")
+@click.option("--yes", "-y", is_flag=True, help="With --drop, agree to delete a frozen split.")
 @click.option("--list", "listing", is_flag=True, help="Describe the dataset's splits.")
 @shared.json_option
 def split(
@@ -74,6 +79,8 @@ def split(
     pseudonyms: bool,
     overwrite: bool,
     use: str | None,
+    drop: str | None,
+    yes: bool,
     listing: bool,
     as_json: bool,
     **dividing: Any,
@@ -81,21 +88,28 @@ def split(
     """Divide DATASET into train, val and test, with each speaker on one side.
 
     The split becomes the current one, which every command then uses. Run again, this brings it up
-    to date. No shard is rewritten.
+    to date.
     """
     try:
         options = splits.SplitOptions(**dividing)
     except LipdataError as error:
         raise click.UsageError(str(error)) from error
     changes = bool(options != splits.SplitOptions() or groups or freeze or redo or imported)
-    if (use or listing) and (changes or name or export or (use and listing)):
-        raise click.UsageError("--use and --list take no other option.")
+    if (alone := sum(map(bool, (use, listing, drop)))) and (alone > 1 or changes or name or export):
+        raise click.UsageError("--use, --drop and --list take no other option.")
+    if yes and not drop:
+        raise click.UsageError("--yes goes with --drop.")
     if imported and (groups or options != splits.SplitOptions(by=options.by)):
         raise click.UsageError("An imported split is divided as its table says.")
     if pseudonyms and not export:
         raise click.UsageError("--pseudonyms goes with --export.")
     if listing:
         _list(dataset, as_json)
+        return
+    if drop:
+        current = shared.asking(splits.drop_split, dataset, drop, yes=yes)
+        message = f"Dropped {drop}. The current split is {current or 'none'}."
+        show({"dropped": drop, "current": current}, as_json, message)
         return
     if export:
         from lipdata.tables.writing import check_output

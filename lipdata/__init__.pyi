@@ -9,12 +9,17 @@ from .curate.npz import export_npz as export_npz
 from .curate.npz import import_npz as import_npz
 from .curate.removal import remove as remove
 from .curate.repairing import repair as repair
+from .curate.roster_tables import admit_speakers as admit_speakers
+from .curate.roster_tables import export_speakers as export_speakers
+from .curate.roster_tables import import_speakers as import_speakers
+from .curate.roster_tables import list_speakers as list_speakers
 from .curate.selection import Selection as Selection
 from .errors import ClipError as ClipError
 from .errors import LipdataError as LipdataError
 from .prepare.options import Execution as Execution
 from .prepare.options import Storage as Storage
 from .prepare.run import prepare_dataset as prepare_dataset
+from .prepare.run import preview_changes as preview_changes
 from .report.overview import write_report as write_report
 from .roi.cropper import Cropper as Cropper
 from .settings import CropSettings as CropSettings
@@ -23,6 +28,7 @@ from .sittings.prompts import write_prompts as write_prompts
 from .sittings.segmenting import segment as segment
 from .sources import SourceOptions as SourceOptions
 from .splits.exchange import export_split as export_split
+from .splits.making import drop_split as drop_split
 from .splits.making import import_split as import_split
 from .splits.making import make_split as make_split
 from .splits.options import SplitOptions as SplitOptions

@@ -3,6 +3,7 @@
 import os
 import shlex
 import subprocess
+from collections.abc import Sequence
 from enum import StrEnum
 
 
@@ -10,6 +11,12 @@ def quoted(argument: object) -> str:
     """A path or name as it must be typed in a command that a message suggests."""
     text = str(argument)
     return subprocess.list2cmdline([text]) if os.name == "nt" else shlex.quote(text)
+
+
+def listing(names: Sequence[str], most: int = 6) -> str:
+    """`a, b and c`."""
+    shown = [*names[:most], f"{len(names) - most} more"] if len(names) > most + 1 else [*names]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 class LipdataError(Exception):
@@ -28,15 +35,39 @@ class BackendError(LipdataError):
     """A landmark model or the library behind it is missing or broken."""
 
 
-class SharedSpeakersError(LipdataError):
+class QuestionError(LipdataError):
+    """Only the user can decide. Nothing has changed, and `answer` is the argument that says yes."""
+
+    answer = "yes"
+
+    def __init__(self, situation: str, question: str, remedy: str) -> None:
+        super().__init__(f"{situation}\n{remedy}")
+        self.situation, self.question, self.remedy = situation, question, remedy
+
+
+class SharedSpeakersError(QuestionError):
     """Two sources use the same speakers' names, and only the user knows if they are the same."""
 
+    answer = "same_speakers"
+
     def __init__(self, source: str, names: list[str]) -> None:
-        listed = ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
-        self.question = f"{source} reuses the speaker names {listed}. Are they the same people?"
         super().__init__(
-            f"{self.question} If so, add --same-speakers. If not, keep them apart with, "
-            "for example, --speaker-prefix lab2-"
+            f"{source} reuses the speaker names {listing(names, 8)}.",
+            "Are they the same people?",
+            "If they are the same people, add --same-speakers. If not, keep them apart with, for "
+            "example, --speaker-prefix lab2-",
+        )
+
+
+class LargeChangeError(QuestionError):
+    """A change that is more often a slip than meant, such as one that empties a word."""
+
+    def __init__(self, concerns: list[str], changes: Sequence[str] = ()) -> None:
+        shown = [*changes[:10], f"and {len(changes) - 10} more"] if changes[11:] else changes
+        super().__init__(
+            "\n  ".join([f"This would {listing(concerns)}.", *shown]),
+            "Go on?",
+            "Nothing has changed. To go on, add --yes.",
         )
 
 

@@ -17,6 +17,7 @@ from checks import contents, shards
 
 import lipdata
 from lipdata import Selection
+from lipdata.store.edits import Edits
 from lipdata.store.writer import Writer
 
 
@@ -62,8 +63,9 @@ def at_every_step(report):
 
 @pytest.fixture(
     params=[
-        *product(["prepare", "convert", "remove"], ["webdataset", "hdf5"]),
-        *product(["grow", "merge", "relabel", "repair"], ["webdataset"]),
+        *product(["prepare", "remove"], ["webdataset", "hdf5"]),
+        *product(["convert", "grow", "merge", "relabel", "repair"], ["webdataset"]),
+        *product(["follow", "join", "withdraw", "roster", "split", "drop"], ["webdataset"]),
     ],
     ids="-".join,
 )
@@ -71,7 +73,7 @@ def command(request, prepare, videos, tmp_path, monkeypatch):
     """The command, and the folder that it starts from (None for a new one)."""
     name, storage = request.param[0], lipdata.Storage(request.param[1])
     monkeypatch.setattr(os, "fsync", lambda _: None)  # still a step, but no wait for the disk
-    for video in videos.glob("*/*_02.mp4"):
+    for video in [*videos.glob("*/*_02.mp4"), videos / "wu/s3_01.mp4"]:
         video.unlink()
     # Tracking is not under test, and would be repeated thousands of times.
     crop_of = lipdata.Cropper(lipdata.CropSettings(frames=2))
@@ -84,7 +86,7 @@ def command(request, prepare, videos, tmp_path, monkeypatch):
     monkeypatch.setattr("lipdata.store.writer._COMMIT_SECONDS", 0)
 
     def run_prepare(folder, source=videos):
-        prepare(source, folder, lipdata.CropSettings(frames=2), storage=storage)
+        prepare(source, folder, lipdata.CropSettings(frames=2), storage=storage, yes=True)
 
     first, second = tmp_path / "first", tmp_path / "second"
     (videos / "wu").rename(tmp_path / "wu")
@@ -92,6 +94,13 @@ def command(request, prepare, videos, tmp_path, monkeypatch):
     (tmp_path / "wu").rename(videos / "wu")
     (videos / "wu/empty.mp4").touch()
     run_prepare(second)
+    if name in ("convert", "merge", "follow", "join", "drop"):
+        lipdata.make_split(second, lipdata.SplitOptions((2, 1)))
+    if name == "follow":
+        (videos / "ma/s1_01.mp4").rename(videos / "wu/s1_02.mp4")
+        for video in videos.glob("*/s2_*"):
+            video.rename(video.with_name(video.name.replace("s2", "s7")))
+    (tmp_path / "roster.csv").write_text("speaker,aliases,sex\nP1,s1;s2,f")
     if name == "repair":
         shards(second)[0].write_bytes(b"")
     return {
@@ -113,6 +122,15 @@ def command(request, prepare, videos, tmp_path, monkeypatch):
             second,
         ),
         "repair": (lipdata.repair, second),
+        "follow": (run_prepare, second),
+        "join": (
+            lambda folder: lipdata.relabel(folder, Selection(["s2", "s3"]), speaker="s1"),
+            second,
+        ),
+        "withdraw": (lambda folder: lipdata.remove(folder, Selection(["s2"])), second),
+        "roster": (lambda folder: lipdata.import_speakers(folder, tmp_path / "roster.csv"), second),
+        "split": (lambda folder: lipdata.make_split(folder, lipdata.SplitOptions((2, 1))), second),
+        "drop": (lambda folder: lipdata.drop_split(folder, "default"), second),
     }[name]
 
 
@@ -121,12 +139,17 @@ def fresh(start, folder):
     return shutil.copytree(start, folder) if start else folder
 
 
+def everything(folder):
+    data, withdrawals = lipdata.open(folder), Edits.read(folder).withdrawals
+    return *contents(folder), data.split_name, data.fingerprint, data.metadata.people, withdrawals
+
+
 def assert_recovers(run, folder, expected):
     if (folder / "dataset.json").exists() and run is not lipdata.repair:
         data = lipdata.open(folder)
         assert len(list(data)) == len(data)
     run(folder)
-    assert contents(folder) == expected
+    assert everything(folder) == expected
     assert lipdata.verify(folder) == []
     assert sum(shard.count for shard in lipdata.open(folder).metadata.shards) == len(expected[0])
     assert len(shards(folder)) == len(lipdata.open(folder).metadata.shards)
@@ -151,7 +174,7 @@ def test_a_kill_at_any_step(command, tmp_path):
     with at_every_step(remember):
         run(folder)
     assert len(states) > 5
-    expected = contents(folder)
+    expected = everything(folder)
     dead = subprocess.Popen([sys.executable, "-c", ""])
     dead.wait()
     for state in states:
@@ -175,7 +198,7 @@ def test_a_full_disk_at_any_step(command, tmp_path):
     room = float("inf")
     with at_every_step(count):
         run(unbroken := fresh(start, tmp_path / "unbroken"))
-    expected = contents(unbroken)
+    expected = everything(unbroken)
     for room in range(steps):  # noqa: B007 (`count` reads it)
         folder, steps = fresh(start, tmp_path / "full"), 0
         with at_every_step(count), pytest.raises(OSError, match="No space"):

@@ -30,7 +30,7 @@ def test_there_and_back(cli, prepare, tmp_path):
     assert outcome["reasons"] == {"unreadable": 1}
     back = lipdata.open(tmp_path / "back")
     assert back.labels == ["ZOO", "ABOUT"]
-    assert sorted(back.column("crc32")) == sorted(ours.column("crc32"))
+    assert back.fingerprint == ours.fingerprint
     assert (back[0].word, back[0].word_duration) == (ours[0].word, ours[0].word_duration)
     described = cli("info", tmp_path / "back").stdout
     assert "another tool" in described

@@ -40,7 +40,6 @@ def kinds(dataset, **options):
 
 
 def test_the_default_split_is_by_speaker_and_every_reader_follows_it(cli, lab):
-    shards = all_bytes(lab / "shards")
     assert lipdata.open(lab).split_name is None
     assert [part["clips"] for part in cli("split", lab, "--json")["parts"]] == [32, 4, 4]
     assert sorted(name for names in speakers_on(lab).values() for name in names) == TEN
@@ -50,7 +49,6 @@ def test_the_default_split_is_by_speaker_and_every_reader_follows_it(cli, lab):
     assert cli("info", lab, "--json")["splits"] == {"test": 4, "train": 32, "val": 4}
     assert data.using("declared").splits == []
     assert cli("validate", lab, "--json")["findings"] == []
-    assert all_bytes(lab / "shards") == shards
 
 
 def test_the_seed_decides(lab):
@@ -152,17 +150,17 @@ def test_a_new_clip_that_would_leak_gets_no_side(cli, lab):
     assert [f["sources"] for f in findings if f["kind"] == "unassigned"] == [["copy.npz"]]
 
 
-def test_joining_speakers_shows_as_a_leak_until_split_mends_it(cli, lab):
+def test_joining_speakers_gives_them_one_side_and_says_so(cli, lab):
+    cli("split", lab, "--ratios", "8:2", "--name", "frozen", "--freeze")
     cli("split", lab, "--ratios", "8:2")
     who = {side: min(names) for side, names in speakers_on(lab).items()}
-    result = cli("relabel", lab, "--speaker", who["test"], "--to-speaker", who["train"])
-    assert "default leaks" in result.stderr
-    add(lab, takes([who["train"]], ["yao"]))
-    assert sizes(lab) == {"train": 32, "test": 8, None: 2}
-    cli("validate", lab, status=1)
-    assert "4 clips changed sides" in cli("split", lab).stdout
+    message = cli("relabel", lab, "--speaker", who["test"], "--to-speaker", who["train"]).stderr
+    assert "default: 4 clips left their side" in message
+    assert "frozen leaks" in message
+    add(lab, takes([who["test"]], ["yao"]))
     assert sizes(lab) == {"train": 38, "test": 4}
     cli("validate", lab)
+    cli("validate", lab, "--split-name", "frozen", status=1)
 
 
 def test_a_frozen_split_never_changes_and_says_what_it_lost(cli, lab):
@@ -249,7 +247,7 @@ def test_a_damaged_split_is_refused_and_the_others_still_open(cli, lab):
     flip(lab / "splits/default.parquet", 100)
     assert "default.parquet is damaged" in cli("validate", lab, status=1).stderr
     assert len(lipdata.open(lab, "declared")[0].frames) == 12
-    (lab / "splits/default.parquet").unlink()
+    cli("split", lab, "--drop", "default")
     assert lipdata.open(lab).split_name is None
 
 

@@ -132,7 +132,7 @@ def test_a_reader_never_passes_over_damage(damage, dataset):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda d: d.update(lipdata_dataset=2), "Upgrade lipdata"),
+        (lambda d: d.update(lipdata_dataset=3), "Upgrade lipdata"),
         (lambda d: d["shards"][0].update(name="../../elsewhere-00000000.tar"), "damaged"),
         (lambda d: d["index"].update(name="/etc/index-1.parquet"), "damaged"),
         (lambda d: d["shards"].pop(), "not the dataset's"),

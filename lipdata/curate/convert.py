@@ -3,25 +3,31 @@
 import hashlib
 import json
 import logging
+import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
+import pyarrow as pa
+
 from lipdata import splits
+from lipdata.curate.finishing import finish
 from lipdata.curate.merge import Input, Joined, join
 from lipdata.errors import DatasetError
 from lipdata.prepare.options import Storage
 from lipdata.progress import progress_bar
+from lipdata.speakers.roster import Roster
 from lipdata.store import index
 from lipdata.store.dataset import Dataset
 from lipdata.store.metadata import DatasetMetadata, is_dataset, read_metadata
-from lipdata.store.receipts import NO_SPLIT, Receipt, ShardBuilder
-from lipdata.store.samples import Record, Sample
-from lipdata.store.tombstones import Tombstones
-from lipdata.store.writer import Transaction, Writer
+from lipdata.store.receipts import NO_SPLIT, ShardBuilder, clips_per_shard
+from lipdata.store.samples import Record
+from lipdata.store.tombstones import Tombstones, content_digest
+from lipdata.store.transaction import Transaction
+from lipdata.store.writer import Writer
 
 logger = logging.getLogger(__name__)
 
@@ -33,12 +39,8 @@ class _Pending(NamedTuple):
     order: int
     source: Input
     position: int
-    state: Record
-
-    def sample(self, class_numbers: dict[str, int]) -> Sample:
-        sample = self.source.data.sample(self.position)
-        record = self.source.adapted(sample.record)
-        return replace(sample, record=record | {"class_number": class_numbers[record["label"]]})
+    row: Record
+    """Its names and its source's state, as the copy's index will have them."""
 
 
 def convert(
@@ -49,7 +51,7 @@ def convert(
     shard_clips: int | None = None,
     split_name: str | None = None,
 ) -> Dataset:
-    """Copy without loss into shuffled, full, per-split shards, with corrections written in."""
+    """Copy without loss into shuffled, full, shards, each of one side."""
     return merge([dataset], output, storage, shard_clips=shard_clips, split_name=split_name)
 
 
@@ -67,7 +69,8 @@ def merge(
 
     `speaker_prefixes` has one for each dataset, or for each after the first.
     """
-    joined = join([Dataset(path, split_name) for path in datasets], speaker_prefixes, same_speakers)
+    opened = [Dataset(path, split_name) for path in datasets]
+    joined = join(opened, speaker_prefixes, same_speakers)
     inputs, output = joined.inputs, Path(output)
     new = _describe(joined, storage or Storage(), shard_clips)
     if is_dataset(output) and read_metadata(output).copy_of != new.copy_of:
@@ -75,22 +78,23 @@ def merge(
     with Writer(output, new) as writer:
         with writer.transaction(sweep=True) as transaction:
             for source in inputs:
-                transaction.edits.adopt(source.edits())
+                transaction.edits.adopt(source.edits)
         if transaction.metadata.unfinished:
-            _copy(writer, transaction.metadata, _pending(transaction, inputs), shard_clips)
+            pending = _pending(writer.commit(), joined)
+            _copy(writer, transaction.metadata, pending, shard_clips)
             writer.commit()
-            splits.carry_over([source.data for source in inputs], output)
+            splits.carry_over(opened, output)
             with writer.transaction(sweep=True) as transaction:
-                rows = [s.adapted(row) for s in inputs for row in s.data.rejected_rows()]
-                transaction.add(Receipt(rows=rows))
+                transaction.add_rows(_rejections(joined))
+                transaction.apply_edits()
                 transaction.metadata.unfinished = False
-        splits.follow(writer)
-    splits.warn_of_joined_speakers(output)
+        finish(writer)
     return Dataset(output)
 
 
 def _describe(joined: Joined, storage: Storage, shard_clips: int | None) -> DatasetMetadata:
     new = storage.applied_to(replace(joined.metadata, unfinished=True))
+    Roster(new.people).drop([person for person in new.people if person.code in joined.withdrawn])
     request = [
         new.format,
         new.compressed,
@@ -101,45 +105,75 @@ def _describe(joined: Joined, storage: Storage, shard_clips: int | None) -> Data
     return new
 
 
-def _pending(transaction: Transaction, inputs: list[Input]) -> list[_Pending]:
-    """Shuffled within splits. Ids that any input erased, and withdrawn people, are left out."""
-    settled = set(transaction.table["id"].to_pylist())
-    columns = ("id", "split", "content", *index.SLOT, *index.SOURCE_STATE)
-    withdrawn = {key: trace for key, trace in transaction.edits.removed.items() if trace.withdrawn}
-    pending, seen, left_out = [], set(), 0
-    for source in inputs:
-        own = source.edits().removed  # what it kept beside those is another person's
-        erased = Tombstones({key: trace for key, trace in withdrawn.items() if key not in own})
-        for position, row in enumerate(index.tuples(source.data.table(*columns), columns)):
-            clip_id, split, content, folder, path, start, end, *values = row
-            origin = content, source.folders[folder], path, start, end
-            if clip_id in transaction.edits.removed or erased.covers(content, start, end):
+def _pending(transaction: Transaction, joined: Joined) -> list[_Pending]:
+    """Shuffled within sides. A take that several inputs hold is copied once."""
+    copied, ids = set(transaction.read(["id"])[0].to_pylist()), set[str]()
+    columns = ("id", "split", *index.CONTENT_COLUMNS, *index.CORRECTABLE, *index.INDEX_ONLY)
+    pending, earlier, left_out = [], set[tuple[object, ...]](), 0
+    for source in joined.inputs:
+        is_left_out, own = _exclusion(joined, source), set[tuple[object, ...]]()
+        for position, stored in enumerate(source.data.table(*columns).to_pylist()):
+            row = source.adapted(stored)
+            take = tuple(row[name] for name in index.CONTENT_COLUMNS)
+            marks = {(*take, row["source"]), (*take, row["label"], row["speaker"])}
+            if is_left_out(row):
                 left_out += 1
-            elif origin not in seen and clip_id not in settled:
+            elif not (row["id"] in ids or row["id"] in copied or marks & earlier):
                 # Words of one sitting are neighbours in the index, but must not be in a shard.
-                order = index.shuffle_key(path if start is None else clip_id)
-                state = dict(zip(index.SOURCE_STATE, values, strict=True))
-                pending.append(_Pending(split or NO_SPLIT, order, source, position, state))
-            seen.add(origin)
-            settled.add(clip_id)
+                order = row["order"] if row["start"] is None else index.shuffle_key(row["id"])
+                pending.append(_Pending(row["split"] or NO_SPLIT, order, source, position, row))
+            ids.add(row["id"])
+            own |= marks if source is not joined.inputs[-1] else set()
+        earlier |= own
     if left_out:
         logger.warning("%d clips are left out, since another dataset has removed them.", left_out)
     return sorted(pending, key=lambda clip: (clip.split, clip.order))
 
 
+def _exclusion(joined: Joined, source: Input) -> Callable[[Record], bool]:
+    """Says whether another input has erased a row of `source`, or its speaker has withdrawn."""
+    removed = {key: found for other in joined.inputs for key, found in other.edits.removed.items()}
+    # What a dataset kept beside its own erased takes is another person's.
+    withdrawn = Tombstones(
+        {
+            key: found
+            for key, found in removed.items()
+            if found.withdrawn and key not in source.edits.removed
+        }
+    )
+    return lambda row: bool(
+        row["id"] in removed
+        or row["speaker"] in joined.withdrawn
+        or (
+            withdrawn.by_id
+            and withdrawn.covering(content_digest(row["content"] or ""), row["start"], row["end"])
+        )
+    )
+
+
+def _rejections(joined: Joined) -> pa.Table:
+    rows = []
+    for source in joined.inputs:
+        is_left_out = _exclusion(joined, source)
+        adapted = map(source.adapted, source.data.rejected_rows())
+        rows += [row for row in adapted if not is_left_out(row)]
+    return index.table_of(rows)
+
+
 def _copy(
     writer: Writer, metadata: DatasetMetadata, clips: list[_Pending], shard_clips: int | None
 ) -> None:
-    number, class_numbers = len(metadata.shards), metadata.class_numbers()
+    number = len(metadata.shards)
     with progress_bar(len(clips), "Copying", "clip") as bar:
         for split, group in groupby(clips, key=lambda clip: clip.split):
             waiting = deque(group)
+            most = (shard_clips, math.inf) if shard_clips else (clips_per_shard(len(waiting)), None)
             while waiting:
                 stem = f"{split}-0000-{number:07d}"
-                with ShardBuilder(writer.folder, metadata, stem, shard_clips) as shard:
+                with ShardBuilder(writer.folder, metadata, stem, *most) as shard:
                     while waiting and not shard.is_full:
                         clip = waiting.popleft()
-                        shard.add(clip.sample(class_numbers), clip.state)
+                        shard.add_copy(clip.source.data.sample(clip.position), clip.row)
                         bar.update()
                     shard.finish().save(writer.folder)
                 number += 1

@@ -1,13 +1,14 @@
-"""Correcting labels and speakers, without rewriting any shard."""
+"""`relabel`: correcting the word or the speaker of stored clips."""
 
 from pathlib import Path
 
-from lipdata import splits
+from lipdata.curate.finishing import finish
 from lipdata.curate.selection import Selection
-from lipdata.errors import LipdataError
+from lipdata.errors import DatasetError, LipdataError, quoted
 from lipdata.sources.names import respelt, tidy
 from lipdata.store import index
 from lipdata.store.metadata import DatasetMetadata
+from lipdata.store.transaction import Transaction
 from lipdata.store.writer import Writer
 from lipdata.vocabulary import resolve
 
@@ -19,26 +20,53 @@ def relabel(
     label: str | None = None,
     speaker: str | None = None,
 ) -> int:
-    """Give the selected clips a label, a speaker (empty for unknown) or both. Returns how many."""
+    """Give the selected clips a label, a speaker (empty for unknown) or both. Returns how many.
+
+    If whole speakers are selected, their names become aliases of `speaker`.
+    """
     if label is None and speaker is None:
         raise LipdataError("Say what to change with --to-label or --to-speaker.")
     if label is not None and not tidy(label):
         raise LipdataError("A label cannot be empty. To take clips out, use `lipdata remove`.")
-    with Writer(Path(dataset)) as writer, writer.transaction() as transaction:
-        rows = selection.rows(transaction.table)
-        ids = rows["id"].to_pylist()
-        if label is not None:
-            transaction.edits.labels |= dict.fromkeys(
-                ids, _spelling(tidy(label), transaction.metadata)
-            )
-        if speaker is not None:
-            transaction.edits.speakers |= dict.fromkeys(ids, tidy(speaker) or None)
-    if speaker:
-        splits.warn_of_joined_speakers(Path(dataset))
+    name = tidy(speaker or "")
+    with Writer(Path(dataset)) as writer:
+        with writer.transaction() as transaction:
+            request = selection.digest("relabel", label, speaker)
+            rows = selection.rows_to_change(transaction, request)
+            if name and transaction.withdrawn.includes(name):
+                raise DatasetError(
+                    f"{name} has withdrawn. Erase those clips with `lipdata remove`, or first run "
+                    f"`lipdata speakers {quoted(dataset)} --admit {quoted(name)}`."
+                )
+            ids = rows["id"].to_pylist()
+            if label is not None:
+                transaction.correct("label", ids, _spelling(tidy(label), transaction.metadata))
+            if name and selection.is_whole_speakers:
+                _join(transaction, selection, name)
+            elif speaker is not None:
+                code = transaction.roster.enrol(name).code if name else None
+                transaction.correct("speaker", ids, code)
+        finish(writer)
     return len(rows.filter(index.IS_STORED))
 
 
 def _spelling(label: str, metadata: DatasetMetadata) -> str:
+    label = metadata.spellings.get(label, label)
     if metadata.vocabulary:
         return resolve([label], metadata.vocabulary)[label]
     return respelt([label], metadata.labels)[label]
+
+
+def _join(transaction: Transaction, selection: Selection, name: str) -> None:
+    roster = transaction.roster
+    people, target = selection.people(roster), roster.find(name)
+    if target and target not in people and name in target.aliases:
+        raise DatasetError(
+            f"{name} is an alias of {target.code}. To join them, give --to-speaker "
+            f"{quoted(target.code)}. To free the name, correct the roster with `lipdata speakers`."
+        )
+    if target is None or target in people:
+        target = target or people[0]
+        transaction.rename_speaker(target, name)
+    target.is_confirmed = True
+    transaction.join_speakers(target, *(person for person in people if person is not target))

@@ -1,8 +1,9 @@
-"""Checking every byte of a dataset."""
+"""`verify`: checking every byte of a dataset, and that nothing is incomplete or left over."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,109 +11,132 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from lipdata.curate.finishing import pages_of_erased_clips
 from lipdata.disk.files import sha256
-from lipdata.errors import DatasetError
+from lipdata.errors import DatasetError, quoted
 from lipdata.progress import progress_bar
-from lipdata.store import checksummed_json, index
+from lipdata.store import checksummed_json, index, leftovers, spares, status
 from lipdata.store.dataset import read_snapshot
 from lipdata.store.edits import EDITS_FILE, Edits
-from lipdata.store.metadata import (
-    METADATA_FILE,
-    SHARDS_FOLDER,
-    DatasetMetadata,
-    StoredFile,
-    read_metadata,
-)
-from lipdata.store.orphan_shards import orphan_shards
-from lipdata.store.receipts import row_of, saved_receipts
+from lipdata.store.index_file import Index
+from lipdata.store.metadata import METADATA_FILE, MIXED_FOLDER, StoredFile, read_metadata
+from lipdata.store.receipts import row_of
+from lipdata.store.rewriting import outdated_shards
 from lipdata.store.samples import DamagedSampleError, Record, Sample
 from lipdata.store.shards import LOCATION_COLUMNS, intact_samples, location_of
-from lipdata.store.split_files import SplitFile, stored_names
+from lipdata.store.split_files import stored_splits
+from lipdata.store.status import Problem
+from lipdata.store.summary import tally
+from lipdata.store.transaction import Transaction
+
+logger = logging.getLogger(__name__)
 
 _DAMAGED = "It is missing, or does not match its checksum."
-_IN_SHARDS = [name for name in index.SCHEMA.names if name not in index.SOURCE_STATE]
-
-
-@dataclass(frozen=True)
-class Problem:
-    kind: str
-    """`damaged_file`, `index`, `missing_shard`, `damaged_shard`, `stray_shard`,
-    `index_disagrees`, `damaged_split`, `unerased` or `unfinished`."""
-    file: str
-    detail: str
-    sources: list[str]
-    """The clips affected."""
+_NOT_COMPARED = (*index.INDEX_ONLY, "stale", "declared", "reason", "detail")
+_IN_SHARDS = [name for name in index.SCHEMA.names if name not in _NOT_COMPARED]
 
 
 def verify(dataset: str | Path) -> list[Problem]:
     """Check every checksum, and the index against the shards. It writes nothing."""
     folder = Path(dataset)
-    problems = [Problem("damaged_file", path.name, _DAMAGED, []) for path in damaged_files(folder)]
+    problems = [
+        Problem("damaged_file", path.name, _DAMAGED) for path in spares.damaged_files(folder)
+    ]
     described_in = checksummed_json.intact_copy(folder / METADATA_FILE).parent
     metadata = read_metadata(described_in)
-    if metadata.unfinished:
-        detail = "The `convert` or `merge` that was making it did not finish. Run that again."
-        problems.append(Problem("unfinished", METADATA_FILE, detail, []))
     try:
         if described_in == folder:
-            metadata, stored_index = read_snapshot(folder)
+            metadata, stored = read_snapshot(folder, index.SCHEMA.names)
         else:
-            stored_index = index.Index(folder, metadata)
-        table: pa.Table | None = stored_index.read()
+            stored = Index(folder, metadata)
+        table: pa.Table | None = stored.read()
     except DatasetError:
         name = metadata.index.name if metadata.index else ""
-        problems.append(Problem("index", name, _DAMAGED, []))
-        table = _salvaged_index(folder, metadata)
-    problems += damaged_splits(folder)
+        problems.append(Problem("index", name, _DAMAGED))
+        table = _salvaged_index(folder / name)
     edits = Edits.read(checksummed_json.intact_copy(folder / EDITS_FILE).parent)
-    listed = {} if table is None else dict(_by_shard(table))
-    with progress_bar(len(metadata.shards), "Verifying", "shard") as bar:
-        for shard in metadata.shards:
-            rows = None if table is None else listed.pop(shard.name, index.table_of([]))
-            problems += _check_shard(folder, shard, rows, edits, metadata.compressed)
+    state = Transaction(folder, metadata, Index(folder, replace(metadata, index=None)), edits=edits)
+    state.replace_rows(index.table_of([]) if table is None else table)
+    is_doubtful = any(problem.kind == "index" for problem in problems)
+    problems += [*split_problems(folder), *_check_shards(state, table is not None, is_doubtful)]
+    if not problems:  # After damage, these would only repeat it.
+        problems += _outdated(state)
+    problems += [*status.unfinished_work(folder, metadata), *_left_over(state)]
+    return problems
+
+
+def split_problems(folder: Path) -> Iterator[Problem]:
+    for file in stored_splits(folder):
+        try:
+            _ = file.provenance, file.table
+        except DatasetError as error:
+            yield Problem("damaged_split", f"{file.name}.parquet", str(error))
+    yield from status.missing_split(folder)
+
+
+def is_intact(path: Path, shard: StoredFile) -> bool:
+    return path.is_file() and path.stat().st_size == shard.bytes and sha256(path) == shard.sha256
+
+
+def rows_in(path: Path) -> list[Record]:
+    found = intact_samples(path)
+    return [row_of(sample.record, location) | {"shard": path.name} for sample, location in found]
+
+
+def _outdated(state: Transaction) -> Iterator[Problem]:
+    folder, metadata = state.folder, state.metadata
+    state.apply_edits()
+    corrected, moved = outdated_shards(state)
+    names = sorted(corrected | (set() if metadata.shard_folder == MIXED_FOLDER else moved))
+    if metadata.version == 1 and names:  # That format never promised more.
+        logger.warning(
+            "Readers other than lipdata do not see this dataset's corrections or split. "
+            "`lipdata verify %s --repair` writes them into the shards.",
+            quoted(folder),
+        )
+        counts = tally(state.read(["shard"])[0])
+        names = [shard.name for shard in metadata.shards if counts.get(shard.name) != shard.count]
+    for name in names:
+        yield Problem("stale_shard", name, "It holds erased clips, or outdated names or sides.")
+    for spare in spares.outdated(folder, metadata):
+        if spare.exists():
+            yield Problem("leftover", f"spare/{spare.name}", "It is a copy of an earlier state.")
+
+
+def _left_over(state: Transaction) -> Iterator[Problem]:
+    orphans = {path.name: sources for path, sources in leftovers.orphan_shards(state)}
+    for problem in status.left_over(state.folder, state.metadata):
+        if sources := orphans.get(problem.file):
+            yield Problem(
+                "stray_shard", problem.file, "It holds clips that the index does not list.", sources
+            )
+        else:
+            yield problem
+    for page in pages_of_erased_clips(state.folder, state.edits):
+        yield Problem("leftover", page.name, "It shows clips that have been erased.")
+
+
+def _salvaged_index(path: Path) -> pa.Table | None:
+    """An index that fails its checksum may still parse, and name the clips concerned."""
+    with suppress(OSError, ValueError, KeyError, pa.ArrowException):
+        table = pq.read_table(path).cast(index.SCHEMA)
+        table.validate(full=True)
+        return table
+    return None
+
+
+def _check_shards(state: Transaction, has_index: bool, is_doubtful: bool) -> Iterator[Problem]:
+    listed = dict(_by_shard(state.read()))
+    with progress_bar(len(state.metadata.shards), "Verifying", "shard") as bar:
+        for shard in state.metadata.shards:
+            rows = listed.pop(shard.name, index.table_of([])) if has_index else None
+            yield from _check_shard(
+                state.shard_path(shard.name), shard, rows, state.metadata.compressed, is_doubtful
+            )
             bar.update()
     for name, rows in listed.items():
         detail = "The index lists clips in it, but it is not one of the dataset's shards."
-        problems.append(Problem("index_disagrees", name, detail, rows["source"].to_pylist()))
-    return problems if table is None else [*problems, *_strays(folder, metadata, table, edits)]
-
-
-def damaged_files(folder: Path) -> list[Path]:
-    return list(filter(checksummed_json.is_damaged, (folder / METADATA_FILE, folder / EDITS_FILE)))
-
-
-def damaged_splits(folder: Path) -> Iterator[Problem]:
-    for name in stored_names(folder):
-        try:
-            file = SplitFile(folder, name)
-            _ = file.provenance, file.table
-        except DatasetError as error:
-            yield Problem("damaged_split", f"{name}.parquet", str(error), [])
-
-
-def _strays(
-    folder: Path, metadata: DatasetMetadata, table: pa.Table, edits: Edits
-) -> Iterator[Problem]:
-    strays = dict(orphan_shards(folder, metadata, table, edits))
-    if not strays:
-        return
-    # Those of a commit that is under way, or was killed, or came after the check began.
-    arriving = [receipt.shard for _, receipt in saved_receipts(folder)]
-    latest = read_metadata(checksummed_json.intact_copy(folder / METADATA_FILE).parent)
-    for shard in filter(None, [*arriving, *latest.shards]):
-        strays.pop(shard.name, None)
-    for name, sources in strays.items():
-        yield Problem("stray_shard", name, "It holds clips that the index does not list.", sources)
-
-
-def _salvaged_index(folder: Path, metadata: DatasetMetadata) -> pa.Table | None:
-    """An index that fails its checksum may still parse, and name the clips concerned."""
-    with suppress(OSError, ValueError, pa.ArrowException):
-        if metadata.index:
-            table = pq.read_table(folder / metadata.index.name).cast(index.SCHEMA)
-            table.validate(full=True)
-            return table
-    return None
+        yield Problem("index_disagrees", name, detail, rows["source"].to_pylist())
 
 
 def _by_shard(table: pa.Table) -> Iterator[tuple[str, pa.Table]]:
@@ -121,17 +145,6 @@ def _by_shard(table: pa.Table) -> Iterator[tuple[str, pa.Table]]:
     for count in pc.value_counts(clips["shard"]).to_pylist():
         yield count["values"], clips.slice(start, count["counts"])
         start += count["counts"]
-
-
-def is_intact(path: Path, shard: StoredFile) -> bool:
-    return path.is_file() and path.stat().st_size == shard.bytes and sha256(path) == shard.sha256
-
-
-def rows_in(path: Path) -> list[Record]:
-    return [
-        row_of(sample.record, location) | {"shard": path.name}
-        for sample, location in intact_samples(path)
-    ]
 
 
 def _rows_at(path: Path, listed: pa.Table, compressed: bool) -> list[Record]:
@@ -148,32 +161,33 @@ def _rows_at(path: Path, listed: pa.Table, compressed: bool) -> list[Record]:
     return rows
 
 
-def _differing(*tables: pa.Table) -> list[str]:
-    """The sources of the clips that the two tables do not list alike."""
-    first, second = (table.select(_IN_SHARDS).sort_by("id") for table in tables)
-    if first.equals(second):
+def _differing(held: pa.Table, listed: pa.Table, is_doubtful: bool) -> list[str]:
+    """The sources of the listed clips that the shard lacks, or holds otherwise.
+
+    A clip that an intact index does not list is being erased. A doubtful index may have lost it.
+    """
+    if held.select(_IN_SHARDS).sort_by("id").equals(listed.select(_IN_SHARDS).sort_by("id")):
         return []
-    ours, theirs = ({row["id"]: row for row in table.to_pylist()} for table in (first, second))
-    return sorted(
-        str(row["source"])
-        for key, row in (ours | theirs).items()
-        if ours.get(key) != theirs.get(key)
-    )
+    records = {row["id"]: row for row in held.to_pylist()}
+    sources = []
+    for row in listed.to_pylist():
+        names = [name for name in _IN_SHARDS if not (row["stale"] and name in index.CORRECTABLE)]
+        record = records.pop(row["id"], None)
+        if record is None or any(record[name] != row[name] for name in names):
+            sources.append(str(row["source"]))
+    return sorted(sources + [record["source"] for record in records.values() if is_doubtful])
 
 
 def _check_shard(
-    folder: Path, shard: StoredFile, listed: pa.Table | None, edits: Edits, compressed: bool
+    path: Path, shard: StoredFile, listed: pa.Table | None, compressed: bool, is_doubtful: bool
 ) -> Iterator[Problem]:
-    path = folder / SHARDS_FOLDER / shard.name
     intact = is_intact(path, shard)
     is_whole = intact and listed is not None and len(listed["id"].unique()) == shard.count
     rows = (is_whole and _rows_at(path, listed, compressed)) or rows_in(path)
-    held = edits.applied_to(index.table_of(rows))
-    affected = [] if listed is None else _differing(held, edits.applied_to(listed))
+    affected = [] if listed is None else _differing(index.table_of(rows), listed, is_doubtful)
     if not path.is_file():
-        yield Problem(
-            "missing_shard", shard.name, f"It is missing. It held {shard.count} clips.", affected
-        )
+        detail = f"It is missing. It held {shard.count} clips."
+        yield Problem("missing_shard", shard.name, detail, affected)
     elif not intact:
         size = path.stat().st_size
         how = (
@@ -181,17 +195,9 @@ def _check_shard(
             if size == shard.bytes
             else f"It has {size} bytes, not {shard.bytes}"
         )
-        yield Problem(
-            "damaged_shard",
-            shard.name,
-            f"{how}; {len(rows)} of its {shard.count} clips are intact.",
-            affected,
-        )
+        detail = f"{how}; {len(rows)} of its {shard.count} clips are intact."
+        yield Problem("damaged_shard", shard.name, detail, affected)
     elif affected:
         yield Problem(
             "index_disagrees", shard.name, "The index differs from what it holds.", affected
-        )
-    elif len(held) < len(rows):
-        yield Problem(
-            "unerased", shard.name, "It still holds removed clips: `remove` was interrupted.", []
         )

@@ -1,12 +1,16 @@
-"""How the words, speakers and source folders of several datasets correspond in one."""
+"""How the words, people and source folders of several datasets correspond in one."""
 
+from collections import Counter
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from lipdata.errors import DatasetError, LipdataError, SharedSpeakersError
-from lipdata.sources.names import folded, respelt
+from lipdata.sources.names import respelt
+from lipdata.speakers.roster import Person, Roster
+from lipdata.speakers.withdrawals import Withdrawal, Withdrawn
 from lipdata.store import index
 from lipdata.store.dataset import Dataset
 from lipdata.store.edits import Edits
@@ -25,58 +29,88 @@ class Input:
     speakers: dict[str, str]
     folders: list[int]
 
-    def adapted(self, record: Record) -> Record:
-        return record | {
-            "folder": self.folders[record["folder"]],
-            "label": self.labels.get(record["label"], record["label"]),
-            "speaker": self._speaker(record["speaker"]),
+    def adapted(self, row: Record) -> Record:
+        return row | {
+            "folder": self.folders[row["folder"]],
+            "label": self.labels.get(row["label"], row["label"]),
+            "speaker": self.speakers.get(row["speaker"], row["speaker"]),
         }
 
+    @cached_property
     def edits(self) -> Edits:
         """Corrections go along, or the next `prepare` would follow the source and undo them."""
         own = Edits.read(self.data.path)
-        return Edits(
-            own.removed,
-            {clip: self.labels.get(label, label) for clip, label in own.labels.items()},
-            {clip: self._speaker(speaker) for clip, speaker in own.speakers.items()},
+        return replace(
+            own,
+            labels={clip: self.labels.get(label, label) for clip, label in own.labels.items()},
+            speakers={
+                clip: name and self.speakers.get(name, name) for clip, name in own.speakers.items()
+            },
+            withdrawals=_withdrawals(self.data, self.prefix),
         )
-
-    def _speaker(self, name: str | None) -> str | None:
-        return name and self.speakers.get(self.prefix + name, self.prefix + name)
 
 
 class Joined(NamedTuple):
     inputs: list[Input]
     metadata: DatasetMetadata
     """Of the whole, as yet without clips."""
+    withdrawn: set[str]
+    """The codes of people who have withdrawn from another of the datasets."""
 
 
 def join(datasets: Sequence[Dataset], prefixes: Sequence[str], same_speakers: bool) -> Joined:
     unprefixed = len(datasets) - len(prefixes)
     if prefixes and unprefixed not in (0, 1):
         raise LipdataError("Give --speaker-prefix once for each dataset, or each after the first.")
+    prefixes = [""] * unprefixed + [*prefixes]
     _check_alike(datasets)
     first = datasets[0].metadata
     whole = DatasetMetadata(first.crop, first.format, first.compressed)
+    whole.twin_of = None if datasets[1:] else first.twin_of
     words = {word.label: word for data in datasets for word in data.metadata.vocabulary}
     whole.vocabulary = list(words.values())
-    inputs: list[Input] = []
-    for data, prefix in zip(datasets, [""] * unprefixed + [*prefixes], strict=True):
+    roster, inputs, withdrawn = Roster(whole.people), list[Input](), set[str]()
+    left = {
+        data.path: _withdrawals(data, prefix)
+        for data, prefix in zip(datasets, prefixes, strict=True)
+    }
+    for data, prefix in zip(datasets, prefixes, strict=True):
         labels = _labels(data, whole) if datasets[1:] else {label: label for label in data.labels}
         whole.add_labels(labels.values())
-        known = [name for earlier in inputs for name in earlier.speakers.values()]
-        names = sorted({prefix + name for name in data.column("speaker") if name})
-        speakers = respelt(names, known if inputs else names, folded)
-        if not same_speakers and (shared := set(known) & set(speakers.values())):
+        whole.spellings |= {name: labels[label] for name, label in data.metadata.spellings.items()}
+        people = [_with_prefix(person, prefix) for person in data.roster]
+        elsewhere = Withdrawn(
+            [
+                one
+                for path in left
+                if path != data.path
+                for one in left[path]
+                if not one.admitted_as
+            ],
+            Roster([]),
+        )
+        gone = {found.code for found in people if any(map(elsewhere.includes, found.spellings))}
+        known = {
+            found.code: own
+            for found in people
+            for own in filter(None, map(roster.find, found.spellings))
+        }
+        if not same_speakers and (shared := gone | known.keys()):
             raise SharedSpeakersError(str(data.path), sorted(shared))
+        codes = {found.code: _enrol(roster, found, known.get(found.code)) for found in people}
+        withdrawn |= {codes[code] for code in gone}
+        speakers = {
+            name: codes[prefix + found.code] for found in data.roster for name in found.spellings
+        }
         inputs.append(Input(data, prefix, labels, speakers, _folders(data, prefix, inputs, whole)))
-    return Joined(inputs, whole)
+    return Joined(inputs, whole, withdrawn)
 
 
 def _check_alike(datasets: Sequence[Dataset]) -> None:
     for data in datasets:
-        if data.metadata.unfinished:
-            raise DatasetError(f"{data.path} is incomplete. Finish the command that was making it.")
+        for problem in data.problems:
+            if problem.kind == "unfinished":
+                raise DatasetError(f"{data.path} is incomplete. {problem.detail}")
         if changed := data.crop.differences(datasets[0].crop):
             raise DatasetError(
                 f"{data.path} is cropped differently from {datasets[0].path}: its {changed}. "
@@ -86,25 +120,58 @@ def _check_alike(datasets: Sequence[Dataset]) -> None:
 
 def _labels(data: Dataset, whole: DatasetMetadata) -> dict[str, str]:
     """Each label as the vocabulary, or else an earlier dataset, spells it."""
-    if not whole.vocabulary:
-        return respelt(data.labels, whole.labels or data.labels)
-    labels, whole.vocabulary = reconcile(data.labels, whole.vocabulary)
-    return labels
+    known = {label: whole.spellings.get(label, label) for label in data.labels}
+    if whole.vocabulary:
+        meant, whole.vocabulary = reconcile(known.values(), whole.vocabulary)
+    else:
+        meant = respelt(known.values(), whole.labels or known.values())
+    return {label: meant[name] for label, name in known.items()}
+
+
+def _withdrawals(data: Dataset, prefix: str) -> list[Withdrawal]:
+    return [
+        Withdrawal(one.digests, prefix + one.prefix, one.admitted_as and prefix + one.admitted_as)
+        for one in Edits.read(data.path).withdrawals
+    ]
+
+
+def _with_prefix(person: Person, prefix: str) -> Person:
+    return replace(
+        person,
+        code=prefix + person.code,
+        aliases=[prefix + name for name in person.aliases],
+        differs_from=[prefix + code for code in person.differs_from],
+    )
+
+
+def _enrol(roster: Roster, person: Person, known: Person | None) -> str:
+    """Returns the person's code in the whole."""
+    if known is None:
+        return roster.add(person).code
+    for name in person.spellings:
+        if not roster.lists(name):
+            roster.add_alias(known, name)
+    known.attributes = person.attributes | known.attributes
+    known.is_confirmed |= person.is_confirmed
+    return known.code
 
 
 def _folders(data: Dataset, prefix: str, earlier: list[Input], whole: DatasetMetadata) -> list[int]:
-    """A folder that an earlier dataset also took its clips from stays one folder."""
-    columns = ("folder", "source", "content")
+    """A folder most of whose takes an earlier dataset also holds stays one folder."""
+    columns = ("folder", "content")
     held = {
-        (source, content): other.folders[folder]
+        content: other.folders[folder]
         for other in earlier
-        for folder, source, content in index.tuples(other.data.table(*columns), columns)
+        for folder, content in index.tuples(other.data.table(*columns), columns)
     }
-    rows = index.tuples(data.table(*columns), columns) if earlier else ()
+    rows = list(index.tuples(data.table(*columns), columns)) if earlier else []
+    sizes = Counter(folder for folder, _ in rows)
+    held_sizes = Counter(held.values())
+    shared = Counter((folder, held[content]) for folder, content in rows if content in held)
     same = {
-        folder: held[source, content]
-        for folder, source, content in rows
-        if (source, content) in held
+        folder: other
+        for (folder, other), count in shared.items()
+        if 2 * count > min(sizes[folder], held_sizes[other])
     }
     numbers = []
     for number, folder in enumerate(data.metadata.folders):

@@ -1,26 +1,36 @@
 """Erasing clips for good, as when a volunteer withdraws consent."""
 
-import hashlib
-import json
 import logging
 from collections.abc import Callable
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lipdata.curate.finishing import finish, pages_in
 from lipdata.curate.selection import Selection
-from lipdata.errors import DatasetError, Reason
-from lipdata.pages.writing import is_page
-from lipdata.sources.names import speaker_key
+from lipdata.speakers.roster import Person, Roster
+from lipdata.speakers.withdrawals import Withdrawal, Withdrawn
 from lipdata.store import index
-from lipdata.store.rewriting import scrub
 from lipdata.store.summary import tally
-from lipdata.store.tombstones import Tombstone
-from lipdata.store.writer import Transaction, Writer
+from lipdata.store.transaction import Transaction
+from lipdata.store.writer import Writer
 
 logger = logging.getLogger(__name__)
+_COLUMNS = (
+    "id",
+    "source",
+    "label",
+    "speaker",
+    "shard",
+    "crc32",
+    "detail",
+    "extra",
+    "content",
+    "start",
+    "end",
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +41,8 @@ class Removal:
     speakers: dict[str, int]
     labels: dict[str, int]
     sources: list[str]
+    withdrawn: list[str]
+    """The people whose later recordings will be rejected too."""
 
 
 def remove(
@@ -40,72 +52,70 @@ def remove(
 
     The clips leave the index at once, and then each shard that held one is rewritten.
     """
-    request = hashlib.sha256(json.dumps(astuple(selection)).encode()).hexdigest()[:12]
     with Writer(Path(dataset)) as writer:
         with writer.transaction() as transaction:
-            rows = _selected(transaction, selection, request)
+            ids = selection.rows_to_change(transaction, selection.digest())["id"].to_pylist()
+            rows = transaction.where("id", ids, _COLUMNS)
+            people = selection.people(transaction.roster)
+            leaving = people if selection.is_whole_speakers else []
             if selection.speakers:
-                rows = _with_copies(rows, transaction.table)
-            clips = rows.filter(index.IS_STORED)
-            sources = sorted(clips["source"].to_pylist())
-            removal = Removal(
-                len(clips),
-                len(rows) - len(clips),
-                tally(clips["speaker"]),
-                tally(clips["label"]),
-                sources,
-            )
-            if len(rows) and confirm and not confirm(removal):
+                rows = transaction.where("id", _with_related(transaction, rows, leaving), _COLUMNS)
+            removal = _describe(rows, leaving)
+            if (len(rows) or leaving) and confirm and not confirm(removal):
                 return None
-            transaction.edits.remove(
-                _traces(rows, transaction.table, bool(selection.speakers)), request
-            )
-        for report in filter(is_page, writer.folder.rglob("*.htm*")):
-            report.unlink()
-        _warn_of_other_spellings(transaction.table, selection)
-        if lost := scrub(writer):
-            logger.warning(
-                "%d other clips in those shards were damaged. `prepare` will redo them.", len(lost)
-            )
+            transaction.erase(rows["id"].to_pylist(), withdrawn=bool(selection.speakers))
+            for person in people:
+                person.is_confirmed = True  # Or their erased takes would pass for a withdrawal.
+            for person in leaving:
+                _warn_of_sound_alikes(transaction.roster, person, leaving)
+                transaction.withdraw(person)
+        for page in pages_in(writer.folder):
+            page.unlink()
+        finish(writer)
     return removal
 
 
-def _with_copies(rows: pa.Table, table: pa.Table) -> pa.Table:
-    """A copy of a person's clip shows that person, whatever it is called."""
-    is_copy = index.matching(table, rows.filter(index.IS_STORED).select(index.CONTENT_COLUMNS))
-    return table.filter(pc.or_(is_copy, pc.is_in(table["id"], rows["id"])))
-
-
-def _traces(rows: pa.Table, table: pa.Table, withdrawn: bool) -> dict[str, Tombstone]:
-    """Content marks a clip, unless all empty files share it or a copy of it stays."""
-    staying = table.select(["id", "shard", *index.CONTENT_COLUMNS]).filter(
-        index.IS_STORED & ~index.is_in("id", rows["id"].to_pylist())
+def _describe(rows: pa.Table, leaving: list[Person]) -> Removal:
+    clips = rows.filter(index.IS_STORED)
+    return Removal(
+        len(clips),
+        len(rows) - len(clips),
+        tally(clips["speaker"]),
+        tally(clips["label"]),
+        sorted(clips["source"].to_pylist()),
+        [person.code for person in leaving],
     )
-    has_twin = index.matching(rows, staying.select(index.CONTENT_COLUMNS)).to_pylist()
-    columns = index.tuples(rows, ("id", "reason", *index.CONTENT_COLUMNS))
-    return {
-        clip_id: Tombstone.of(
-            None if twin or reason == Reason.EMPTY else content, start, end, withdrawn
+
+
+def _with_related(transaction: Transaction, rows: pa.Table, leaving: list[Person]) -> set[str]:
+    """A copy of a person's clip shows them, and a rejection without a speaker may name them."""
+    ids, clips = set(rows["id"].to_pylist()), rows.filter(index.IS_STORED)
+    alike = transaction.where("content", clips["content"].unique().to_pylist(), _COLUMNS)
+    ids.update(
+        alike.filter(index.matching(alike, clips.select(index.CONTENT_COLUMNS)))["id"].to_pylist()
+    )
+    if not leaving:
+        return ids
+    others = Roster([person for person in transaction.roster if person not in leaving])
+    gone = Withdrawn([Withdrawal.of(person.spellings) for person in leaving], others)
+    videos = set(clips["content"].to_pylist())
+    for row in transaction.read(_COLUMNS).filter(pc.field("speaker").is_null()).to_pylist():
+        is_named = gone.are_named_in(
+            row["source"], row["label"], row["detail"], dict(row["extra"] or ())
         )
-        for (clip_id, reason, content, start, end), twin in zip(columns, has_twin, strict=True)
-    }
+        if not index.is_take(row) and (is_named or row["content"] in videos):
+            ids.add(row["id"])
+        elif is_named and row["id"] not in ids:
+            logger.warning("%s has no speaker, but its path names them. Check it.", row["source"])
+    return ids
 
 
-def _warn_of_other_spellings(table: pa.Table, selection: Selection) -> None:
-    """Erasing cannot be undone, so it does not guess that `S031` is `s31`."""
-    keys = set(map(speaker_key, selection.speakers))
-    for name in table["speaker"].drop_null().unique().to_pylist():
-        if speaker_key(name) in keys and name not in selection.speakers:
-            logger.warning(
-                "The dataset also has %s. If that is the same person, remove it too.", name
-            )
-
-
-def _selected(transaction: Transaction, selection: Selection, request: str) -> pa.Table:
-    try:
-        return selection.rows(transaction.table)
-    except DatasetError:
-        if request not in transaction.edits.requests:
-            raise
-    # The same command again, perhaps after it was killed: some or all of its names are gone.
-    return transaction.table.filter(selection.condition())
+def _warn_of_sound_alikes(roster: Roster, person: Person, leaving: list[Person]) -> None:
+    """Erasing cannot be undone, so it does not guess that zhangsan is 张三."""
+    for pair in roster.sound_alikes():
+        for other in pair if person in pair else ():
+            if other not in leaving:
+                logger.warning(
+                    "The dataset also has %s. If that is the same person, remove it too.",
+                    other.code,
+                )

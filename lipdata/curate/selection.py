@@ -1,9 +1,11 @@
 """Naming clips by speaker, label, id or source."""
 
 import difflib
+import hashlib
+import json
 import operator
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import reduce
 from pathlib import Path
 
@@ -12,7 +14,9 @@ import pyarrow.compute as pc
 
 from lipdata.errors import DatasetError, LipdataError
 from lipdata.sources.names import tidy
+from lipdata.speakers.roster import Person, Roster
 from lipdata.store import index
+from lipdata.store.transaction import Transaction
 from lipdata.tables.reading import Columns, read_table
 
 _NAMES_COMPARED = 20_000
@@ -34,23 +38,52 @@ class Selection:
         if any(isinstance(names, str) for names in (self.speakers, self.labels, self.clips)):
             raise TypeError("A selection takes lists of names, such as speakers=['s1'].")
 
-    def condition(self) -> pc.Expression:
-        return reduce(operator.and_, (_any_of(*kind) for kind in self._kinds().items()))
+    @property
+    def is_whole_speakers(self) -> bool:
+        return not (self.labels or self.clips)
 
-    def rows(self, table: pa.Table) -> pa.Table:
+    def people(self, roster: Roster) -> list[Person]:
+        """The selected speakers that the roster has, each once."""
+        found = filter(None, (roster.find(tidy(name)) for name in self.speakers))
+        return list({person.code: person for person in found}.values())
+
+    def digest(self, *action: str | None) -> str:
+        return hashlib.sha256(json.dumps([*astuple(self), *action]).encode()).hexdigest()[:12]
+
+    def rows(self, table: pa.Table, roster: Roster) -> pa.Table:
         """Raises `DatasetError` for a name that matches nothing: a slip must not pass for done."""
-        for columns, names in self._kinds().items():
-            _check_names(table.select(columns), names)
-        rows = table.filter(self.condition())
-        if not len(rows):
+        for columns, names in self._kinds(roster).items():
+            if columns == ("speaker",):
+                codes = pa.table(
+                    {"speaker": pa.array([found.code for found in roster], pa.string())}
+                )
+                _check_names(codes, [roster.code(tidy(name)) for name in self.speakers])
+            else:
+                _check_names(table.select(columns), names)
+        rows = table.filter(self._condition(roster))
+        if not len(rows) and not self.is_whole_speakers:
             raise DatasetError("No clip matches all of those at once. Give fewer options.")
         return rows
 
-    def _kinds(self) -> dict[tuple[str, ...], list[str]]:
+    def rows_to_change(self, transaction: Transaction, request: str) -> pa.Table:
+        """As `rows`. A `request` that was made before may match nothing, having done its work."""
+        table = transaction.read(["id", "source", "label", "speaker", "shard"])
+        if request in transaction.edits.requests:
+            return table.filter(self._condition(transaction.roster))
+        rows = self.rows(table, transaction.roster)
+        transaction.edits.requests.append(request)
+        return rows
+
+    def _condition(self, roster: Roster) -> pc.Expression:
+        return reduce(operator.and_, (_any_of(*kind) for kind in self._kinds(roster).items()))
+
+    def _kinds(self, roster: Roster) -> dict[tuple[str, ...], list[str]]:
+        spellings = [name for person in self.people(roster) for name in person.spellings]
+        paths = [name.replace("\\", "/") for name in self.clips]
         kinds: dict[tuple[str, ...], list[str]] = {
-            ("speaker",): [tidy(name) for name in self.speakers],
+            ("speaker",): spellings or list(self.speakers),
             ("label",): [tidy(name) for name in self.labels],
-            ("source", "id"): [name.replace("\\", "/") for name in self.clips],
+            ("source", "id"): paths,
         }
         return {columns: names for columns, names in kinds.items() if names}
 

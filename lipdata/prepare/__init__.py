@@ -1,2 +1,5 @@
-"""Recordings to shards: `run` lists and commits, `plan` cuts the work into chunks, an executor
-runs `worker.run_chunk` on each, and that calls the `cropper` for every clip."""
+"""Recordings to shards.
+
+`source` lists the recordings, `comparison` says how they differ from the dataset, and `run` applies
+that. `plan` cuts the remaining work into chunks, on each of which an executor runs the `worker`.
+"""

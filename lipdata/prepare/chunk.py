@@ -1,4 +1,4 @@
-"""The orders that a worker gets, and the note in which it says how far it has come."""
+"""The work that a worker gets, and the note in which it says how far it has come."""
 
 import uuid
 from contextlib import suppress
@@ -10,7 +10,6 @@ from lipdata.errors import ClipError
 from lipdata.sources import Conventions, Recording
 from lipdata.store.metadata import WORK_FOLDER, DatasetMetadata
 from lipdata.store.receipts import NO_SPLIT
-from lipdata.store.tombstones import Tombstones
 
 
 @dataclass(slots=True)
@@ -18,10 +17,12 @@ class Item:
     """One clip to make."""
 
     recording: Recording
-    stored: dict[str, str] | None = None
-    """Ids of the clips already stored from this path and span, by their source's content."""
-    is_renamed: bool = False
-    """The source now gives the stored clip another label or speaker, so it is made again."""
+    id: str | None = None
+    """Of a take that the dataset knows. A new one's follows from its content, path and span."""
+    order: int | None = None
+    """A known take's place in the index, which it keeps under another name."""
+    replaces: bool = False
+    """The take has a clip, which this one replaces."""
 
 
 @dataclass(slots=True)
@@ -31,6 +32,8 @@ class VideoJob:
     items: list[Item]
     size: int
     modified: int
+    content: str | None = None
+    """The checksum, if the comparison needed it."""
     deaths: int = 0
     """Workers that died on it."""
     verdict: ClipError | None = None
@@ -48,7 +51,6 @@ class WorkerConfig:
     folder_key: int
     manifest: str | None
     conventions: Conventions
-    erased: Tombstones
     landmarks_from: Path | None = None
 
 
@@ -69,6 +71,7 @@ class Chunk:
     jobs: list[VideoJob]
     position: int
     """Of its first clip in the plan."""
+    clips_per_shard: int
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     def __len__(self) -> int:
@@ -76,7 +79,9 @@ class Chunk:
 
     def tail(self, first_job: int) -> "Chunk":
         skipped = sum(len(job.items) for job in self.jobs[:first_job])
-        return Chunk(self.config, self.jobs[first_job:], self.position + skipped)
+        return Chunk(
+            self.config, self.jobs[first_job:], self.position + skipped, self.clips_per_shard
+        )
 
     def shard_stem(self, clip: int) -> str:
         """Shards sort by split, then by run, then in the order of the plan."""

@@ -3,14 +3,28 @@
 from collections import Counter
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from lipdata.clip import Rejection
 from lipdata.errors import Reason
+from lipdata.prepare.changes import Change, Kind
+from lipdata.prepare.comparison import TO_CROP, Comparison, Status
+from lipdata.prepare.readings import Reading, readings_of
 from lipdata.sources import Recording
 from lipdata.store import index
+from lipdata.store.columns import Numbers
+from lipdata.store.samples import Record
 from lipdata.store.summary import count_flagged, tally
+from lipdata.store.transaction import Transaction
+
+_WITHDRAWN = (
+    "Its speaker has withdrawn, so nothing of it is stored. If they have agreed again, run "
+    "`lipdata speakers DATASET --admit NAME`. For another person of that name, add "
+    "--speaker-prefix."
+)
+_REPORTED = ("id", "folder", "shard", "content", "size", "modified", "flags", *index.REJECTION)
 
 
 @dataclass(frozen=True)
@@ -19,12 +33,14 @@ class Outcome:
 
     inputs: int
     stored: int
-    """By this run."""
+    """Cropped by this run."""
     unchanged: int
-    """Stored by an earlier run."""
+    """Cropped by an earlier run. `changes` says if one has moved or has another word or speaker."""
     rejected: int
     removed: int
     """Taken out with `remove`, and so not taken in again."""
+    changes: list[Change]
+    """To the clips that were stored already."""
     retakes: list[str]
     """Ids of earlier clips, still stored, in whose place this run stored a new take."""
     copies: list[str]
@@ -47,45 +63,111 @@ class Outcome:
         return 2 * self.reasons.get(Reason.NO_FACE, 0) > self.inputs
 
 
-def outcome_of(
-    recordings: list[Recording], folder: int, before: pa.Table, after: pa.Table
-) -> Outcome:
-    slots = index.columns_of(recordings, index.SLOT[1:])
-    columns = after.select(["id", "folder", "shard", "content", "flags", *index.REJECTION])
-    rows = columns.filter(pc.field("folder") == folder)
-    rows = rows.filter(index.matching(rows, slots))
-    clips = rows.filter(index.IS_STORED)
-    # A clip that was made again for a new label is as new as any.
-    identity = ["id", "label", "speaker"]
-    is_old = index.matching(
-        clips, before.select([*identity, "shard"]).filter(index.IS_STORED).select(identity)
-    )
-    new, kept = clips.filter(pc.invert(is_old)), clips.filter(is_old)
-    rejections = index.rejections(rows)
-    # A retake that was rejected, or stored now, leaves its earlier clip out of the count.
-    settled = pa.concat_tables([new, rows.filter(~index.IS_STORED)]).select(slots.column_names)
-    old = pc.and_not(
-        index.matching(slots, clips.select(slots.column_names)), index.matching(slots, settled)
-    )
-    unchanged = pc.sum(old).as_py() or 0
-    return Outcome(
-        inputs=len(slots),
-        stored=len(new),
-        unchanged=unchanged,
+@dataclass(frozen=True)
+class Preview:
+    """What `prepare` would do."""
+
+    inputs: int
+    to_crop: int
+    unchanged: int
+    rejected: int
+    """As far as that shows without opening a video."""
+    removed: int
+    readings: list[Reading]
+    changes: list[Change]
+    """Those to stored clips, and then the new takes."""
+    rejections: list[Rejection]
+    questions: list[str]
+    """What it would ask first."""
+
+
+def preview_of(comparison: Comparison, questions: list[str]) -> Preview:
+    recordings, everything = comparison.source.listing.recordings, comparison.having(*Status)
+    waiting = [recordings[n] for n in comparison.having(*TO_CROP)]
+    doomed = [
+        _rejection(found, found.problem.reason, found.problem.detail)
+        for found in waiting
+        if found.problem
+    ]
+    rejections = _standing_rejections(comparison, everything) + doomed
+    new = (recordings[n] for n in comparison.having(Status.NEW) if not recordings[n].problem)
+    return Preview(
+        inputs=len(recordings) + len(comparison.lost),
+        to_crop=len(waiting) - len(doomed),
+        unchanged=len(comparison.having(Status.KEPT)),
         rejected=len(rejections),
-        removed=len(slots) - len(new) - unchanged - len(rejections),
-        retakes=kept.filter(index.matching(kept, new.select(slots.column_names)))["id"].to_pylist(),
-        copies=_copies(new, columns),
+        removed=len(comparison.having(Status.REMOVED)),
+        readings=readings_of(recordings),
+        changes=comparison.changes + list(map(_new_take, new)),
+        rejections=rejections,
+        questions=questions,
+    )
+
+
+def outcome_of(comparison: Comparison, share: Numbers, after: Transaction) -> Outcome:
+    statuses, inputs = comparison.statuses[share], comparison.source.inputs
+    cropped = share[np.isin(statuses, TO_CROP)]
+    slots = index.columns_of([inputs.recordings[n] for n in cropped], index.SLOT[1:])
+    rows = after.where("source", slots["source"].unique().to_pylist(), _REPORTED)
+    rows = rows.filter(pc.field("folder") == comparison.folder)
+    rows = rows.filter(index.matching(rows, slots))
+    refused, clips = rows.filter(~index.IS_STORED), rows.filter(index.IS_STORED)
+    clips = clips.filter(pc.invert(index.matching(clips, refused.select(slots.column_names))))
+    slots = slots.append_column("size", pa.array(inputs.sizes[cropped]))
+    is_new = index.matching(
+        clips, slots.append_column("modified", pa.array(inputs.modified[cropped]))
+    )
+    new = clips.filter(is_new)
+    rejections = index.rejections(refused) + _standing_rejections(comparison, share)
+    return Outcome(
+        inputs=len(share) + len(comparison.lost),
+        stored=len(new),
+        unchanged=int(np.count_nonzero(statuses == Status.KEPT)),
+        rejected=len(rejections),
+        removed=int(np.count_nonzero(statuses == Status.REMOVED)),
+        changes=comparison.changes,
+        retakes=clips.filter(pc.invert(is_new))["id"].to_pylist(),
+        copies=_copies(new, after),
         flagged=count_flagged(new),
         flags=tally(pc.list_flatten(new["flags"])),
         reasons=dict(Counter(rejection.reason for rejection in rejections).most_common()),
-        rejections=rejections,
-        clips=len(after) - after["shard"].null_count,
+        rejections=sorted(rejections, key=lambda rejection: rejection.source),
+        clips=sum(len(part) - part[0].null_count for part in after.batches(["shard"])),
     )
 
 
-def _copies(new: pa.Table, everything: pa.Table) -> list[str]:
-    same = everything.filter(index.IS_STORED & pc.field("content").isin(new["content"].unique()))
-    counts = same.group_by(list(index.CONTENT_COLUMNS)).aggregate([("id", "count")])
-    repeated = counts.filter(pc.field("id_count") > 1).select(index.CONTENT_COLUMNS)
+def _standing_rejections(comparison: Comparison, share: Numbers) -> list[Rejection]:
+    """Those that no worker makes. A withdrawn person's are reported, and never stored."""
+    statuses, recordings = comparison.statuses[share], comparison.source.listing.recordings
+    rows: list[Record] = [comparison.rows[n] for n in share[statuses == Status.REJECTED].tolist()]
+    return [
+        *(
+            Rejection(**{name: row[name] for name in index.REJECTION})
+            for row in rows + comparison.lost
+        ),
+        *(
+            _rejection(recordings[n], Reason.WITHDRAWN, _WITHDRAWN)
+            for n in share[statuses == Status.WITHDRAWN]
+        ),
+    ]
+
+
+def _rejection(found: Recording, reason: Reason, detail: str) -> Rejection:
+    return Rejection(
+        found.source, reason.value, detail, found.label, found.speaker, found.start, found.end
+    )
+
+
+def _new_take(found: Recording) -> Change:
+    return Change(
+        Kind.NEW, found.source, new=f"{found.label} by {found.speaker or 'an unknown speaker'}"
+    )
+
+
+def _copies(new: pa.Table, after: Transaction) -> list[str]:
+    same = after.where(
+        "content", new["content"].unique().to_pylist(), ["shard", *index.CONTENT_COLUMNS]
+    )
+    counts = same.group_by(list(index.CONTENT_COLUMNS)).aggregate([("shard", "count")])
+    repeated = counts.filter(pc.field("shard_count") > 1).select(index.CONTENT_COLUMNS)
     return sorted(new.filter(index.matching(new, repeated))["source"].to_pylist())

@@ -1,120 +1,69 @@
-"""Which inputs are new, and how they are cut into chunks."""
+"""The cropping that a comparison leaves to do, in the index's order and cut into chunks."""
 
-import os
-import stat
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import lru_cache
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby
-from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-from numpy.typing import NDArray
 
-from lipdata.arrays import Mask
-from lipdata.disk.filenames import content_files
-from lipdata.errors import PASSING_REASONS
 from lipdata.prepare.chunk import Chunk, Item, VideoJob, WorkerConfig
-from lipdata.sources import Recording
+from lipdata.prepare.comparison import TO_CROP, Comparison, Status
 from lipdata.store import index
-from lipdata.store.edits import Edits
+from lipdata.store.columns import Numbers
+from lipdata.store.receipts import clips_per_shard
 
-_SLOT, _STATE, _NAMES = index.SLOT[1:], ("size", "modified"), ("label", "speaker", "split")
-_KNOWN = ("folder", "id", "content", "shard", "reason", *_SLOT, *_STATE, *_NAMES)
 _CLIP_COST = 100_000
 """Making a clip costs about as much as decoding this many bytes of video."""
 _MOST_COST = 1000 * _CLIP_COST
 _LEAST_COST = 6 * _CLIP_COST
 
 
-@dataclass
-class WorkPlan:
-    jobs: list[VideoJob]
-    """In the index's order."""
-    moved: list[str]
-    """Stored sources to which the listing now gives another split."""
-
-
-def make_plan(recordings: list[Recording], folder: int, table: pa.Table, edits: Edits) -> WorkPlan:
-    """What the index `table` still lacks of source folder number `folder`."""
-    known = table.select(_KNOWN).filter(index.is_in("folder", [folder]))
-    states = _file_states(recordings)
-    inputs = index.columns_of(recordings, (*_SLOT, *_NAMES))
-    for position, name in enumerate(_STATE):
-        inputs = inputs.append_column(name, pa.array(states[:, position]))
-
-    def among(rows: pa.Table, *columns: str) -> Mask:
-        if not len(rows):
-            return np.zeros(len(inputs), bool)
-        return index.matching(inputs, rows.select([*_SLOT, *columns])).to_numpy()
-
-    def differs(rows: pa.Table, column: str, corrected: Iterable[str] = ()) -> Mask:
-        """From what is stored. A correction overrules the source, and unknown changes nothing."""
-        other = ~among(rows, column) & inputs[column].is_valid().to_numpy()
-        if other.any():
-            other &= among(rows) & ~among(rows.filter(index.is_in("id", corrected)))
-        return other
-
-    def is_renamed(rows: pa.Table) -> Mask:
-        return differs(rows, "label", edits.labels) | differs(rows, "speaker", edits.speakers)
-
-    clips = known.filter(index.IS_STORED)
-    refused = known.filter(~index.IS_STORED & ~index.is_in("reason", PASSING_REASONS))
-    renamed = is_renamed(clips)
-    # A source that has gone deletes nothing, and is no complaint either.
-    gone = among(clips) & ~states.any(axis=1)
-    unchanged = among(clips, *_STATE) & ~renamed
-    unmended = among(refused, *_STATE) & ~is_renamed(refused)
-    to_do = ~(unchanged | gone | unmended)
-
-    stored: defaultdict[tuple[object, ...], dict[str, str]] = defaultdict(dict)
-    earlier = clips.filter(index.matching(clips, inputs.select(_SLOT).filter(to_do)))
-    for *slot, content, clip_id in index.tuples(earlier, (*_SLOT, "content", "id")):
-        stored[tuple(slot)][content] = clip_id
-    jobs = []
-    ordered = sorted(np.flatnonzero(to_do).tolist(), key=lambda n: _order(recordings[n]))
-    for _, group in groupby(ordered, key=lambda n: (recordings[n].split, recordings[n].source)):
-        numbers = list(group)
-        items = [Item(recordings[n], stored.get(recordings[n].slot), renamed[n]) for n in numbers]
-        jobs.append(VideoJob(items, *states[numbers[0]].tolist()))
-    return WorkPlan(jobs, inputs["source"].filter(differs(clips, "split")).to_pylist())
-
-
-def _file_states(recordings: list[Recording]) -> NDArray[np.int64]:
-    state_of = lru_cache(maxsize=1)(_file_state)  # a sitting's rows follow one another
-    return np.fromiter((state_of(found.path) for found in recordings), np.dtype((np.int64, 2)))
-
-
-def _order(recording: Recording) -> tuple[object, ...]:
-    split = recording.split is None, recording.split or ""
-    span = recording.start is None, recording.start or 0, recording.end or 0
-    return *split, index.shuffle_key(recording.source), recording.source, *span
-
-
-def _file_state(path: str) -> tuple[int, int]:
-    """Size and time of last change; zeros if it cannot be read, which the worker will explain."""
-    try:
-        status = os.stat(path)
-        if not stat.S_ISDIR(status.st_mode):
-            return status.st_size, status.st_mtime_ns
-        frames = [frame.stat() for frame in content_files(Path(path))]
-    except OSError:
-        return 0, 0
-    return sum(frame.st_size for frame in frames), max(s.st_mtime_ns for s in [status, *frames])
-
-
-def share_of(recordings: list[Recording], task: int, tasks: int) -> list[Recording]:
-    """One array task's part. It depends on nothing but the path, so tasks need not confer."""
+def share_of(comparison: Comparison, task: int, tasks: int) -> Numbers:
+    """One array task's inputs. They depend on nothing but the path, so tasks need not confer."""
+    recordings = comparison.source.listing.recordings
     if tasks == 1:
-        return recordings
-    return [found for found in recordings if index.shuffle_key(found.source) % tasks == task]
+        return np.arange(len(recordings))
+    keys = np.fromiter((index.shuffle_key(found.source) for found in recordings), np.int64)
+    return np.flatnonzero(keys % tasks == task)
+
+
+def tasks_with_work(comparison: Comparison, tasks: int) -> list[int]:
+    return np.unique(
+        comparison.orders[comparison.having(Status.NEW, Status.RECUT)] % tasks
+    ).tolist()
+
+
+def make_jobs(comparison: Comparison, share: Numbers) -> list[VideoJob]:
+    inputs = comparison.source.inputs
+    positions = share[np.isin(comparison.statuses[share], TO_CROP)]
+    recordings = [inputs.recordings[n] for n in positions]
+    sides = sorted({found.split for found in recordings}, key=lambda side: (side is None, side))
+    ranks = np.fromiter((sides.index(found.split) for found in recordings), np.int64)
+    starts = np.fromiter((found.start or 0 for found in recordings), float)
+    order = np.lexsort((starts, inputs.sizes[positions], comparison.orders[positions], ranks))
+    jobs = []
+    for _, group in groupby(order, key=lambda n: (recordings[n].split, recordings[n].source)):
+        same_video = [positions.item(n) for n in group]
+        items = [_item(comparison, position) for position in same_video]
+        jobs.append(
+            VideoJob(items, *inputs.state(same_video[0]), inputs.known_content(same_video[0]))
+        )
+    return jobs
+
+
+def _item(comparison: Comparison, position: int) -> Item:
+    found, row = comparison.source.listing.recordings[position], comparison.rows.get(position)
+    if row is None or not row["content"]:
+        return Item(found, comparison.ids.get(position))
+    named = replace(found, label=row["label"], speaker=row["speaker"], split=row["declared"])
+    return Item(named, row["id"], row["order"], replaces=bool(row["shard"]))
 
 
 def cut_into_chunks(jobs: list[VideoJob], config: WorkerConfig, workers: int) -> Iterator[Chunk]:
     """Chunks shrink towards the end, so that all workers finish together."""
     costs = [job.size + _CLIP_COST * len(job.items) for job in jobs]
+    sizes = Counter(item.recording.split for job in jobs for item in job.items)
     remaining, first, position = sum(costs), 0, 0
     while first < len(jobs):
         fair = remaining / (1.5 * workers) if workers > 1 else remaining
@@ -124,6 +73,6 @@ def cut_into_chunks(jobs: list[VideoJob], config: WorkerConfig, workers: int) ->
         while stop < len(jobs) and cost < target and jobs[stop].items[0].recording.split == split:
             cost += costs[stop]
             stop += 1
-        chunk = Chunk(config, jobs[first:stop], position)
+        chunk = Chunk(config, jobs[first:stop], position, clips_per_shard(sizes[split]))
         yield chunk
         remaining, first, position = remaining - cost, stop, position + len(chunk)

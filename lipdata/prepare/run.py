@@ -1,37 +1,32 @@
-"""`prepare`, top to bottom: list, agree with the dataset, plan, run, commit, account."""
+"""`prepare`, top to bottom: read the source, compare it with the dataset, apply the changes."""
 
 import logging
 from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-
-from lipdata import splits
-from lipdata.errors import DatasetError
+from lipdata.curate.finishing import finish
+from lipdata.errors import LargeChangeError, QuestionError, SharedSpeakersError
 from lipdata.faces.landmarkers import fetch_models
-from lipdata.prepare.chunk import WorkerConfig
-from lipdata.prepare.enrolment import Source, enrol
+from lipdata.prepare.chunk import VideoJob, WorkerConfig
+from lipdata.prepare.comparison import Comparison
 from lipdata.prepare.executors import start_executor
+from lipdata.prepare.matching import COMPARED_COLUMNS
 from lipdata.prepare.options import Execution, Storage
-from lipdata.prepare.outcome import Outcome, outcome_of
-from lipdata.prepare.plan import WorkPlan, cut_into_chunks, make_plan, share_of
-from lipdata.prepare.source_folders import remembered
-from lipdata.prepare.superseding import drop_superseded
+from lipdata.prepare.outcome import Outcome, Preview, outcome_of, preview_of
+from lipdata.prepare.plan import cut_into_chunks, make_jobs, share_of, tasks_with_work
+from lipdata.prepare.request import Request
 from lipdata.prepare.supervisor import Supervisor
 from lipdata.settings import CropSettings
-from lipdata.sources import Listing, SourceOptions
-from lipdata.store import index
-from lipdata.store.dataset import Dataset, read_snapshot
-from lipdata.store.edits import Edits
-from lipdata.store.metadata import DatasetMetadata, is_dataset, read_metadata
-from lipdata.store.rewriting import scrub
-from lipdata.store.split_files import DECLARED, stored_names
-from lipdata.store.tombstones import Tombstones
-from lipdata.store.writer import Transaction, Writer, check_can_create
-from lipdata.vocabulary import read_vocabulary
+from lipdata.sources import SourceOptions
+from lipdata.store.dataset import read_snapshot
+from lipdata.store.index_file import Index
+from lipdata.store.metadata import PendingRun, is_dataset
+from lipdata.store.receipts import saved_receipts
+from lipdata.store.transaction import Transaction
+from lipdata.store.writer import Writer
 
 logger = logging.getLogger(__name__)
 
@@ -46,110 +41,125 @@ def prepare_dataset(
     execution: Execution | None = None,
     vocabulary: str | Path | None = None,
     same_speakers: bool = False,
+    yes: bool = False,
     landmarks_from: str | Path | None = None,
 ) -> Outcome:
     """Crop the recordings in `source`, a folder or a manifest, into `dataset`.
 
-    Run again, it adds only what is new. `crop` may name only some settings, as `{"size": 112}`;
+    Run again, it follows what has changed. `crop` may name only some settings, as `{"size": 112}`;
     the rest, and the `vocabulary`, are then the dataset's own.
     `same_speakers` confirms that names which a second folder reuses are the same people.
+    `yes` agrees to a change that would empty a word, or divide or lose a speaker.
     `landmarks_from` is a dataset of the same recordings, whose tracking is then reused.
     """
     source, dataset = Path(source).absolute(), Path(dataset).absolute()
-    earlier = Path(landmarks_from).absolute() if landmarks_from else None
-    storage, execution = storage or Storage(), execution or Execution()
-    check_can_create(dataset)
-    model = _model_for(dataset, earlier)
-    stated = asdict(crop) if isinstance(crop, CropSettings) else dict(crop or {})
-    found = Source.read(
+    execution = execution or Execution()
+    request = Request.read(
         source,
-        remembered(reading or SourceOptions(), model.folders, source),
-        read_vocabulary(vocabulary) if vocabulary else model.vocabulary,
+        dataset,
+        crop,
+        reading or SourceOptions(),
+        storage or Storage(),
+        vocabulary,
+        landmarks_from,
     )
-    stated |= {"precropped": True} if found.listing.precropped else {}
-    settings = replace(model.crop, **stated)
-    if earlier:
-        _check_reusable(earlier, settings)
-    for line in (found.listing.describe(), *found.listing.notes):
-        logger.info(line)
-
-    job = f"{source} in {execution.num_tasks} tasks" if execution.num_tasks > 1 else None
-    with Writer(dataset, storage.applied_to(DatasetMetadata(settings)), job) as writer:
+    task, tasks = execution.task_index, execution.num_tasks
+    job = f"{source} in {tasks} tasks" if tasks > 1 else None
+    with Writer(dataset, request.new_metadata, job) as writer:
         with writer.transaction(sweep=True) as transaction:
-            _agree_on_settings(transaction, settings, storage)
-            known = _take_after(earlier, transaction) if earlier else transaction.table
-            known_folders = len(transaction.metadata.folders)
-            folder, listing = enrol(transaction, found, known, same_speakers)
-            if folder == known_folders and settings.precropped and "precropped" not in stated:
-                raise DatasetError(
-                    f"{dataset} holds videos that were mouth crops already. If those in {source} "
-                    "are too, add --precropped. If they show whole faces, prepare a new dataset."
-                )
-        share = share_of(listing.recordings, execution.task_index, execution.num_tasks)
+            comparison = request.compare(transaction)
+            for question in _questions(comparison, same_speakers, yes):
+                raise question
+            comparison.apply()
+            waiting = tasks_with_work(comparison, tasks)
+            _note_waiting(transaction, comparison, PendingRun(comparison.folder, tasks, waiting))
+        share = share_of(comparison, task, tasks)
         if job:
-            logger.info("Task %d takes %d of them.", execution.task_index, len(share))
-        plan = make_plan(share, folder, transaction.table, transaction.edits)
-        _carry_out(plan, _config(transaction, listing, folder, earlier), execution, writer)
-        with writer.transaction() as latest:
-            drop_superseded(latest, listing, folder)
-        scrub(writer)
-        if earlier:
-            splits.carry_over([Dataset(earlier)], dataset)
-        splits.follow(writer)
-        if any(item.is_renamed for job in plan.jobs for item in job.items):
-            splits.warn_of_joined_speakers(dataset)
-        return outcome_of(share, folder, transaction.table, writer.commit().table)
+            logger.info("Task %d takes %d of them.", task, len(share))
+        config = _config(transaction, comparison, request)
+        transaction.unload()
+        _crop(make_jobs(comparison, share), config, execution, writer)
+        with writer.transaction() as transaction:
+            if run := transaction.metadata.pending.get(_run_key(comparison)):
+                others = [number for number in run.waiting if number != task]
+                _note_waiting(transaction, comparison, replace(run, waiting=others))
+            outcome = outcome_of(comparison, share, transaction)
+        transaction.unload()
+        finish(writer, original=request.original)
+    return outcome
 
 
-def _model_for(dataset: Path, earlier: Path | None) -> DatasetMetadata:
-    """The description that supplies whatever the user left open."""
-    own = read_metadata(dataset) if is_dataset(dataset) else DatasetMetadata(CropSettings())
-    if own.shards:
-        return own
-    return read_metadata(earlier) if earlier else replace(own, crop=CropSettings())
+def preview_changes(
+    source: str | Path,
+    dataset: str | Path,
+    crop: CropSettings | Mapping[str, Any] | None = None,
+    *,
+    reading: SourceOptions | None = None,
+    storage: Storage | None = None,
+    vocabulary: str | Path | None = None,
+    same_speakers: bool = False,
+    yes: bool = False,
+    landmarks_from: str | Path | None = None,
+) -> Preview:
+    """What `prepare_dataset` would do with the same arguments. It writes nothing."""
+    source, dataset = Path(source).absolute(), Path(dataset).absolute()
+    request = Request.read(
+        source,
+        dataset,
+        crop,
+        reading or SourceOptions(),
+        storage or Storage(),
+        vocabulary,
+        landmarks_from,
+    )
+    if is_dataset(dataset):
+        transaction = Transaction(dataset, *read_snapshot(dataset, COMPARED_COLUMNS))
+    else:
+        transaction = Transaction(dataset, new := request.new_metadata, Index(dataset, new))
+    transaction.catch_up(receipt for _, receipt in saved_receipts(dataset))
+    comparison = request.compare(transaction)
+    return preview_of(
+        comparison, [str(error) for error in _questions(comparison, same_speakers, yes)]
+    )
 
 
-def _take_after(earlier: Path, transaction: Transaction) -> pa.Table:
-    """Give the draft another dataset's words, folders and edits. Returns the rows of both."""
-    theirs, their_index = read_snapshot(earlier)
-    ours = transaction.metadata
-    keys = [folder.key for folder in ours.folders]
-    if keys != [folder.key for folder in theirs.folders[: len(keys)]]:
-        raise DatasetError(
-            f"{transaction.folder} has other sources than {earlier}. Name a new dataset."
-        )
-    ours.folders += theirs.folders[len(ours.folders) :]
-    ours.add_labels(theirs.labels)
-    transaction.edits.adopt(Edits.read(earlier))
-    return pa.concat_tables([transaction.table, their_index.read()])
+def _questions(comparison: Comparison, same_speakers: bool, yes: bool) -> list[QuestionError]:
+    questions: list[QuestionError] = []
+    if not same_speakers and (names := comparison.reused_names()):
+        questions.append(SharedSpeakersError(comparison.source.place, names))
+    if not yes and (concerns := comparison.concerns()):
+        questions.append(LargeChangeError(concerns, list(map(str, comparison.changes))))
+    return questions
 
 
-def _config(
-    transaction: Transaction, listing: Listing, folder: int, earlier: Path | None
-) -> WorkerConfig:
+def _run_key(comparison: Comparison) -> str:
+    return f"{comparison.folder}-{comparison.source.key}"
+
+
+def _note_waiting(transaction: Transaction, comparison: Comparison, run: PendingRun) -> None:
+    """So that the dataset counts as incomplete until every task has done its share."""
+    if run.waiting:
+        transaction.metadata.pending[_run_key(comparison)] = run
+    else:
+        transaction.metadata.pending.pop(_run_key(comparison), None)
+
+
+def _config(transaction: Transaction, comparison: Comparison, request: Request) -> WorkerConfig:
+    metadata, listing = transaction.metadata, comparison.source.listing
     return WorkerConfig(
         transaction.folder,
-        replace(transaction.metadata, shards=[], folders=[]),
+        replace(metadata, shards=[], folders=[], people=[]),
         listing.root,
-        folder,
-        transaction.metadata.folders[folder].key,
+        comparison.folder,
+        metadata.folders[comparison.folder].key,
         listing.manifest,
         listing.conventions,
-        Tombstones(transaction.edits.removed),
-        earlier,
+        request.original,
     )
 
 
-def _carry_out(plan: WorkPlan, config: WorkerConfig, execution: Execution, writer: Writer) -> None:
-    # A copy that was cut by another split keeps the source's own in a file.
-    if plan.moved and DECLARED not in stored_names(config.dataset):
-        logger.warning(
-            "%d stored clips, such as %s, have another split in the source. They keep the stored "
-            "one: prepare a new dataset to follow the source.",
-            len(plan.moved),
-            plan.moved[0],
-        )
-    if not plan.jobs:
+def _crop(jobs: list[VideoJob], config: WorkerConfig, execution: Execution, writer: Writer) -> None:
+    if not jobs:
         return
     crop = config.metadata.crop
     if not (crop.precropped or config.conventions.mouth_crops):
@@ -158,32 +168,5 @@ def _carry_out(plan: WorkPlan, config: WorkerConfig, execution: Execution, write
         execution.executor, execution.workers, crop.landmarker, execution.ray_address
     )
     with closing(executor):
-        chunks = cut_into_chunks(plan.jobs, config, executor.slots)
+        chunks = cut_into_chunks(jobs, config, executor.slots)
         Supervisor(executor, execution.timeout, writer.commit_if_due).run(chunks)
-
-
-def _agree_on_settings(transaction: Transaction, crop: CropSettings, storage: Storage) -> None:
-    stored = transaction.metadata
-    asked = storage.applied_to(replace(stored, crop=crop))
-    if asked == stored:
-        return
-    if not stored.shards and not transaction.is_shared:  # as when a first try found no faces
-        transaction.metadata, transaction.table = asked, index.table_of([])
-    elif changed := stored.crop.differences(crop):
-        raise DatasetError(
-            f"{transaction.folder} has other crop settings: {changed}. Leave those options out, or "
-            "prepare a new dataset; "
-            f"for another size or margin, add --landmarks-from {transaction.folder}."
-        )
-    else:
-        held = f"{'compressed' if stored.compressed else 'plain'} {stored.format}"
-        raise DatasetError(
-            f"{transaction.folder} holds {held} shards. Leave out --format and --compress, "
-            "or change it with `lipdata convert`."
-        )
-
-
-def _check_reusable(earlier: Path, crop: CropSettings) -> None:
-    tracked = replace(read_metadata(earlier).crop, size=crop.size, margin=crop.margin)
-    if changed := tracked.differences(crop):
-        raise DatasetError(f"Only size and margin may differ from {earlier}, whose {changed}.")

@@ -10,17 +10,17 @@ from lipdata.store.metadata import METADATA_FILE
 
 class StoredLandmarks:
     def __init__(self, dataset: Path) -> None:
-        from lipdata.store.dataset import Dataset  # other workers never load pyarrow
-        from lipdata.store.index import SLOT, tuples
+        from lipdata.store.dataset import Dataset  # Other workers never load pyarrow.
+        from lipdata.store.index import CONTENT_COLUMNS, tuples
+        from lipdata.store.split_files import DECLARED
 
-        self._data = Dataset(dataset)
-        columns = ("content", *SLOT)
-        rows = tuples(self._data.table(*columns), columns)
+        self._data = Dataset(dataset, DECLARED, warn=False)
+        rows = tuples(self._data.table(*CONTENT_COLUMNS), CONTENT_COLUMNS)
         self._positions = {row: position for position, row in enumerate(rows)}
 
-    def get(self, content: str, folder: int, recording: Recording) -> Clip | None:
-        """The clip that was made from this very input, if there is one."""
-        position = self._positions.get((content, folder, *recording.slot))
+    def get(self, content: str, recording: Recording) -> Clip | None:
+        """The clip of this very span and content, if there is one."""
+        position = self._positions.get((content, recording.start, recording.end))
         return None if position is None else self._data[position]
 
 

@@ -6,10 +6,10 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from lipdata.clip import Clip, Crop
-from lipdata.disk.filenames import content_files, printable
-from lipdata.disk.files import sha256
+from lipdata.disk.filenames import printable
 from lipdata.errors import BackendError, ClipError, DatasetError
 from lipdata.prepare.chunk import Chunk, Item, Progress, VideoJob, WorkerConfig
+from lipdata.prepare.inputs import read_checksum
 from lipdata.prepare.stored_landmarks import stored_landmarks
 from lipdata.roi.cropper import Cropper
 from lipdata.roi.window import Timing
@@ -37,7 +37,9 @@ def run_chunk(chunk: Chunk) -> None:
         source: _Source | None = None
         while done < len(work):
             saved = work[done][0]
-            with ShardBuilder(config.dataset, config.metadata, chunk.shard_stem(done)) as shard:
+            with ShardBuilder(
+                config.dataset, config.metadata, chunk.shard_stem(done), chunk.clips_per_shard
+            ) as shard:
                 while done < len(work) and not shard.is_full:
                     number, item = work[done]
                     chunk.report(Progress(saved, number, done))
@@ -61,46 +63,36 @@ class _Source:
         self._cleanup = cleanup
         self._path = Path(job.items[0].recording.path)
         self._state = {"manifest": config.manifest, "size": job.size, "modified": job.modified}
-        self._content: str | None = None
+        self._content = job.content
 
     def add(self, item: Item, shard: ShardBuilder) -> None:
-        """Account for one input: stored, known already, removed earlier, or rejected."""
-        recording, erased = item.recording, self._config.erased
-        if erased.ids and self._id(recording, "") in erased.ids:  # removed while it was unread
-            return
+        """Account for one input: it is stored, or rejected."""
+        recording = item.recording
+        kept = self._state | ({} if item.order is None else {"order": item.order})
         try:
             if problem := recording.problem or self.job.verdict:
                 raise problem
-            content = self._content = self._content or _hash(self._path)
-            known = (item.stored or {}).get(content)
-            if known and not item.is_renamed:
-                shard.receipt.touched.append({"id": known, **self._state})
-                return
-            earlier = self._earlier(recording, content)
-            own_id = known or (earlier.id if earlier else self._id(recording, content))
-            if own_id in erased.ids or (
-                not (known or earlier) and erased.covers(content, recording.start, recording.end)
-            ):
-                return
-            clip = self._clip(recording, own_id, self._crop(recording, earlier))
+            content = self._content = self._content or read_checksum(self._path)
+            own_id = item.id or self._id(recording, content)
+            clip = self._clip(
+                recording, own_id, self._crop(recording, self._earlier(recording, content))
+            )
             sample = Sample.of(clip, Origin(self._config.folder, content))
         except (BackendError, DatasetError):
             raise
         except Exception as error:  # noqa: BLE001 (one bad clip never stops a run)
-            shard.receipt.rows.append(self._rejection(recording, ClipError.of(error)))
+            shard.receipt.rows.append(self._rejection(item, ClipError.of(error)) | kept)
         else:
-            shard.add(sample, self._state | {"replaces": bool(known)})
+            shard.add(
+                sample.with_fields(declared=recording.split), kept | {"replaces": item.replaces}
+            )
 
     def _id(self, recording: Recording, content: str) -> str:
         return clip_id(Origin(self._config.folder_key, content), *recording.slot)
 
     def _earlier(self, recording: Recording, content: str) -> Clip | None:
         dataset = self._config.landmarks_from
-        return (
-            stored_landmarks(dataset).get(content, self._config.folder, recording)
-            if dataset
-            else None
-        )
+        return stored_landmarks(dataset).get(content, recording) if dataset else None
 
     @cached_property
     def _video(self) -> Video:
@@ -133,19 +125,15 @@ class _Source:
             extra=recording.extra or {},
         )
 
-    def _rejection(self, recording: Recording, error: ClipError) -> Record:
+    def _rejection(self, item: Item, error: ClipError) -> Record:
+        """A take that could not be cut anew keeps its clip, so the rejection needs another id."""
+        recording = item.recording
+        own_id = item.id or self._id(recording, self._content or "")
         names = ("source", "start", "end", "label", "speaker", "split", "extra")
-        row = {name: getattr(recording, name) for name in names} | self._state
-        return row | {
-            "id": self._id(recording, self._content or ""),
+        return {name: getattr(recording, name) for name in names} | {
+            "id": self._id(recording, own_id) if item.replaces else own_id,
             "folder": self._config.folder,
             "content": self._content,
             "reason": str(error.reason),
             "detail": printable(error.detail),
         }
-
-
-def _hash(path: Path) -> str:
-    if not (path.is_file() or path.is_dir()):  # reading a named pipe would never end
-        raise FileNotFoundError(path)
-    return sha256(*content_files(path))

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,11 +14,14 @@ from lipdata.errors import LipdataError
 from lipdata.pages.writing import check_page, write_page
 from lipdata.report.distributions import MEANINGS, distributions
 from lipdata.report.gallery import COLUMNS, Gallery
+from lipdata.report.people import spread_attributes
 from lipdata.report.ranking import rank
 from lipdata.report.source_frames import SourceFrame, source_frames
 from lipdata.report.split_review import review_splits
 from lipdata.report.takes import count_takes
 from lipdata.roi.flags import CHECKS
+from lipdata.speakers.names import natural_order
+from lipdata.speakers.roster import Roster
 from lipdata.store.dataset import Dataset
 from lipdata.store.summary import Summary, summarise
 from lipdata.vocabulary import captions
@@ -78,7 +80,7 @@ def write_report(
     folders = _existing(sources)
     summary = summarise(data)
     table = data.table("id", "source", "label", "speaker", "split", "flags", "quality")
-    chosen = _chosen(table, selection)
+    chosen = _chosen(table, selection, data.roster)
     ranking = rank(table, chosen)
     splits = review_splits(data)
     rejections = sorted(data.rejected[:MAX_REJECTIONS], key=lambda rejection: rejection.reason)
@@ -97,6 +99,7 @@ def write_report(
         crop=data.crop,
         words=words,
         takes=count_takes(table, list(words), speakers),
+        attributes=spread_attributes(data.roster, table),
         splits=splits,
         distributions=distributions(table),
         meanings=MEANINGS,
@@ -129,9 +132,9 @@ def _existing(folders: Iterable[str | Path]) -> list[Path]:
     return list(map(Path, folders))
 
 
-def _chosen(table: pa.Table, selection: Selection | None) -> list[int]:
+def _chosen(table: pa.Table, selection: Selection | None, roster: Roster) -> list[int]:
     numbered = table.append_column("position", pa.array(range(len(table)), pa.int64()))
-    return (selection.rows(numbered) if selection else numbered)["position"].to_pylist()
+    return (selection.rows(numbered, roster) if selection else numbered)["position"].to_pylist()
 
 
 def _words(data: Dataset, summary: Summary) -> list[str]:
@@ -142,8 +145,8 @@ def _words(data: Dataset, summary: Summary) -> list[str]:
 
 
 def _in_natural_order(name: str | None) -> tuple[bool, str]:
-    """s2 before s10, and the unknown speaker last."""
-    return name is None, re.sub(r"\d+", lambda digits: digits[0].zfill(20), (name or "").casefold())
+    """The unknown speaker comes last."""
+    return name is None, natural_order(name or "")
 
 
 def _script_data(

@@ -1,24 +1,27 @@
 """Who still has to record what."""
 
 import logging
-import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass, fields
 from pathlib import Path
 
 from lipdata.dedup.duplicates import identical
-from lipdata.errors import LipdataError
+from lipdata.errors import LipdataError, listing
+from lipdata.speakers.names import natural_order
+from lipdata.speakers.roster import Roster
+from lipdata.speakers.withdrawals import Withdrawn
 from lipdata.splits.clips import Clips
 from lipdata.splits.grouping import connected
 from lipdata.store.dataset import Dataset
+from lipdata.store.edits import Edits
 from lipdata.store.words import Word
 from lipdata.tables.reading import Columns
 from lipdata.tables.writing import write_table
 from lipdata.vocabulary.columns import read_column
 from lipdata.vocabulary.lists import read_vocabulary
 from lipdata.vocabulary.pinyin import is_hanzi
-from lipdata.vocabulary.spellings import Spellings, folded
+from lipdata.vocabulary.spellings import Spellings
 
 logger = logging.getLogger(__name__)
 
@@ -86,8 +89,8 @@ def coverage(
         asked = {label for _, label in stored + rejected}
         asked |= {word.label for word in data.metadata.vocabulary}
         words = [word for word in words if word.label in asked]
-    known = sorted({speaker for speaker, _ in stored + rejected if speaker}, key=_by_number)
-    names = known if speakers is None or isinstance(speakers, int) else _named(speakers, known)
+    known = sorted({speaker for speaker, _ in stored + rejected if speaker}, key=natural_order)
+    names = known if speakers is None or isinstance(speakers, int) else _named(speakers, data)
     to_find = max(0, speakers - len(names)) if isinstance(speakers, int) else 0
     if not names and not to_find:
         raise LipdataError(
@@ -125,23 +128,24 @@ def _tally(data: Dataset, words: list[Word]) -> tuple[_Counts, _Counts]:
     rejected = [(rejection.speaker, rejection.label) for rejection in data.rejected]
     found = {label: spellings.matches(label) for _, label in {*stored, *rejected} if label}
     meant = {label: matches[0] for label, matches in found.items() if len(matches) == 1}
+    code = data.roster.code
     return (
-        Counter((speaker, meant.get(label)) for speaker, label in stored),
-        Counter((speaker, meant.get(label or "")) for speaker, label in rejected),
+        Counter((speaker and code(speaker), meant.get(label)) for speaker, label in stored),
+        Counter((speaker and code(speaker), meant.get(label or "")) for speaker, label in rejected),
     )
 
 
-def _named(speakers: Path | Iterable[str], known: list[str]) -> list[str]:
-    """`S01` in a plan is the dataset's `s01`."""
+def _named(speakers: Path | Iterable[str], data: Dataset | None) -> list[str]:
+    """`S01` in a plan is the dataset's `s1`, and so is any alias of theirs."""
     if isinstance(speakers, Path):
         speakers = [row.cells["speaker"] for row in read_column(speakers, _SPEAKERS)]
-    exact, alike = set(known), {folded(name): name for name in known}
-    typed = filter(None, (name.strip() for name in speakers))
-    names = [name if name in exact else alike.get(folded(name), name) for name in typed]
-    if known and (new := [name for name in names if name not in exact]):
-        logger.info("Not in the dataset yet: %s", ", ".join(new[:20]) + " ..." * (len(new) > 20))
-    return list(dict.fromkeys(names))
-
-
-def _by_number(name: str) -> str:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name)
+    typed = list(filter(None, (name.strip() for name in speakers)))
+    roster = Roster([]) if data is None else data.roster
+    if data is not None:
+        withdrawn = Withdrawn(Edits.read(data.path).withdrawals, roster)
+        if left := list(filter(withdrawn.includes, typed)):
+            logger.warning("Left out, since they have withdrawn: %s", listing(left, 20))
+        typed = [name for name in typed if name not in left]
+    if len(roster) and (new := [name for name in typed if not roster.find(name)]):
+        logger.info("Not in the dataset yet: %s", listing(new, 20))
+    return list(dict.fromkeys(roster.enrol(name).code for name in typed))

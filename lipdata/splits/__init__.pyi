@@ -1,5 +1,6 @@
 from .exchange import export_split as export_split
 from .holdout import hold_out as hold_out
+from .making import drop_split as drop_split
 from .making import import_split as import_split
 from .making import make_split as make_split
 from .making import use_split as use_split
@@ -7,5 +8,3 @@ from .options import SplitOptions as SplitOptions
 from .overview import describe_split as describe_split
 from .overview import describe_splits as describe_splits
 from .transfer import carry_over as carry_over
-from .update import follow as follow
-from .update import warn_of_joined_speakers as warn_of_joined_speakers

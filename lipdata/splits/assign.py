@@ -10,10 +10,30 @@ from lipdata.dedup.duplicates import find_duplicates
 from lipdata.splits.assignment import Assignment, expected_parts
 from lipdata.splits.balancing import deal
 from lipdata.splits.clips import NONE, Clips
-from lipdata.splits.grouping import connected, inseparable, part_range, people, sharing, straddling
+from lipdata.splits.grouping import (
+    connected,
+    inseparable,
+    members,
+    part_range,
+    people,
+    sharing,
+    straddling,
+)
 from lipdata.store.columns import Numbers
 
 logger = logging.getLogger(__name__)
+
+
+def gather_people(clips: Clips, split: Assignment) -> int:
+    """Take their part from the clips that are not where most of their speaker's are, for a
+    `Placer` to put right. A tie goes towards `train`. Returns how many."""
+    if split.provenance.by != "speaker":
+        return 0
+    speakers, parts = people(clips, split.groups), split.parts.copy()
+    for rows in members(speakers, straddling(speakers, parts)):
+        parts[rows[parts[rows] != np.bincount(parts[rows]).argmax()]] = NONE
+    moved, split.parts = int(np.count_nonzero(parts != split.parts)), parts
+    return moved
 
 
 class Placer:
@@ -44,8 +64,11 @@ class Placer:
         self._split.parts[rows] = part_range(groups, parts, parts)[0][rows]
         return int(np.count_nonzero(self._split.parts != parts))
 
-    def place(self) -> int:
-        """Returns how many clips got a part. One that would leak wherever it went gets none."""
+    def place(self, may_deal: bool = True) -> int:
+        """Returns how many clips got a part. One that would leak wherever it went gets none.
+
+        Unless it `may_deal`, only clips that belong with an assigned one get a part.
+        """
         split = self._split
         waiting = split.parts == NONE
         if split.provenance.scheme == "imported":
@@ -58,7 +81,7 @@ class Placer:
         group_low, group_high = part_range(groups, low, high)
         torn = group_low != group_high
         parts = np.where(waiting & ~torn, group_high, split.parts)
-        free = waiting & np.where(torn, high == NONE, group_high == NONE)
+        free = may_deal & waiting & np.where(torn, high == NONE, group_high == NONE)
         before, split.parts = split.parts, self._dealt(np.where(free, groups, NONE), parts)
         return int(np.count_nonzero(split.parts != before))
 
@@ -83,7 +106,8 @@ class Placer:
         shares = provenance.ratios or [1] * provenance.folds
         positions = np.where(parts == NONE, NONE, np.searchsorted(expected[:-1], parts))
         labels, seed = self._clips.label.codes, provenance.seed
-        return expected[deal(groups, labels, positions, shares, seed, not provenance.folds)]
+        traits = self._clips.attribute(provenance.balance) if provenance.balance else None
+        return expected[deal(groups, labels, positions, shares, seed, not provenance.folds, traits)]
 
     def _with_new_folds(self, groups: Numbers, parts: Numbers) -> Numbers:
         """One for each group, in the order of the speakers' names."""

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lipdata.arrays import Mask
+from lipdata.errors import quoted
 from lipdata.splits.clips import NONE, Clips
 from lipdata.store.columns import Numbers
 from lipdata.store.split_files import DECLARED, SCHEMA, SIDES, Provenance, SplitFile
@@ -51,7 +52,7 @@ class Assignment:
     def in_use(cls, clips: Clips) -> "Assignment":
         """The split that the dataset is open under; for a fold, the set of all its folds."""
         choice = clips.datasets[0].split_choice
-        if choice.file and choice.stem != DECLARED:
+        if choice.file:
             return cls.read(choice.file, clips)
         declared = cls.blank(Provenance(DECLARED), len(clips))
         column = clips.read("split")
@@ -74,7 +75,9 @@ class Assignment:
         """For a leak."""
         if self.is_fixed:
             return "Make a split that does not leak with `lipdata split DATASET --name NEW`."
-        return f"Run `lipdata split DATASET --name {self.name}`, which moves them to one side."
+        return (
+            f"Run `lipdata split DATASET --name {quoted(self.name)}`, which moves them to one side."
+        )
 
     def table(self, clips: Clips) -> pa.Table:
         """For the file. Absent clips stay, so that one which is prepared again keeps its side."""

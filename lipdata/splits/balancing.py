@@ -10,7 +10,7 @@ from lipdata.splits.clips import NONE
 from lipdata.store.columns import Numbers
 
 _SIZE_WEIGHT = 3
-"""How much a part's size counts beside its mix of classes."""
+"""How much a part's size, and its mix of traits, count beside its mix of words."""
 _FEW_GROUPS, _DEALS = 300, 8
 """A few large groups fit by luck, so they are dealt several times and the best deal is kept."""
 _UNLEARNABLE = 1e9
@@ -51,20 +51,26 @@ def deal(
     shares: Sequence[float],
     seed: int,
     first_trains: bool,
+    traits: Numbers | None = None,
 ) -> Numbers:
-    """`parts`, with one for each clip that has a group. The other clips' parts count as given."""
+    """`parts`, with one for each clip that has a group. The other clips' parts count as given.
+
+    `traits` gives each clip a second class, such as its speaker's sex, to balance as well.
+    """
     free, given = groups != NONE, (groups == NONE) & (parts != NONE)
     if not free.any():
         return parts
-    size_row = labels.max() + 1  # a part's size is counted as one more class
-    which, contents = _contents(groups[free], labels[free], size_row)
+    # A trait's values, and then a part's size, are counted as further classes.
+    first_trait = labels.max() + 1
+    kinds = [labels] if traits is None else [labels, first_trait + traits]
+    size_row = kinds[-1].max() + 1
+    classes = np.stack([*kinds, np.full(len(labels), size_row)])
+    which, contents = _contents(groups[free], classes[:, free])
     counts = np.zeros((size_row + 1, len(shares)))
-    np.add.at(counts, (labels[given], parts[given]), 1)
-    counts[size_row] = counts.sum(axis=0)
-    totals = np.append(np.bincount(labels[free | given], minlength=size_row), (free | given).sum())
+    np.add.at(counts, (classes[:, given], parts[given]), 1)
+    totals = np.bincount(classes[:, free | given].ravel())
     weights = sum(shares) / np.outer(np.maximum(totals, 1), shares)
-    weights[size_row] *= _SIZE_WEIGHT
-
+    weights[first_trait:] *= _SIZE_WEIGHT
     chance = np.random.default_rng(seed)
     deals = [
         _deal_once(contents, _Tally(counts, weights, first_trains), chance)
@@ -75,11 +81,10 @@ def deal(
     return dealt
 
 
-def _contents(groups: Numbers, labels: Numbers, size_row: int) -> tuple[Numbers, list[_Group]]:
+def _contents(groups: Numbers, kinds: Numbers) -> tuple[Numbers, list[_Group]]:
     """Each clip's position in a list of the groups, and that list."""
-    which = np.unique(groups, return_inverse=True)[1]
-    cells = which * (size_row + 1)
-    cells, counts = np.unique(np.append(cells + labels, cells + size_row), return_counts=True)
+    which, size_row = np.unique(groups, return_inverse=True)[1], kinds.max()
+    cells, counts = np.unique(which * (size_row + 1) + kinds, return_counts=True)
     classes, amounts = cells % (size_row + 1), counts.astype(float)
     stops = (np.flatnonzero(classes == size_row) + 1).tolist()
     bounds = zip([0, *stops], stops, strict=False)

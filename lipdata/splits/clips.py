@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from lipdata.arrays import Floats
-from lipdata.sources.names import speaker_key
+from lipdata.speakers.attributes import attribute_groups
+from lipdata.speakers.roster import Roster
 from lipdata.store.columns import Numbers
 from lipdata.store.dataset import Dataset
 
@@ -87,8 +88,26 @@ class Clips:
 
     @cached_property
     def person(self) -> Numbers:
-        """The speaker, however the name is spelt."""
-        return self.speaker.merged(speaker_key).codes
+        """The speaker, however the name is spelt. People who may be one person count as one."""
+        keys = self.roster.side_keys()
+        return self.speaker.merged(lambda name: keys[self.roster.code(name)]).codes
+
+    @cached_property
+    def roster(self) -> Roster:
+        """Of the first dataset, with the others' people under the names that they share."""
+        roster = self.datasets[0].roster
+        for person in (found for data in self.datasets[1:] for found in data.roster):
+            known = next(filter(None, map(roster.find, person.spellings)), None)
+            for name in person.spellings if known else ():
+                roster.add_alias(known or person, name)
+            if known is None:
+                roster.add(person)
+        return roster
+
+    def attribute(self, name: str) -> Numbers:
+        """A code for each clip's value of a roster attribute. Having none is a value too."""
+        groups = attribute_groups(self.roster, name)
+        return self.speaker.merged(lambda speaker: groups[self.roster.code(speaker)]).codes + 1
 
     @cached_property
     def recording(self) -> Numbers:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lipdata.errors import DatasetError, LipdataError, SourceError
+from lipdata.errors import DatasetError, LipdataError, SourceError, listing
 from lipdata.sources.names import split_named, tidy
 from lipdata.splits.assignment import Assignment
 from lipdata.splits.clips import NONE, Clips
@@ -18,7 +18,6 @@ from lipdata.store.dataset import Dataset
 from lipdata.store.split_files import MAX_FOLDS, SIDES, Provenance
 from lipdata.tables.reading import Columns, read_table
 from lipdata.tables.writing import write_table
-from lipdata.validation.findings import listing
 
 _CLIP = {"id": ("clip", "clip id", "source", "path", "file", "video", "文件", "路径")}
 _SPLIT_COLUMNS = Columns(_CLIP | {"split": ("side", "set", "fold", "划分")}, ("id", "split"))

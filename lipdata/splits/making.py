@@ -1,12 +1,15 @@
 """`split`: making a named split, bringing it up to date, freezing it and choosing it."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from lipdata.errors import DatasetError, LipdataError
-from lipdata.splits.assign import Placer
+from lipdata.curate.finishing import finish
+from lipdata.errors import DatasetError, LargeChangeError, LipdataError, listing, quoted
+from lipdata.speakers.attributes import check_attribute
+from lipdata.splits.assign import Placer, gather_people
 from lipdata.splits.assignment import Assignment, expected_parts
 from lipdata.splits.clips import NONE, Clips
 from lipdata.splits.exchange import read_groups, read_split
@@ -15,7 +18,9 @@ from lipdata.splits.options import DEFAULT_RATIOS, SplitOptions
 from lipdata.splits.overview import Overview, describe_split
 from lipdata.store import split_files
 from lipdata.store.dataset import Dataset
-from lipdata.store.split_files import DECLARED, MAX_FOLDS, Provenance, SplitFile
+from lipdata.store.edits import Edits
+from lipdata.store.split_files import DECLARED, MAX_FOLDS, Provenance, SplitChoice, SplitFile
+from lipdata.store.tombstones import content_digest
 from lipdata.store.writer import Writer
 
 _DEFAULT_NAMES = {"ratios": "default", "folds": "folds", "leave_one_out": "loso"}
@@ -35,8 +40,8 @@ def make_split(
     `groups` is a table of clips that count as one speaker's. `redo` starts an existing split anew.
     """
     folder, options = Path(dataset), options or SplitOptions()
-    with Writer(folder):
-        clips = _clips(folder)
+    with Writer(folder) as writer:
+        clips = _clips(writer)
         name = name or _default_name(folder, options, freeze)
         file = _existing(folder, name, redo)
         if file:
@@ -49,11 +54,11 @@ def make_split(
         if file and file.provenance.frozen:
             if groups:
                 raise _taken(folder, file)
-            return _chosen(folder, name)
+            return _chosen(writer, name)
         if groups:
             split.groups = read_groups(Path(groups), clips)
         notes = _update(clips, split) if file else _make(clips, split)
-        return _saved(clips, split, name, freeze, notes)
+        return _saved(writer, clips, split, name, freeze, notes)
 
 
 def import_split(
@@ -68,8 +73,8 @@ def import_split(
     """Take a split from a table of clips and sides. `by="clip"` accepts shared speakers."""
     folder, name = Path(dataset), name or "imported"
     provenance = SplitOptions(by=by).applied_to(Provenance("imported"))
-    with Writer(folder):
-        clips = _clips(folder)
+    with Writer(folder) as writer:
+        clips = _clips(writer)
         split = read_split(Path(table), clips, provenance)
         if file := _existing(folder, name, redo):
             stored = Assignment.read(file, clips)
@@ -77,18 +82,56 @@ def import_split(
             if not (is_alike and np.array_equal(stored.parts, split.parts)):
                 raise _taken(folder, file)
             split = stored
-        return _saved(clips, split, name, freeze, [f"Check it with `lipdata validate {folder}`."])
+        return _saved(
+            writer,
+            clips,
+            split,
+            name,
+            freeze,
+            [f"Check it with `lipdata validate {quoted(folder)}`."],
+        )
 
 
 def use_split(dataset: str | Path, name: str) -> Overview:
     """Make a split, or one fold, the one that is used when none is named."""
-    with Writer(Path(dataset)):
-        overview = describe_split(Dataset(dataset, name))
-        split_files.make_current(Path(dataset), name)
+    with Writer(Path(dataset)) as writer:
+        overview = describe_split(Dataset(dataset, name, warn=False))
+        split_files.make_current(writer.folder, name)
+        finish(writer, for_new_split=True)
         return replace(overview, is_current=True)
 
 
-def _clips(folder: Path) -> Clips:
+def drop_split(dataset: str | Path, name: str, *, yes: bool = False) -> str | None:
+    """Delete a split. If it was current, the source's own is again. Returns the one now in use.
+
+    `yes` agrees to delete a frozen one.
+    """
+    folder = Path(dataset)
+    with Writer(folder) as writer:
+        is_current = split_files.current_name(folder).partition(".")[0] == name
+        known = split_files.stored_names(folder)
+        request = content_digest(f"drop {name}")
+        if name == DECLARED or not (
+            name in known or is_current or request in Edits.read(folder).requests
+        ):
+            raise DatasetError(
+                f"{folder} has no split {name!r} to drop. It has: {listing(known) or 'none'}."
+            )
+        with suppress(OSError, DatasetError):  # It may be missing or damaged.
+            if SplitFile(folder, name).provenance.frozen and not yes:
+                raise LargeChangeError([f"delete the frozen split {name}, which may be published"])
+        with writer.transaction() as transaction:  # So that a rerun after a kill is no error.
+            transaction.edits.requests = list(dict.fromkeys([*transaction.edits.requests, request]))
+        if is_current:
+            split_files.make_current(folder, DECLARED)
+        split_files.split_path(folder, name).unlink(missing_ok=True)
+        finish(writer, for_new_split=True)
+    return Dataset(folder).split_name
+
+
+def _clips(writer: Writer) -> Clips:
+    writer.commit()
+    folder = writer.folder
     data = Dataset(folder, DECLARED)
     if not len(data):
         raise DatasetError(f"{folder} has no clips to split. Add some with `lipdata prepare`.")
@@ -98,6 +141,8 @@ def _clips(folder: Path) -> Clips:
 def _default_name(folder: Path, options: SplitOptions, freeze: bool) -> str:
     """Without options, the command is about the current split."""
     current = split_files.current_name(folder).partition(".")[0]
+    if options == SplitOptions():
+        SplitChoice(folder, None)  # It raises if the current split is missing.
     if current != DECLARED and options == SplitOptions():
         is_imported = SplitFile(folder, current).provenance.scheme == "imported"
         if freeze or not is_imported:
@@ -143,6 +188,8 @@ def _make(clips: Clips, split: Assignment) -> list[str]:
             "kept apart. Name them with `lipdata relabel`, or group the faces with `lipdata "
             "validate --faces --groups FILE`, or add --by clip for a speaker-dependent split."
         )
+    if provenance.balance:
+        check_attribute(clips.roster, provenance.balance)
     Placer(clips, split).place()
     filled, needed = len({*split.parts} - {NONE}), max(2, len(expected_parts(split.provenance)))
     if filled < needed:
@@ -169,9 +216,15 @@ def _too_few(by: str, speakers: int, groups: int, needed: int) -> DatasetError:
 
 
 def _update(clips: Clips, split: Assignment) -> list[str]:
+    before = split.parts
+    if not split.is_fixed:
+        gather_people(clips, split)
     placer = Placer(clips, split)
-    moved = 0 if split.provenance.scheme == "imported" else placer.mend()
-    placed = placer.place()
+    if not split.is_fixed:
+        placer.mend()
+    placer.place()
+    placed = np.count_nonzero((before == NONE) & (split.parts != NONE))
+    moved = np.count_nonzero((before != NONE) & (split.parts != before))
     notes = [f"{placed} clips that had no side now have one."] if placed else []
     if moved:
         notes.append(
@@ -180,18 +233,21 @@ def _update(clips: Clips, split: Assignment) -> list[str]:
     return notes or ["It was up to date."]
 
 
-def _saved(clips: Clips, split: Assignment, name: str, freeze: bool, notes: list[str]) -> Overview:
-    folder = clips.datasets[0].path
+def _saved(
+    writer: Writer, clips: Clips, split: Assignment, name: str, freeze: bool, notes: list[str]
+) -> Overview:
     if freeze and not split.provenance.frozen:
         split.provenance = replace(split.provenance, frozen=True)
         split.absent = split.absent[:0]  # what was gone before is no loss to the published split
-    split_files.write_split(folder, name, split.provenance, split.table(clips))
-    overview = _chosen(folder, name)
+    split_files.write_split(writer.folder, name, split.provenance, split.table(clips))
+    overview = _chosen(writer, name)
     return replace(overview, notes=notes + overview.notes)
 
 
-def _chosen(folder: Path, name: str) -> Overview:
+def _chosen(writer: Writer, name: str) -> Overview:
+    folder = writer.folder
     current = split_files.current_name(folder)
     if current not in SplitFile(folder, name).names:
         split_files.make_current(folder, name)
-    return describe_split(Dataset(folder))
+    finish(writer, for_new_split=True)
+    return describe_split(Dataset(folder, warn=False))

@@ -21,6 +21,8 @@ class SplitOptions:
     by: str | None = None
     """`speaker`, the default; `clip`; or `span`, which may divide a recording."""
     seed: int | None = None
+    balance: str | None = None
+    """A column of the roster, such as `sex`, of which each side gets its share."""
 
     def __post_init__(self) -> None:
         if (self.ratios is not None) + (self.folds is not None) + self.leave_one_out > 1:
@@ -34,6 +36,8 @@ class SplitOptions:
             raise LipdataError(f"--by takes one of {', '.join(WAYS)}, not {self.by!r}.")
         if self.leave_one_out and self.by not in (None, "speaker"):
             raise LipdataError("--leave-one-speaker-out is always by speaker. Leave out --by.")
+        if self.leave_one_out and self.balance:
+            raise LipdataError("A fold of one speaker cannot be balanced. Leave out --balance.")
         if self.seed is not None and self.seed < 0:
             raise LipdataError("--seed cannot be negative.")
 
@@ -44,7 +48,8 @@ class SplitOptions:
 
     def applied_to(self, stored: Provenance) -> Provenance:
         seed = stored.seed if self.seed is None else self.seed
-        asked = replace(stored, by=self.by or stored.by, seed=seed)
+        balance = self.balance.strip().casefold() if self.balance else stored.balance
+        asked = replace(stored, by=self.by or stored.by, seed=seed, balance=balance)
         if self.scheme is None or self.scheme == stored.scheme == "leave_one_out":
             return asked
         ratios = tuple(self.ratios or ())

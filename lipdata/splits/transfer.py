@@ -6,15 +6,13 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from lipdata.store import index, split_files
 from lipdata.store.dataset import Dataset, read_snapshot
-from lipdata.store.split_files import DECLARED, SCHEMA, Provenance, SplitFile
+from lipdata.store.split_files import DECLARED, SCHEMA, Provenance
 
-_ORIGIN = ("source", *index.CONTENT_COLUMNS)
 _Piece = tuple[Provenance, pa.Table]
 
 
@@ -22,9 +20,9 @@ def carry_over(sources: Sequence[Dataset], output: Path) -> None:
     """Give `output` the splits of the datasets that its clips came from.
 
     The caller holds its `Writer` and has committed the clips. The split that the sources are
-    open under becomes its current one. Splits it has already are kept.
+    open under becomes its current one.
     """
-    held = read_snapshot(output, lean=True)[1].read(["id", "shard", "split", *_ORIGIN])
+    held = read_snapshot(output)[1].read(["id", "shard", *index.CONTENT_COLUMNS])
     held = held.filter(index.IS_STORED)
     renames = [_renames(data, held) for data in sources]
     splits, joined = _gathered(sources)
@@ -33,16 +31,9 @@ def carry_over(sources: Sequence[Dataset], output: Path) -> None:
     if len(in_use) > 1 or current.partition(".")[0] not in (DECLARED, *joined):
         current = _unused("merged", splits)
         splits[current] = _sides_in_use(sources)
-    existing = split_files.stored_names(output)
     for name, (provenance, table) in splits.items():
-        if name not in existing:
-            split_files.write_split(output, name, provenance, _renamed(table, renames))
-    declared = _renamed(_sides([data.using(DECLARED) for data in sources]), renames)
-    hidden = index.matching(declared, held.select(["id"]))
-    in_shards = held.select(["id", "split"]).rename_columns(["id", "part"])
-    if len(hidden := declared.filter(pc.and_not(hidden, index.matching(declared, in_shards)))):
-        split_files.write_split(output, DECLARED, Provenance(DECLARED), hidden)
-    if current != DECLARED and current.partition(".")[0] not in existing:
+        split_files.write_split(output, name, provenance, _renamed(table, renames))
+    if current != DECLARED:
         split_files.make_current(output, current)
 
 
@@ -50,10 +41,8 @@ def _gathered(sources: Sequence[Dataset]) -> tuple[dict[str, _Piece], set[str]]:
     """Every made or imported split, and the names that still mean what they did in each source."""
     pieces: defaultdict[str, list[_Piece]] = defaultdict(list)
     for data in sources:
-        for name in split_files.stored_names(data.path):
-            if name != DECLARED:
-                file = SplitFile(data.path, name)
-                pieces[name].append((file.provenance, file.table))
+        for file in split_files.stored_splits(data.path):
+            pieces[file.name].append((file.provenance, file.table))
     splits = {name: _joined(found) for name, found in pieces.items() if _can_join(found)}
     joined = set(splits)
     for name in sorted(pieces.keys() - joined):
@@ -82,23 +71,23 @@ def _unused(name: str, splits: dict[str, _Piece]) -> str:
     return name if name not in splits else next(free for free in numbered if free not in splits)
 
 
-def _sides(sources: Sequence[Dataset]) -> pa.Table:
-    table = pa.concat_tables(data.table("id", "split") for data in sources)
-    return pa.table([*table.columns, pa.nulls(len(table), pa.int32())], SCHEMA.names)
-
-
 def _sides_in_use(sources: Sequence[Dataset]) -> _Piece:
     """Each clip where its own dataset has it. One source split by clip makes the whole so."""
     ways = {file.provenance.by for data in sources if (file := data.split_choice.file)}
     by = next((way for way in ("span", "clip") if way in ways), "speaker")
-    return Provenance("imported", by), _sides(sources)
+    table = pa.concat_tables(data.table("id", "split") for data in sources)
+    groups = pa.nulls(len(table), pa.int32())
+    return Provenance("imported", by), pa.table([*table.columns, groups], SCHEMA.names)
 
 
 def _renames(data: Dataset, held: pa.Table) -> pa.Table:
-    """New ids, for clips that were prepared again from a folder which now has another number."""
-    own = data.table("id", *_ORIGIN)
+    """New ids, for takes that an earlier input also holds under another id."""
+    own = data.table("id", *index.CONTENT_COLUMNS)
     own = own.filter(pc.invert(pc.is_in(own["id"], held["id"])))
-    positions = pc.index_in(index.lines(own.select(_ORIGIN)), index.lines(held.select(_ORIGIN)))
+    positions = pc.index_in(
+        index.lines(own.select(index.CONTENT_COLUMNS)),
+        index.lines(held.select(index.CONTENT_COLUMNS)),
+    )
     return pa.table({"old": own["id"], "new": held["id"].take(positions)})
 
 
@@ -106,5 +95,4 @@ def _renamed(table: pa.Table, renames: list[pa.Table]) -> pa.Table:
     """With the output's ids, each once."""
     old, new = pa.concat_tables(renames).columns
     ids = pc.coalesce(new.take(pc.index_in(table["id"], old)), table["id"])
-    is_first = pc.index_in(ids, ids).to_numpy() == np.arange(len(ids))
-    return table.set_column(0, "id", ids).filter(is_first)
+    return index.first_of_each_id(table.set_column(0, "id", ids))

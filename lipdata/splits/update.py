@@ -3,52 +3,106 @@
 import logging
 from pathlib import Path
 
-from lipdata.splits.assign import Placer
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lipdata.errors import listing, quoted
+from lipdata.splits.assign import Placer, gather_people
 from lipdata.splits.assignment import Assignment
 from lipdata.splits.clips import NONE, Clips
 from lipdata.splits.grouping import people, straddling
+from lipdata.store import split_files
 from lipdata.store.dataset import Dataset
-from lipdata.store.split_files import DECLARED, SplitFile, stored_names, write_split
-from lipdata.store.writer import Writer
-from lipdata.validation.findings import listing
+from lipdata.store.split_files import DECLARED, SplitFile, stored_splits, write_split
+from lipdata.store.transaction import Transaction
 
 logger = logging.getLogger(__name__)
 
 
-def follow(writer: Writer) -> None:
-    """Give new clips a side in each split that is not frozen. No clip changes sides."""
-    folder = writer.folder
-    if not _made(folder):
-        return
-    with writer.transaction():  # tasks of one job share the writer's lease, but not this
-        clips = Clips(Dataset(folder, DECLARED))
-        for file in _made(folder):
-            split = Assignment.read(file, clips)
-            if file.provenance.frozen or split.listed.all():
-                continue
-            placed = Placer(clips, split, only_new=True).place()
-            write_split(folder, file.name, split.provenance, split.table(clips))
-            left = (~split.listed & (split.parts == NONE)).sum()
-            rest = f", and {left} could not: see `lipdata validate`" if left else ""
-            logger.info("Split %s: %d clips got a side%s.", file.name, placed, rest)
+def update_splits(transaction: Transaction, original: Path | None = None) -> None:
+    """Give new clips a side, and each person one, in every split that is not frozen.
 
-
-def warn_of_joined_speakers(dataset: Path) -> None:
-    """After speakers were renamed. Moving clips unasked would hide that old scores are void."""
-    files = [file for file in _made(dataset) if file.provenance.by == "speaker"]
-    if not files:
+    The transaction holds the lock, and must have no changes of its own.
+    """
+    folder = transaction.folder
+    if original:
+        _follow_original(folder, original)
+    if not (files := stored_splits(folder)):
         return
-    clips = Clips(Dataset(dataset, DECLARED))
-    for file in files:
+    clips = Clips(Dataset(folder, DECLARED, warn=False))
+    is_twin = transaction.metadata.twin_of is not None
+    for file in files if len(clips) else ():
         split = Assignment.read(file, clips)
-        if names := clips.speaker.among(straddling(people(clips, split.groups), split.parts)):
+        if not split.provenance.frozen:
+            # A twin that dealt new speakers itself would drift apart from its original.
+            followed = original is None or file.name in split_files.stored_names(original)
+            _update(clips, split, may_deal=not (is_twin and followed))
+        if split.provenance.by == "speaker":
+            _warn_of_leak(clips, split, folder)
+
+
+def _update(clips: Clips, split: Assignment, may_deal: bool) -> None:
+    before = split.parts
+    moved = 0 if split.is_fixed else gather_people(clips, split)
+    known = people(clips, split.groups) != NONE if split.provenance.by == "speaker" else True
+    is_waiting = (split.parts == NONE) & known & (not split.is_fixed)
+    if split.listed.all() and not is_waiting.any():
+        return
+    Placer(clips, split, only_new=True).place(may_deal)
+    if split.listed.all() and np.array_equal(before, split.parts):
+        return
+    write_split(clips.datasets[0].path, split.name, split.provenance, split.table(clips))
+    if moved:
+        logger.warning(
+            "Split %s: %d clips left their side to be with their speaker. "
+            "Earlier scores on it are void.",
+            *(split.name, moved),
+        )
+    placed, left = (
+        np.count_nonzero((before == NONE) & now)
+        for now in (split.parts != NONE, split.parts == NONE)
+    )
+    if placed or left:
+        why = "see `lipdata validate`" if may_deal else "prepare the original, and then this again"
+        logger.info(
+            "Split %s: %d clips got a side%s.",
+            split.name,
+            placed,
+            f", and {left} did not: {why}" * bool(left),
+        )
+
+
+def _warn_of_leak(clips: Clips, split: Assignment, folder: Path) -> None:
+    if names := clips.speaker.among(straddling(people(clips, split.groups), split.parts)):
+        remedy = split.remedy.replace("DATASET", quoted(folder))
+        logger.warning(
+            "Split %s leaks: it has %s on several sides. %s", split.name, listing(names), remedy
+        )
+
+
+def _follow_original(twin: Path, original: Path) -> None:
+    """Each of the original's splits replaces the twin's, apart from takes that only that has."""
+    own = {file.name: file for file in stored_splits(twin)}
+    for file in stored_splits(original):
+        table, before = file.table, own.get(file.name)
+        if before and before.provenance.frozen and not _agree(before, file):
             logger.warning(
-                "Split %s leaks: it has %s on several sides. %s",
-                file.name,
-                listing(names),
-                split.remedy,
+                "Split %s is frozen here, and differs from that of %s.", file.name, original
             )
+        if before and before.provenance.frozen:
+            continue
+        if before and not file.provenance.frozen and _agree(before, file):
+            only_here = before.table.filter(pc.invert(pc.is_in(before.table["id"], table["id"])))
+            table = pa.concat_tables([table, only_here]).sort_by("id")
+        if not (before and before.provenance == file.provenance and before.table.equals(table)):
+            write_split(twin, file.name, file.provenance, table)
+    current = split_files.current_name(original)
+    if not split_files.has_current(twin) and current != DECLARED:
+        split_files.make_current(twin, current)
 
 
-def _made(dataset: Path) -> list[SplitFile]:
-    return [SplitFile(dataset, name) for name in stored_names(dataset) if name != DECLARED]
+def _agree(one: SplitFile, other: SplitFile) -> bool:
+    """Whether no take is on different sides in the two."""
+    theirs = other.rows_for(one.table["id"])["part"]
+    return not pc.any(pc.not_equal(one.table["part"], theirs)).as_py()

@@ -1,4 +1,4 @@
-"""The dataset folder: immutable shards, an index, and a description that is replaced last.
+"""The dataset folder: immutable shards, an index, and the metadata, which is replaced last.
 
 `dataset` reads it, `writer` changes it. `docs/format.md` describes every file.
 """

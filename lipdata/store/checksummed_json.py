@@ -5,18 +5,18 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from lipdata.disk.files import PARTIAL_SUFFIX, replacing, write_json
-from lipdata.errors import DatasetError
+from lipdata.disk.files import write_json
+from lipdata.errors import DatasetError, quoted
 
-FORMAT_VERSION = 1
-_SPARE_FOLDER = "spare"
+FORMAT_VERSION = 2
+SPARE_FOLDER = "spare"
 
 
 class DamagedFileError(DatasetError):
     def __init__(self, path: Path) -> None:
         super().__init__(
             f"{path} is missing, damaged or not lipdata's. "
-            f"Run `lipdata verify {path.parent} --repair`, or restore it from a copy."
+            f"Run `lipdata verify {quoted(path.parent)} --repair`, or restore it from a copy."
         )
 
 
@@ -25,7 +25,8 @@ def write(path: Path, content: dict[str, Any]) -> None:
     write_json(path, content | {"seal": _seal(content)})
 
 
-def read(path: Path) -> dict[str, Any]:
+def read(path: Path) -> tuple[int, dict[str, Any]]:
+    """The format version, and the content."""
     try:
         content = json.loads(path.read_bytes())
         version, seal = content[f"lipdata_{path.stem}"], content.pop("seal", None)
@@ -40,7 +41,7 @@ def read(path: Path) -> dict[str, Any]:
     if seal != _seal(content):
         raise DamagedFileError(path)
     del content[f"lipdata_{path.stem}"]
-    return content
+    return version, content
 
 
 def _seal(content: dict[str, Any]) -> int:
@@ -49,15 +50,6 @@ def _seal(content: dict[str, Any]) -> int:
 
 def was_written(path: Path) -> bool:
     return path.exists() or _spare(path).exists()
-
-
-def refresh_spare(path: Path) -> None:
-    spare = _spare(path)
-    if path.exists() and not (spare.exists() and spare.read_bytes() == path.read_bytes()):
-        spare.parent.mkdir(exist_ok=True)
-        _copy(path, spare)
-        for leftover in spare.parent.glob(f".*{PARTIAL_SUFFIX}"):
-            leftover.unlink()
 
 
 def is_damaged(path: Path) -> bool:
@@ -78,14 +70,5 @@ def intact_copy(path: Path) -> Path:
     return _spare(path)
 
 
-def restore(path: Path) -> None:
-    _copy(intact_copy(path), path)
-
-
 def _spare(path: Path) -> Path:
-    return path.parent / _SPARE_FOLDER / path.name
-
-
-def _copy(source: Path, target: Path) -> None:
-    with replacing(target) as scratch:
-        scratch.write_bytes(source.read_bytes())
+    return path.parent / SPARE_FOLDER / path.name

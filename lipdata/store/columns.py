@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from lipdata.store.index import Index
+from lipdata.store.index_file import Index
+from lipdata.store.samples import Record
 from lipdata.store.shards import Extent
 from lipdata.store.split_files import SplitChoice
 
@@ -53,4 +54,14 @@ class IndexColumns:
     @cached_property
     def sides(self) -> pa.ChunkedArray:
         """The `split` column, as the chosen split has it."""
-        return self.choice.sides(lambda: self.ids, self._index.read(["split"])[0])
+        return self.choice.sides(lambda name: self._index.read([name])[0])
+
+    @cached_property
+    def corrections(self) -> dict[int, Record]:
+        """By row, the present values of the clips whose shards have not been rewritten yet."""
+        rows = np.flatnonzero(self._index.read(["stale"])[0].to_numpy())
+        values = self._index.read(["folder", "source", "extra"]).take(rows) if len(rows) else None
+        return {
+            row: own | {"extra": dict(own["extra"] or ())}
+            for row, own in zip(rows.tolist(), values.to_pylist() if values else (), strict=True)
+        }

@@ -8,11 +8,10 @@ for clip in data.split("train"):
 import copy
 import logging
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator, Sequence
 from io import FileIO
 from pathlib import Path
-from typing import Any, overload
+from typing import Any, TypeVar, overload
 
 import numpy as np
 import pyarrow as pa
@@ -20,32 +19,43 @@ import pyarrow.compute as pc
 
 from lipdata.arrays import Pixels
 from lipdata.clip import Clip, Rejection
-from lipdata.errors import DatasetError
+from lipdata.errors import DatasetError, quoted
+from lipdata.speakers.roster import Roster
 from lipdata.store.columns import IndexColumns, Numbers
 from lipdata.store.index import (
     CONTENT_COLUMNS,
     FINGERPRINTED,
     IS_STORED,
     REJECTION,
-    Index,
+    SCHEMA,
     fingerprint,
+    lines,
     rejections,
     tuples,
 )
-from lipdata.store.metadata import SHARDS_FOLDER, DatasetMetadata, read_metadata
+from lipdata.store.index_file import Index
+from lipdata.store.metadata import DatasetMetadata, read_metadata, shard_folder
 from lipdata.store.samples import PARTS, DamagedSampleError, Record, Sample, footprint, unpack
 from lipdata.store.shards import Extent
 from lipdata.store.split_files import DECLARED, SplitChoice, openable_names
+from lipdata.store.status import Problem, left_over, missing_split, unfinished_work
 
 logger = logging.getLogger(__name__)
+_Decoded = TypeVar("_Decoded")
 
 
-def read_snapshot(folder: Path, lean: bool = False) -> tuple[DatasetMetadata, Index]:
-    """A description and its index, though a writer may commit between the two reads."""
+HELD_COLUMNS = [name for name in SCHEMA.names if name != "motion"]
+"""`motion` is most of the index, and only the search for copies needs it."""
+
+
+def read_snapshot(
+    folder: Path, held: Collection[str] = HELD_COLUMNS
+) -> tuple[DatasetMetadata, Index]:
+    """The metadata and its index, though a writer may commit between the two reads."""
     metadata = read_metadata(folder)
     while True:
         try:
-            return metadata, Index(folder, metadata, lean)
+            return metadata, Index(folder, metadata, held)
         except DatasetError:
             newer = read_metadata(folder)
             if newer.index == metadata.index:
@@ -57,9 +67,12 @@ class Dataset(Sequence[Clip]):
     """The clips as they were when it was opened. It holds no file open, so it can be pickled
     and shared between threads and processes."""
 
-    def __init__(self, folder: str | Path, split_name: str | None = None) -> None:
+    def __init__(
+        self, folder: str | Path, split_name: str | None = None, warn: bool = True
+    ) -> None:
+        """`warn` logs what is incomplete or left over. Commands that are mending it pass False."""
         self.path = Path(folder).absolute()
-        self.metadata, self._index = read_snapshot(self.path, lean=True)
+        self.metadata, self._index = read_snapshot(self.path)
         self.crop = self.metadata.crop
         self.labels = self.metadata.labels
         """By class number."""
@@ -72,8 +85,12 @@ class Dataset(Sequence[Clip]):
                 f"The index of {self.path} names shards that are not the dataset's. {self._repair}"
             )
         self._rows = np.flatnonzero(codes != len(shards) - 1)
-        if self.metadata.unfinished:
-            logger.warning("%s is incomplete. Run the command that was making it again.", self.path)
+        self._shard_folder = str(shard_folder(self.path, self.metadata))
+        self._successor: tuple[Dataset, Numbers] | None = None
+        if warn and (problems := self.problems):
+            logger.warning(
+                "%s is incomplete:%s", self.path, "".join(f"\n  {p}" for p in problems[:5])
+            )
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -92,6 +109,27 @@ class Dataset(Sequence[Clip]):
 
     def __repr__(self) -> str:
         return f"<Dataset {self.path}: {len(self)} clips, {self.crop}>"
+
+    @property
+    def problems(self) -> list[Problem]:
+        """What is incomplete or left over. `lipdata.verify` also reads the shards."""
+        found = [*unfinished_work(self.path, self.metadata), *missing_split(self.path)]
+        found += left_over(self.path, self.metadata)
+        codes, shards = self._columns.texts("shard")
+        is_erasing = np.count_nonzero(codes != len(shards) - 1) != sum(
+            s.count for s in self.metadata.shards
+        )
+        if is_erasing or (self.metadata.version > 1 and self._columns.corrections):
+            detail = f"Some still hold erased or outdated clips. {self._repair}"
+            found.append(Problem("stale_shard", self.metadata.shard_folder, detail))
+        return found
+
+    @property
+    def roster(self) -> Roster:
+        """The people, with their aliases and attributes. Changing it changes nothing stored."""
+        roster = Roster(copy.deepcopy(self.metadata.people))
+        roster.enrol_all(filter(None, self._columns.texts("speaker")[1]))
+        return roster
 
     def take(self, positions: Sequence[int] | Numbers) -> "Dataset":
         """The clips at these positions, in this order."""
@@ -135,16 +173,18 @@ class Dataset(Sequence[Clip]):
 
     def table(self, *columns: str) -> pa.Table:
         """Columns of the index, with a row for each clip. No shard is read."""
-        table = self._index.read(columns)
+        table = self._index.read([name for name in columns if name != "motion"] or ["id"])
         if "split" in columns:
-            table = table.set_column(columns.index("split"), "split", self._columns.sides)
+            table = table.set_column(
+                table.column_names.index("split"), "split", self._columns.sides
+            )
         if "motion" in columns:
-            table = table.set_column(columns.index("motion"), "motion", self._motion())
+            table = table.append_column("motion", self._motion()).select(list(columns))
         return table.take(self._rows)
 
     def _motion(self) -> pa.ChunkedArray:
         """Read from the disk when asked for. A later index serves too, as clips do not change."""
-        metadata, index = read_snapshot(self.path)
+        metadata, index = read_snapshot(self.path, ("id", "motion"))
         ids, motion = index.read(["id", "motion"]).columns
         if metadata.index == self.metadata.index:
             return motion
@@ -161,8 +201,9 @@ class Dataset(Sequence[Clip]):
         ]
 
     def digest(self) -> str:
-        """The fingerprint of just these clips."""
-        return fingerprint(self.table(*FINGERPRINTED), self.crop)
+        """A fingerprint of just these clips, with their sides in the split in use."""
+        columns = (name if name != "declared" else "split" for name in FINGERPRINTED)
+        return fingerprint(self.table(*columns).rename_columns(FINGERPRINTED), self.crop)
 
     @property
     def rejected(self) -> list[Rejection]:
@@ -170,52 +211,75 @@ class Dataset(Sequence[Clip]):
         return rejections(self._index.read(REJECTION))
 
     def rejected_rows(self) -> list[Record]:
-        """The same, as whole rows of the index."""
-        return self._index.read().filter(~IS_STORED).to_pylist()
+        """The same, as rows of the index."""
+        parts = self._index.batches(HELD_COLUMNS)
+        return [row for part in parts for row in part.filter(~IS_STORED).to_pylist()]
 
     def frames(self, position: int) -> Pixels:
         """One clip's frames alone, in a single read. This is what training calls."""
-        row = self._rows.item(position)
-        shape = self._columns.numbers("frames").item(row), self.crop.side, self.crop.side
-        checksum = self._columns.numbers("crc32").item(row)
-        with self._reading(row) as file:
-            stored = _read(file, self._columns.extent("frames", row))
-            return unpack("frames", stored, shape, checksum, self.metadata.compressed)
+        return self._read(self._rows.item(position), Dataset._frames)
 
     def sample(self, position: int) -> Sample:
-        """A clip in its stored form, checked, with its label, speaker and side as they now are."""
+        """A clip in its stored form, checked, with the label, speaker and side of its index row."""
         row = self._rows.item(position)
-        with self._reading(row) as file:
-            parts = {part: _read(file, self._columns.extent(part, row)) for part in PARTS}
-            sample = Sample.from_parts(parts, self.metadata.compressed)
-            if sample.record["id"] != self._columns.ids[row].as_py():
-                raise DamagedSampleError("another clip is in its place")
+        sample = self._read(row, Dataset._sample)
         names = {name: self._columns.text(name, row) for name in ("label", "speaker", "split")}
-        return sample.with_fields(**names, class_number=self._class_numbers[names["label"] or ""])
+        number = self._class_numbers[names["label"] or ""]
+        corrected = self._columns.corrections.get(row, {})
+        return sample.with_fields(**names, **corrected, class_number=number)
+
+    def _frames(self, file: FileIO, row: int) -> Pixels:
+        shape = self._columns.numbers("frames").item(row), self.crop.side, self.crop.side
+        checksum = self._columns.numbers("crc32").item(row)
+        stored = _read(file, self._columns.extent("frames", row))
+        return unpack("frames", stored, shape, checksum, self.metadata.compressed)
+
+    def _sample(self, file: FileIO, row: int) -> Sample:
+        parts = {part: _read(file, self._columns.extent(part, row)) for part in PARTS}
+        sample = Sample.from_parts(parts, self.metadata.compressed)
+        if sample.record["id"] != self._columns.ids[row].as_py():
+            raise DamagedSampleError("another clip is in its place")
+        return sample
 
     @property
     def _repair(self) -> str:
-        return f"Run `lipdata verify {self.path} --repair`."
+        return f"Run `lipdata verify {quoted(self.path)} --repair`."
 
-    @contextmanager
-    def _reading(self, row: int) -> Iterator[FileIO]:
-        name = self._columns.text("shard", row) or ""
-        path = os.path.join(self.path, SHARDS_FOLDER, name)
+    def _read(self, row: int, decode: Callable[["Dataset", FileIO, int], _Decoded]) -> _Decoded:
+        path = os.path.join(self._shard_folder, self._columns.text("shard", row) or "")
         try:
             with FileIO(path) as file:
-                yield file
+                return decode(self, file, row)
         except PermissionError:
             raise
         except (OSError, DamagedSampleError) as error:
-            if name not in {shard.name for shard in read_metadata(self.path).shards}:
-                raise DatasetError(
-                    f"{self.path} has had clips erased since it was opened. Open it again."
-                ) from error
+            is_missing = isinstance(error, FileNotFoundError)
+            if is_missing and (found := self._after_rewriting(row)):
+                return found[0]._read(found[1], decode)
             source = self._index.read(["source"])[0][row].as_py()
-            cause = "the shard is missing" if isinstance(error, FileNotFoundError) else error
+            cause = "the shard is missing" if is_missing else error
             raise DatasetError(
                 f"{source} cannot be read from {path}: {cause}. {self._repair}"
             ) from error
+
+    def _after_rewriting(self, row: int) -> "tuple[Dataset, int] | None":
+        """Where a later commit has put the same pixels. None if there has been no such commit."""
+        if self._successor is None:
+            later = Dataset(self.path, DECLARED, warn=False)
+            if (later.metadata.commit, later._shard_folder) == (
+                self.metadata.commit,
+                self._shard_folder,
+            ):
+                return None
+            ours, theirs = (lines(data._index.read(["id", "crc32"])) for data in (self, later))
+            positions = pc.index_in(ours, theirs.take(later._rows)).fill_null(-1).to_numpy()
+            self._successor = later, np.append(later._rows, -1)[positions]
+        later, rows = self._successor
+        if rows[row] < 0:
+            raise DatasetError(
+                f"{self.path} has had clips erased or cut anew since it was opened. Open it again."
+            )
+        return later, rows.item(row)
 
 
 def _read(file: FileIO, extent: Extent) -> Pixels:

@@ -5,6 +5,7 @@ them into the index, so a killed job loses only the shard that it had open.
 """
 
 import json
+import math
 import time
 import uuid
 from collections.abc import Iterator
@@ -22,7 +23,16 @@ _RECEIPT_SUFFIX = ".receipt"
 NO_SPLIT = "clips"
 """Begins the names of shards whose clips have no split."""
 SHARD_BYTES = 256 * 2**20
+FEWEST_SHARDS, _ENOUGH_SHARDS = 2, 8
+"""For a side. Each worker of a streaming loader needs a shard of its own."""
+_CLIPS_WORTH_A_SHARD = 16
 _SECONDS_AT_RISK = 45
+
+
+def clips_per_shard(clips: int) -> int:
+    """The most that one shard should hold, of a side with so many clips."""
+    shards = min(_ENOUGH_SHARDS, max(FEWEST_SHARDS, clips // _CLIPS_WORTH_A_SHARD))
+    return math.ceil(clips / shards)
 
 
 @dataclass
@@ -30,15 +40,9 @@ class Receipt:
     shard: StoredFile | None = None
     rows: list[Record] = field(default_factory=list)
     """Index rows: the shard's clips, and inputs that were rejected."""
-    touched: list[Record] = field(default_factory=list)
-    """Stored clips whose source has a new date but the same content: id, size and modified."""
 
     def save(self, dataset: Path) -> None:
-        content = {
-            "shard": self.shard and asdict(self.shard),
-            "rows": self.rows,
-            "touched": self.touched,
-        }
+        content = {"shard": self.shard and asdict(self.shard), "rows": self.rows}
         write_json(
             dataset / WORK_FOLDER / f"{uuid.uuid4().hex}{_RECEIPT_SUFFIX}", content, indent=None
         )
@@ -50,7 +54,7 @@ def saved_receipts(dataset: Path) -> Iterator[tuple[Path, Receipt]]:
         with suppress(ValueError, KeyError, TypeError):
             content = json.loads(path.read_bytes())
             shard = content["shard"] and stored_file(content["shard"], SHARD_NAME)
-            receipt = Receipt(shard, content["rows"], content["touched"])
+            receipt = Receipt(shard, content["rows"])
         yield path, receipt
 
 
@@ -67,9 +71,15 @@ class ShardBuilder:
     """One shard and its receipt. Leaving the block without `finish` leaves nothing behind."""
 
     def __init__(
-        self, dataset: Path, metadata: DatasetMetadata, stem: str, most_clips: int | None = None
+        self,
+        dataset: Path,
+        metadata: DatasetMetadata,
+        stem: str,
+        most_clips: float = math.inf,
+        most_bytes: float | None = None,
     ) -> None:
-        self._most_clips = most_clips
+        self._most_clips, self._most_bytes = most_clips, most_bytes or SHARD_BYTES
+        self._class_numbers = metadata.class_numbers()
         self.receipt = Receipt()
         self._stem = stem
         self._suffix, self._compressed = SUFFIXES[metadata.format], metadata.compressed
@@ -82,9 +92,7 @@ class ShardBuilder:
 
     @property
     def is_full(self) -> bool:
-        reached = (
-            len(self._clips) >= self._most_clips if self._most_clips else self._bytes >= SHARD_BYTES
-        )
+        reached = len(self._clips) >= self._most_clips or self._bytes >= self._most_bytes
         return reached or time.monotonic() - self._started > _SECONDS_AT_RISK
 
     def add(self, sample: Sample, source_state: Record) -> None:
@@ -95,6 +103,18 @@ class ShardBuilder:
         location = self._writer.add(sample.record["id"], sample.record["class_number"], parts)
         self._bytes += sum(part.nbytes for part in parts.values())
         self._clips.append(row_of(sample.record, location) | source_state)
+
+    def add_copy(self, sample: Sample, row: Record) -> None:
+        """Add a stored clip, with the word, speaker, side and source that its index `row` has."""
+        named = {
+            name: row[name]
+            for name in ("folder", "source", "label", "speaker", "declared", "split")
+        }
+        named |= {
+            "extra": dict(row["extra"] or ()),
+            "class_number": self._class_numbers[row["label"]],
+        }
+        self.add(sample.with_fields(**named), row | named)
 
     def finish(self) -> Receipt:
         if self._writer is not None:

@@ -3,19 +3,22 @@
 These files hold clip ids and no names or paths, so erasing a speaker need not touch them.
 """
 
+import hashlib
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 import pyarrow.parquet as pq
 
 from lipdata.disk.files import replacing, write_json
-from lipdata.errors import DatasetError
+from lipdata.errors import DatasetError, quoted
 
 SPLITS_FOLDER = "splits"
 DECLARED = "declared"
@@ -45,9 +48,12 @@ class Provenance:
     folds: int = 0
     seed: int = 0
     frozen: bool = False
+    balance: str | None = None
+    """A roster attribute that each part gets its share of."""
 
     def __str__(self) -> str:
         seeded = f" by {self.by}, seed {self.seed}"
+        seeded += f", balancing {self.balance}" if self.balance else ""
         words = {
             "ratios": ":".join(f"{ratio:g}" for ratio in self.ratios) + seeded,
             "folds": f"{self.folds} folds{seeded}",
@@ -61,8 +67,8 @@ class SplitFile:
     """A split as it was when read. `table` is decoded at first use."""
 
     def __init__(self, dataset: Path, name: str) -> None:
-        self.name = name
-        self._path = dataset / SPLITS_FOLDER / f"{name}.parquet"
+        self.name, self._dataset = name, dataset
+        self._path = split_path(dataset, name)
         self._data = self._path.read_bytes()
 
     @cached_property
@@ -72,7 +78,8 @@ class SplitFile:
             if stored[_VERSION_KEY] > _VERSION:
                 raise DatasetError(f"{self._path} is from a newer lipdata. Upgrade lipdata.")
             stored["ratios"] = tuple(stored["ratios"])
-            return Provenance(**{field.name: stored[field.name] for field in fields(Provenance)})
+            names = (field.name for field in fields(Provenance) if field.name in stored)
+            return Provenance(**{name: stored[name] for name in names})
         except _DAMAGE as error:
             raise self._damaged() from error
 
@@ -96,7 +103,8 @@ class SplitFile:
 
     def _damaged(self) -> DatasetError:
         return DatasetError(
-            f"{self._path} is damaged. Restore it from a copy, or delete it and split again."
+            f"{self._path} is damaged. Restore it from a copy, or run "
+            f"`lipdata split {quoted(self._dataset)} --drop {quoted(self.name)}` and split again."
         )
 
 
@@ -104,6 +112,10 @@ class SplitChoice:
     """The split that a name stands for. None stands for the dataset's current one."""
 
     def __init__(self, dataset: Path, name: str | None) -> None:
+        if name is None and (missing := missing_current(dataset)):
+            raise DatasetError(
+                f"{split_path(dataset, missing)}: {missing_remedy(dataset, missing)}"
+            )
         self._asked = name or current_name(dataset)
         stem, dot, fold = self._asked.partition(".")
         self.file = SplitFile(dataset, stem) if stem in stored_names(dataset) else None
@@ -118,15 +130,11 @@ class SplitChoice:
         has_folds = self.file and self.file.provenance.folds
         return f"{self.stem}.{self._fold}" if has_folds else self.stem
 
-    def sides(
-        self, ids: Callable[[], pa.ChunkedArray], in_shards: pa.ChunkedArray
-    ) -> pa.ChunkedArray:
-        """The side of each clip, given the one that its shard records."""
+    def sides(self, read: Callable[[str], pa.ChunkedArray]) -> pa.ChunkedArray:
+        """The side of each take. `read` gives a column of the index."""
         if self.file is None:
-            return _completed(in_shards)
-        rows = self.file.rows_for(ids())
-        if self.stem == DECLARED:  # a copy whose shards are cut by another split
-            return _completed(pc.if_else(rows["id"].is_valid(), rows["part"], in_shards))
+            return _completed(read("declared"))
+        rows = self.file.rows_for(read("id"))
         if self.file.provenance.folds:
             return pc.if_else(pc.equal(rows["part"], self._fold), "test", "train")
         return rows["part"]
@@ -138,14 +146,38 @@ def _completed(declared: pa.ChunkedArray) -> pa.ChunkedArray:
     return declared.fill_null("train") if marked and marked <= {"val", "test"} else declared
 
 
+def split_path(dataset: Path, name: str) -> Path:
+    return dataset / SPLITS_FOLDER / f"{name}.parquet"
+
+
 def stored_names(dataset: Path) -> list[str]:
+    """Of the made and imported splits."""
     paths = (dataset / SPLITS_FOLDER).glob("*.parquet")
-    return sorted(path.stem for path in paths if NAME.fullmatch(path.stem))
+    return sorted(
+        path.stem for path in paths if NAME.fullmatch(path.stem) and path.stem != DECLARED
+    )
+
+
+def stored_splits(dataset: Path) -> list[SplitFile]:
+    return [SplitFile(dataset, name) for name in stored_names(dataset)]
+
+
+def fingerprint(dataset: Path, clips_fingerprint: str) -> str:
+    """Of the clips and of every split, whichever is current."""
+    if not (files := stored_splits(dataset)):
+        return clips_fingerprint
+    digest = hashlib.sha256(clips_fingerprint.encode())
+    for file in files:
+        with suppress(DatasetError):  # `verify` reports a damaged one.
+            text = pa.BufferOutputStream()
+            pyarrow.csv.write_csv(file.table.select(["id", "part"]).drop_null(), text)
+            digest.update(text.getvalue())
+    return digest.hexdigest()[:16]
 
 
 def frozen_ids(dataset: Path) -> set[str]:
     """The clips that have a side in some frozen split."""
-    files = (SplitFile(dataset, name) for name in stored_names(dataset))
+    files = stored_splits(dataset)
     tables = (
         file.table.drop_columns("group").drop_null() for file in files if file.provenance.frozen
     )
@@ -153,23 +185,37 @@ def frozen_ids(dataset: Path) -> set[str]:
 
 
 def openable_names(dataset: Path) -> list[str]:
-    """Of the made and imported splits."""
-    files = (SplitFile(dataset, name) for name in stored_names(dataset) if name != DECLARED)
-    return [name for file in files for name in file.names]
+    return [name for file in stored_splits(dataset) for name in file.names]
+
+
+def has_current(dataset: Path) -> bool:
+    """Whether a current split has ever been chosen."""
+    return (dataset / SPLITS_FOLDER / _CURRENT_FILE).exists()
 
 
 def current_name(dataset: Path) -> str:
-    """Deleting the current split's file makes the declared one current again."""
     path = dataset / SPLITS_FOLDER / _CURRENT_FILE
-    if not path.exists():
+    if not has_current(dataset):
         return DECLARED
     try:
-        name = str(json.loads(path.read_bytes())["current"])
+        return str(json.loads(path.read_bytes())["current"])
     except _DAMAGE as error:
         raise DatasetError(
-            f"{path} is damaged. Delete it, then run `lipdata split {dataset} --use NAME`."
+            f"{path} is damaged. Delete it, then run `lipdata split {quoted(dataset)} --use NAME`."
         ) from error
-    return name if name.partition(".")[0] in stored_names(dataset) else DECLARED
+
+
+def missing_current(dataset: Path) -> str | None:
+    """The name of the current split, if its file is gone."""
+    stem = current_name(dataset).partition(".")[0]
+    return None if stem in (DECLARED, *stored_names(dataset)) else stem
+
+
+def missing_remedy(dataset: Path, name: str) -> str:
+    return (
+        "It is the current split, and is missing. Restore it from a copy, or run "
+        f"`lipdata split {quoted(dataset)} --drop {quoted(name)}`."
+    )
 
 
 def make_current(dataset: Path, name: str) -> None:
@@ -182,5 +228,5 @@ def write_split(dataset: Path, name: str, provenance: Provenance, table: pa.Tabl
     notes = {"lipdata": json.dumps({_VERSION_KEY: _VERSION, **asdict(provenance)})}
     table = table.select(SCHEMA.names).cast(SCHEMA).sort_by("id").replace_schema_metadata(notes)
     (dataset / SPLITS_FOLDER).mkdir(exist_ok=True)
-    with replacing(dataset / SPLITS_FOLDER / f"{name}.parquet") as scratch:
+    with replacing(split_path(dataset, name)) as scratch:
         pq.write_table(table, scratch, compression="zstd", write_page_checksum=True)

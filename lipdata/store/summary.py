@@ -1,13 +1,15 @@
 """What a dataset holds, from its index alone."""
 
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from lipdata.store.dataset import Dataset
-from lipdata.store.metadata import FORMAT_VERSION
+from lipdata.store.split_files import DECLARED, missing_current
+from lipdata.store.status import Problem
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,13 @@ class Summary:
     flags: dict[str, int]
     rejected: int
     reasons: dict[str, int]
+    problems: list[Problem]
+    """What is incomplete or left over."""
+
+
+def open_to_inspect(folder: Path) -> Dataset:
+    """Even if the current split is missing, which is then among the dataset's `problems`."""
+    return Dataset(folder, DECLARED if missing_current(folder) else None, warn=False)
 
 
 def summarise(data: Dataset) -> Summary:
@@ -43,9 +52,9 @@ def summarise(data: Dataset) -> Summary:
     return Summary(
         path=str(data.path),
         format=metadata.format,
-        format_version=FORMAT_VERSION,
+        format_version=metadata.version,
         compressed=metadata.compressed,
-        unfinished=metadata.unfinished,
+        unfinished=metadata.unfinished or bool(metadata.pending),
         crop=asdict(data.crop),
         fingerprint=data.fingerprint,
         clips=len(data),
@@ -60,6 +69,7 @@ def summarise(data: Dataset) -> Summary:
         flags=tally(pc.list_flatten(table["flags"])),
         rejected=sum(reasons.values()),
         reasons=reasons,
+        problems=data.problems,
     )
 
 

@@ -1,4 +1,4 @@
-"""What is kept of a removed clip: enough to keep it out, and nothing of whose it was."""
+"""What is kept of a removed take: enough to keep it out, and nothing of whose it was."""
 
 import hashlib
 import math
@@ -8,38 +8,47 @@ from typing import NamedTuple
 
 
 class Tombstone(NamedTuple):
-    material: str | None
-    """A digest of the source's content. If that is unread, empty or kept, only the id counts."""
+    content: str | None
+    """A digest of the source's checksum. If None, only the clip's id is kept out."""
     start: float | None
     end: float | None
     withdrawn: bool
     """It was removed for its speaker, so it stays out however it is cut, and out of a merge."""
-
-    @classmethod
-    def of(
-        cls, content: str | None, start: float | None, end: float | None, withdrawn: bool
-    ) -> "Tombstone":
-        return cls(content and _material(content), start, end, withdrawn)
+    size: int | None = None
+    """Of the source in bytes, so that files of other sizes need no hashing."""
+    path: str | None = None
+    """A digest of where the source was, to recognise a manifest's row once the file is gone."""
 
     def covers(self, start: float | None, end: float | None) -> bool:
         is_span = (self.start, self.end) != (None, None)
-        if is_span and not self.withdrawn:  # a bad cut may be made again, better
+        if is_span and not self.withdrawn:  # A bad cut may be made again, better.
             return (start, end) == (self.start, self.end)
         return max(start or 0, self.start or 0) < min(end or math.inf, self.end or math.inf)
 
 
 class Tombstones:
-    def __init__(self, traces: Mapping[str, Tombstone]) -> None:
-        self.ids = frozenset(traces)
-        self._by_material: defaultdict[str | None, list[Tombstone]] = defaultdict(list)
-        for trace in traces.values():
-            self._by_material[trace.material].append(trace)
+    """Finds the tombstone of an input, under whatever name it comes back."""
 
-    def covers(self, content: str, start: float | None, end: float | None) -> bool:
-        """Whether this material was removed, under any name."""
-        traces = self._by_material.get(_material(content), ()) if self.ids else ()
-        return any(trace.covers(start, end) for trace in traces)
+    def __init__(self, by_id: Mapping[str, Tombstone]) -> None:
+        self.by_id = by_id
+        self._sizes = {tombstone.size for tombstone in by_id.values()}
+        self._by_digest: defaultdict[str | None, list[Tombstone]] = defaultdict(list)
+        for tombstone in by_id.values():
+            self._by_digest[tombstone.content].append(tombstone)
+            self._by_digest[tombstone.path].append(tombstone)
+
+    def may_cover(self, size: int) -> bool:
+        return size in self._sizes or None in self._sizes
+
+    def covering(self, digest: str, start: float | None, end: float | None) -> Tombstone | None:
+        """`digest` comes from `content_digest` or `path_digest`."""
+        found = self._by_digest.get(digest, ())
+        return next((tombstone for tombstone in found if tombstone.covers(start, end)), None)
 
 
-def _material(content: str) -> str:
+def content_digest(content: str) -> str:
     return hashlib.sha256(content.encode()).hexdigest()[:20]
+
+
+def path_digest(folder_key: int, source: str) -> str:
+    return content_digest(f"{folder_key}/{source}")

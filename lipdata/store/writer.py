@@ -1,122 +1,42 @@
 """Changing a dataset. Every change is a transaction that ends by replacing `dataset.json`.
 
 with Writer(folder) as writer, writer.transaction() as transaction:
-    transaction.metadata.add_labels(["sun"])
+    transaction.correct("label", [clip.id], "sun")
 """
 
 import copy
 import errno
 import time
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-import pyarrow as pa
-
-from lipdata.disk.files import PARTIAL_SUFFIX, holds_files, publish
-from lipdata.errors import DatasetError
-from lipdata.store import checksummed_json, index, lease
-from lipdata.store.edits import EDITS_FILE, Edits
+from lipdata.disk.files import holds_files, publish
+from lipdata.errors import DatasetError, quoted
+from lipdata.store import checksummed_json, index, leftovers, spares, split_files
+from lipdata.store.index_file import Index, write_index
 from lipdata.store.lease import Lease
 from lipdata.store.metadata import (
-    INDEX_NAME,
     METADATA_FILE,
-    SHARD_NAME,
-    SHARDS_FOLDER,
     WORK_FOLDER,
     DatasetMetadata,
-    StoredFile,
     is_dataset,
     read_metadata,
+    waiting_path,
 )
-from lipdata.store.orphan_shards import orphan_shards, replaced_mark
-from lipdata.store.receipts import Receipt, saved_receipts
-from lipdata.store.samples import Record
-from lipdata.store.summary import tally
+from lipdata.store.receipts import saved_receipts
+from lipdata.store.transaction import Transaction
 
 _COMMIT_PATIENCE = 3600
 _COMMIT_SECONDS = 30
 
 
-class Transaction:
-    """The next state of a dataset. Change `metadata`, `table` and `edits` freely."""
-
-    def __init__(
-        self, folder: Path, metadata: DatasetMetadata, table: pa.Table, is_shared: bool
-    ) -> None:
-        self.folder = folder
-        self.is_shared = is_shared
-        """Other tasks of the same job are at work on the dataset."""
-        self.metadata = metadata
-        self.table = table
-        self.edits = Edits.read(folder)
-
-    def add(self, *receipts: Receipt) -> None:
-        """Take in finished work.
-
-        A clip that is there already, from a retry, is passed over unless its row `replaces` it.
-        """
-        listed = {shard.name for shard in self.metadata.shards}
-        rows: list[Record] = []
-        for receipt in receipts:
-            if (
-                receipt.shard
-                and receipt.shard.name not in listed
-                and self._take_shard(receipt.shard)
-            ):
-                listed.add(receipt.shard.name)
-            if receipt.shard is None or receipt.shard.name in listed:
-                rows += receipt.rows
-        self.drop_rejections({tuple(row[name] for name in index.SLOT) for row in rows})
-        if redone := [row["id"] for row in rows if row.get("replaces")]:
-            self.table = self.table.filter(~index.is_in("id", redone))
-        offered = index.is_in("id", (row["id"] for row in rows if row.get("shard")))
-        present = set(self.table.select(["id"]).filter(offered)[0].to_pylist()) if rows else set()
-        new = {
-            row["id"] if row.get("shard") else tuple(row[name] for name in index.SLOT): row
-            for row in rows
-        }
-        if fresh := [row for key, row in new.items() if key not in present]:
-            self.table = pa.concat_tables([self.table, index.table_of(fresh)])
-        touched = [row for receipt in receipts for row in receipt.touched]
-        for column in index.SOURCE_STATE:
-            self.table = index.updated(
-                self.table, column, {row["id"]: row[column] for row in touched}
-            )
-
-    def drop_rejections(self, slots: set[tuple[object, ...]]) -> None:
-        rejected = self.table.filter(~index.IS_STORED)
-        kept = [slot not in slots for slot in index.tuples(rejected, index.SLOT)]
-        if not all(kept):
-            self.table = pa.concat_tables(
-                [self.table.filter(index.IS_STORED), rejected.filter(kept)]
-            )
-
-    def drop_shard(self, name: str) -> None:
-        self.metadata.shards = [shard for shard in self.metadata.shards if shard.name != name]
-        self.table = self.table.filter(~index.is_in("shard", [name]))
-
-    def untidy_shards(self) -> list[StoredFile]:
-        """Those that hold samples which the index no longer lists."""
-        counts = Counter(tally(self.table["shard"]))
-        return [shard for shard in self.metadata.shards if counts[shard.name] != shard.count]
-
-    def _take_shard(self, shard: StoredFile) -> bool:
-        waiting, final = (self.folder / part / shard.name for part in (WORK_FOLDER, SHARDS_FOLDER))
-        final.parent.mkdir(exist_ok=True)
-        if waiting.exists():
-            publish(waiting, final)
-        if final.exists():  # a killed commit may have moved it already
-            self.metadata.shards.append(shard)
-        return final.exists()
-
-
 class Writer:
     """The right to change a dataset. Writers that name the same `job` work side by side.
 
-    `new` is the description to start from if the folder is not a dataset yet.
+    `new` is the metadata to start from if the folder is not a dataset yet.
     """
 
     def __init__(
@@ -127,7 +47,7 @@ class Writer:
         self._work = folder / WORK_FOLDER
         self._lease = Lease(self._work, "write", job)
         self._next_commit = time.monotonic() + _COMMIT_SECONDS
-        self._known: tuple[StoredFile | None, pa.Table] | None = None
+        self._checked: tuple[object, Index] | None = None
 
     def __enter__(self) -> Self:
         if self._new is not None:
@@ -158,37 +78,34 @@ class Writer:
         """
         with Lease(self._work, "commit", patience=_COMMIT_PATIENCE) as committing:
             if self._new is not None and not is_dataset(self.folder):
-                self._new.fingerprint = index.fingerprint(index.table_of([]), self._new.crop)
-                self._new.save(self.folder)
+                empty = index.fingerprint(index.table_of([]), self._new.crop)
+                replace(self._new, fingerprint=empty, clips_fingerprint=empty).save(self.folder)
             before = read_metadata(self.folder)
-            table = self._read_table(before, rebuilding)
-            rows = index.table_of([]) if table is None else table
+            stored = self._index(before, rebuilding)
             transaction = Transaction(
-                self.folder, copy.deepcopy(before), rows, bool(self._lease.others())
+                self.folder, copy.deepcopy(before), stored, bool(self._lease.others())
             )
             edits_before = copy.deepcopy(transaction.edits)
             receipts = dict(saved_receipts(self.folder))
-            transaction.add(*receipts.values())
-            self._apply_edits(transaction)  # a killed command may have saved them and no more
+            transaction.catch_up(receipts.values())
             if not rebuilding:
-                self._check_for_strays(transaction)
+                _check_for_orphans(transaction)
             yield transaction
             self._lease.check()
             committing.check()
             if transaction.edits != edits_before:
                 transaction.edits.save(self.folder)
-            self._apply_edits(transaction)
-            if (
-                transaction.metadata != before
-                or table is None
-                or not transaction.table.equals(table)
-            ):
-                self._commit(transaction)
-            for name in (METADATA_FILE, EDITS_FILE):
-                checksummed_json.refresh_spare(self.folder / name)
+            self._commit(transaction, before)
+            spares.refresh(self.folder, transaction.metadata)
             for path in receipts:
                 path.unlink()
-            self._delete_unlisted(transaction.metadata, sweep and not transaction.is_shared)
+            unwanted = leftovers.unlisted_files(self.folder, transaction.metadata)
+            if sweep and not transaction.is_shared:
+                unwanted += leftovers.work_files(self.folder)
+            for path in unwanted:
+                with suppress(FileNotFoundError):
+                    path.unlink()
+                    leftovers.replaced_mark(self.folder, path.name).unlink()
 
     def commit(self) -> Transaction:
         """Fold in finished work, and nothing else."""
@@ -201,59 +118,41 @@ class Writer:
             self.commit()
             self._next_commit = started + max(_COMMIT_SECONDS, 10 * (time.monotonic() - started))
 
-    def _read_table(self, metadata: DatasetMetadata, rebuilding: bool) -> pa.Table | None:
-        if self._known is None or self._known[0] != metadata.index:
+    def _index(self, metadata: DatasetMetadata, rebuilding: bool) -> Index:
+        """Its checksum is checked once."""
+        if self._checked is None or self._checked[0] != metadata.index:
             try:
-                self._known = metadata.index, index.Index(self.folder, metadata).read()
+                self._checked = metadata.index, Index(self.folder, metadata)
             except DatasetError:
                 if not rebuilding:
                     raise
-                return None
-        return self._known[1]
+                return Index(self.folder, replace(metadata, index=None))
+        return self._checked[1]
 
-    def _check_for_strays(self, transaction: Transaction) -> None:
-        """A commit deletes unlisted shards, and must not delete the only copy of a clip."""
-        for name, sources in orphan_shards(
-            self.folder, transaction.metadata, transaction.table, transaction.edits
-        ):
-            raise DatasetError(
-                f"{self.folder / SHARDS_FOLDER / name} holds {len(sources)} clips that the dataset "
-                f"does not list. Take them in with `lipdata verify {self.folder} --repair`, "
-                "or move the file away."
-            )
-
-    @staticmethod
-    def _apply_edits(transaction: Transaction) -> None:
-        transaction.metadata.add_labels(transaction.edits.labels.values())
-        transaction.table = transaction.edits.applied_to(transaction.table)
-
-    def _commit(self, transaction: Transaction) -> None:
-        metadata = transaction.metadata
-        metadata.commit += 1
+    def _commit(self, transaction: Transaction, before: DatasetMetadata) -> None:
+        metadata, rows = transaction.metadata, transaction.changed_rows
         metadata.shards.sort(key=lambda shard: shard.name)
-        metadata.fingerprint = index.fingerprint(transaction.table, metadata.crop)
-        metadata.index = index.write_index(self.folder, transaction.table, metadata.commit)
-        metadata.save(self.folder)
-        self._known = metadata.index, transaction.table
+        if rows is not None:
+            for shard in set(metadata.shards) - set(before.shards):
+                final = transaction.shard_path(shard.name)
+                final.parent.mkdir(exist_ok=True)
+                with suppress(FileNotFoundError):  # A killed commit has moved it already.
+                    publish(waiting_path(self.folder, shard.name), final)
+            metadata.clips_fingerprint = index.fingerprint(rows, metadata.crop)
+            metadata.index = write_index(self.folder, rows, metadata.commit + 1)
+        metadata.fingerprint = split_files.fingerprint(self.folder, metadata.clips_fingerprint)
+        if metadata != before:
+            metadata.commit += 1
+            metadata.save(self.folder)
 
-    def _delete_unlisted(self, metadata: DatasetMetadata, leftovers: bool) -> None:
-        listed = {stored.name for stored in [*metadata.shards, metadata.index] if stored}
-        unwanted = [
-            path
-            for path in [*self.folder.iterdir(), *(self.folder / SHARDS_FOLDER).glob("*")]
-            if path.name not in listed
-            and (
-                INDEX_NAME.fullmatch(path.name)
-                or SHARD_NAME.fullmatch(path.name)
-                or path.suffix == PARTIAL_SUFFIX
-            )
-        ]
-        if leftovers:
-            unwanted += [path for path in self._work.iterdir() if path.suffix != lease.SUFFIX]
-        for path in unwanted:
-            with suppress(FileNotFoundError):
-                path.unlink()
-                replaced_mark(self.folder, path.name).unlink()
+
+def _check_for_orphans(transaction: Transaction) -> None:
+    """A commit deletes unlisted shards, and must not delete the only copy of a clip."""
+    for path, sources in leftovers.orphan_shards(transaction):
+        raise DatasetError(
+            f"{path} holds {len(sources)} clips that the dataset does not list. Run `lipdata "
+            f"verify {quoted(transaction.folder)} --repair`, or move the file away."
+        )
 
 
 def check_can_create(folder: Path) -> None:

@@ -1,0 +1,267 @@
+"""Comparing a source with the dataset, and applying the changes that need no cropping."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+import pyarrow.compute as pc
+
+from lipdata.errors import PASSING_REASONS, Reason
+from lipdata.prepare.admission import Admission
+from lipdata.prepare.changes import Change, Kind, describe_span
+from lipdata.prepare.matching import Matching
+from lipdata.prepare.naming import Naming
+from lipdata.prepare.source import Source
+from lipdata.sources import Recording
+from lipdata.store import index
+from lipdata.store.columns import Numbers
+from lipdata.store.samples import Record
+from lipdata.store.spans import overlap_shares, span_of
+from lipdata.store.split_files import frozen_ids
+from lipdata.store.summary import tally
+from lipdata.store.transaction import Transaction
+from lipdata.store.words import Word
+
+_KINDS = {"label": Kind.WORD, "speaker": Kind.SPEAKER, "declared": Kind.SIDE}
+
+
+class Status(IntEnum):
+    """What becomes of an input."""
+
+    KEPT = 0
+    """Its clip is stored already."""
+    NEW = 1
+    RECUT = 2
+    """Its take is known, and has to be cropped anew."""
+    RETRIED = 3
+    """It was rejected for a passing cause."""
+    REJECTED = 4
+    """As it was before."""
+    REMOVED = 5
+    WITHDRAWN = 6
+
+
+TO_CROP = (Status.NEW, Status.RECUT, Status.RETRIED)
+
+
+class Comparison:
+    """Renamed words and people change in the transaction at once, and the takes with `apply`."""
+
+    def __init__(
+        self, transaction: Transaction, source: Source, folder: int, vocabulary: list[Word]
+    ) -> None:
+        self._transaction, self.source, self.folder = transaction, source, folder
+        self._inputs, self._recordings = source.inputs, source.listing.recordings
+        self._naming = Naming(transaction, source, folder)
+        self._naming.adopt_spellings(vocabulary)
+        self._matching = Matching(transaction, source, folder)
+        self.rows = self._matching.pairs
+        """By input, the row of each known take that is not simply unchanged."""
+        self._naming.follow_renames(self.rows)
+        self.changes = self._naming.changes
+        """To stored clips."""
+        self.statuses = np.where(self._matching.is_stored, Status.KEPT, Status.NEW).astype(np.int8)
+        self.statuses[list(self.rows)] = Status.KEPT
+        self._updates: dict[str, Record] = {}
+        self._dropped: list[str] = []
+        self.erased: list[str] = []
+        """Ids of takes that the source now gives to someone who has withdrawn."""
+
+        admission = Admission(transaction, source, folder)
+        self.statuses[admission.removed(self.having(Status.NEW))] = Status.REMOVED
+        self.statuses[admission.withdrawn(self.having(Status.NEW))] = Status.WITHDRAWN
+        self._withdrawn = transaction.withdrawn
+        for position, row in sorted(self.rows.items()):
+            self.statuses[position] = self._compare(position, row)
+        self._drop_unlisted()
+        new = self.having(Status.NEW)
+        self.ids = admission.spare_ids(new, self.orders[new])
+        """By input, the id to use in place of the usual one."""
+
+    def having(self, *statuses: Status) -> Numbers:
+        return np.flatnonzero(np.isin(self.statuses, statuses))
+
+    @cached_property
+    def orders(self) -> Numbers:
+        """The shuffle key of each input that is to be cropped."""
+        orders, wanted = np.zeros(len(self._inputs), np.int64), self.having(*TO_CROP)
+        sources = (self._recordings[n].source for n in wanted)
+        orders[wanted] = np.fromiter(map(index.shuffle_key, sources), np.int64, len(wanted))
+        return orders
+
+    @property
+    def lost(self) -> list[Record]:
+        """The takes that wait to be cropped again, and that the source no longer has."""
+        rows = (row for row in self._matching.unlisted.values() if row["reason"] == Reason.LOST)
+        return [row for row in rows if row["folder"] == self.folder and self.source.covers(row)]
+
+    def reused_names(self) -> list[str]:
+        """Those of new takes' speakers that only other folders have used."""
+        names = {self._recordings[n].speaker for n in self.having(Status.NEW)}
+        names -= {row["speaker"] for row in self.rows.values()}
+        rows = self._transaction.where("speaker", names - {None}, ["speaker", "folder", "shard"])
+        ours = tally(rows.filter(pc.field("folder") == self.folder)["speaker"])
+        return sorted(tally(rows.filter(index.IS_STORED)["speaker"]).keys() - ours.keys())
+
+    def concerns(self) -> list[str]:
+        """The changes that are too large to make unasked."""
+        found = [f"leave no clip of the word {word}" for word in self._naming.emptied_words]
+        for word, count, total in self._leaving(Kind.WORD, "label"):
+            found += [f"leave no clip of the word {word}"] * (count == total)
+        for name, count, total in self._leaving(Kind.SPEAKER, "speaker"):
+            share = "all" if count == total else f"{count} of the {total}"
+            found.append(f"give {share} clips of {name} to someone else")
+        erased = sum(change.kind == Kind.WITHDRAWN for change in self.changes)
+        return found + [f"erase {erased} clips"] * bool(erased)
+
+    def apply(self) -> None:
+        transaction, listing = self._transaction, self.source.listing
+        transaction.erase(self.erased, withdrawn=True)
+        transaction.drop(self._dropped)
+        transaction.update(self._updates)
+        taken = [self._recordings[n] for n in self.having(*TO_CROP)]
+        labels = {found.label for found in taken} | {
+            row.get("label") for row in self._updates.values()
+        }
+        asked = (word.label for word in transaction.metadata.vocabulary if not word.optional)
+        transaction.metadata.add_labels([*asked, *listing.label_order])
+        transaction.metadata.add_labels(sorted(filter(None, labels)))
+        codes = {found.speaker for found in taken} | {
+            row.get("speaker") for row in self._updates.values()
+        }
+        transaction.roster.enrol_all(filter(None, codes))
+        spellings = self._naming.spellings.items()
+        transaction.roster.enrol_all(
+            name
+            for name, code in spellings
+            if transaction.roster.lists(code) and not self._withdrawn.includes(name)
+        )
+
+    def _leaving(self, kind: Kind, column: str) -> Iterator[tuple[str, int, int]]:
+        """Each word or speaker that loses takes, with how many, and how many it has."""
+        counts = Counter(
+            change.old for change in self.changes if change.kind == kind and change.old
+        )
+        rows = self._transaction.where(column, counts, [column, "crc32"])
+        totals = tally(rows.filter(index.IS_TAKE)[column])
+        return ((name, count, totals[name]) for name, count in sorted(counts.items()))
+
+    def _compare(self, position: int, row: Record) -> Status:
+        found = self._recordings[position]
+        is_corrected = row["id"] in self._transaction.edits.speakers
+        if found.speaker and not is_corrected and self._withdrawn.includes(found.speaker):
+            self.erased.append(row["id"])
+            self._note(Kind.WITHDRAWN, found, row)
+            return Status.WITHDRAWN
+        values = self._listed_values(position, row)
+        if differing := {name: value for name, value in values.items() if value != row[name]}:
+            self._updates[row["id"]] = differing
+        if differing.keys() & {"folder", "source"}:
+            self._note(Kind.MOVED, found, row, self._old_path(row), found.source)
+        for column in filter(differing.__contains__, _KINDS):
+            self._note(_KINDS[column], found, row, row[column], values[column])
+        if "extra" in differing:
+            self._note(Kind.COLUMNS, found, row)
+        status = self._status(position, row)
+        row.update(differing)
+        return status
+
+    def _listed_values(self, position: int, row: Record) -> Record:
+        """What the source says of a take. What it leaves open, or `relabel` has set, stays."""
+        found, listing, edits = (
+            self._recordings[position],
+            self.source.listing,
+            self._transaction.edits,
+        )
+        values: Record = {
+            "folder": self.folder,
+            "source": found.source,
+            "manifest": listing.manifest,
+        }
+        if self._inputs.exists[position]:
+            values |= self._inputs.state(position)._asdict()
+        for column, corrected in (("label", edits.labels), ("speaker", edits.speakers)):
+            name = getattr(found, column)
+            if name and row["id"] not in corrected:
+                values[column] = name
+            elif name and name != row[column] and found.source != row["source"]:
+                self._note(Kind.OVERRULED, found, row, row[column], name)
+        if self._declares_sides:
+            values["declared"] = found.split
+        if (listing.manifest or found.extra) and (found.extra or {}) != dict(row["extra"] or ()):
+            values["extra"] = list((found.extra or {}).items())
+        return values
+
+    def _status(self, position: int, row: Record) -> Status:
+        found = self._recordings[position]
+        if found.problem:
+            is_same = (row["reason"], row["detail"]) == (found.problem.reason, found.problem.detail)
+            if index.is_take(row) or is_same:
+                return Status.KEPT if row["shard"] else Status.REJECTED
+            return Status.RETRIED
+        if not row["shard"]:
+            if row["reason"] == Reason.LOST or row["retry"]:
+                return Status.RECUT
+            is_open = row["reason"] in PASSING_REASONS or not row["content"]
+            return Status.RETRIED if is_open else Status.REJECTED
+        old, new = (row["start"], row["end"]), (found.start, found.end)
+        if old != new:
+            kind = Kind.FROZEN if row["id"] in self._frozen else Kind.RETIMED
+            self._note(kind, found, row, describe_span(*old), describe_span(*new))
+        is_due = old != new or (row["retry"] and self._inputs.exists[position])
+        return Status.RECUT if is_due and row["id"] not in self._frozen else Status.KEPT
+
+    def _drop_unlisted(self) -> None:
+        """Rejections of what the source no longer lists, and second clips of one take."""
+        unlisted = self._matching.unlisted
+        rows = [row for row in unlisted.values() if row["folder"] == self.folder]
+        self._dropped += [
+            row["id"] for row in rows if not index.is_take(row) and self.source.covers(row)
+        ]
+        takes = [row for row in rows if index.is_take(row) and row["id"] not in self._frozen]
+        contents = {row["content"] for row in takes}
+        alike = self._transaction.where(
+            "content", contents, ("id", "shard", "content", *index.SLOT)
+        )
+        slots = {row["id"]: self._recordings[n].slot for n, row in self.rows.items()}
+        listed = defaultdict(list)
+        for row in alike.filter(index.IS_STORED).to_pylist():
+            if row["id"] in slots or (row["folder"] == self.folder and row["id"] not in unlisted):
+                source, *span = slots.get(row["id"]) or (row["source"], row["start"], row["end"])
+                listed[row["content"]].append((source, span_of(*span)))
+        for row in takes:
+            others = listed[row["content"]]
+            if not self._matching.is_gone(row):  # A copy that is still there stays a clip.
+                others = [other for other in others if other[0] == row["source"]]
+            spans = [span for _, span in others]
+            of_shorter, of_both = overlap_shares(span_of(row["start"], row["end"]), spans)
+            is_same = (of_shorter if self.source.covers(row) else of_both) > 0.5
+            if is_same.any():
+                self._dropped.append(row["id"])
+                new = others[int(is_same.argmax())][0]
+                self.changes.append(Change(Kind.SUPERSEDED, row["source"], row["id"], new=new))
+
+    def _note(
+        self,
+        kind: Kind,
+        found: Recording,
+        row: Record,
+        old: str | None = None,
+        new: str | None = None,
+    ) -> None:
+        if index.is_take(row):
+            self.changes.append(Change(kind, found.source, row["id"], old, new))
+
+    def _old_path(self, row: Record) -> str:
+        folder = self._transaction.metadata.folders[row["folder"]]
+        return row["source"] if row["folder"] == self.folder else f"{folder.path}/{row['source']}"
+
+    @cached_property
+    def _declares_sides(self) -> bool:
+        return any(found.split for found in self._recordings)
+
+    @cached_property
+    def _frozen(self) -> set[str]:
+        return frozen_ids(self._transaction.folder)

@@ -1,0 +1,80 @@
+"""`--landmarks-from`: a twin holds its original's takes at another crop size, and follows it."""
+
+import copy
+from dataclasses import replace
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lipdata.disk.filenames import printable
+from lipdata.errors import DatasetError, Reason
+from lipdata.settings import CropSettings
+from lipdata.speakers.roster import Roster
+from lipdata.speakers.withdrawals import Withdrawn
+from lipdata.store import index
+from lipdata.store.dataset import read_snapshot
+from lipdata.store.metadata import read_metadata
+from lipdata.store.transaction import Transaction
+
+
+def check_reusable(original: Path, crop: CropSettings) -> None:
+    tracked = replace(read_metadata(original).crop, size=crop.size, margin=crop.margin)
+    if changed := tracked.differences(crop):
+        raise DatasetError(f"Only size and margin may differ from {original}, whose {changed}.")
+
+
+def follow_original(twin: Transaction, folder: Path) -> None:
+    """Take over the original's folders, people, edits and takes. Its corrections win."""
+    original = Transaction(folder, *read_snapshot(folder, index.SCHEMA.names))
+    original.catch_up([])
+    ours, theirs = twin.metadata, original.metadata
+    if any(one.key != other.key for one, other in zip(ours.folders, theirs.folders, strict=False)):
+        raise DatasetError(f"{twin.folder} has other sources than {folder}. Name a new dataset.")
+    ours.folders += theirs.folders[len(ours.folders) :]
+    ours.twin_of = printable(str(folder.resolve()))
+    ours.spellings |= theirs.spellings
+    if not ours.shards:
+        ours.add_labels(theirs.labels)
+    original.edits.adopt(twin.edits)
+    twin.edits = original.edits
+    _follow_people(twin, original)
+    _await_takes(twin, original)
+    twin.apply_edits()
+    gone = list(filter(twin.withdrawn.includes, twin.distinct("speaker")))
+    twin.erase(twin.where("speaker", gone, ["id"])[0].to_pylist(), withdrawn=True)
+    twin.enrol_speakers()
+
+
+def _follow_people(twin: Transaction, original: Transaction) -> None:
+    roster = twin.roster
+    left = Withdrawn([one for one in twin.edits.withdrawals if not one.admitted_as], Roster([]))
+    people = [copy.deepcopy(found) for found in original.roster if not left.includes(found.code)]
+    known = [found for found in roster if any(map(original.roster.find, found.spellings))]
+    roster.drop(known + [found for found in roster if left.includes(found.code)])
+    for person in people:
+        roster.add(person)
+    for own in known:
+        for person in filter(None, map(roster.find, own.spellings)):
+            for name in own.spellings:
+                if not roster.find(name):
+                    roster.add_alias(person, name)
+
+
+def _await_takes(twin: Transaction, original: Transaction) -> None:
+    """Each is listed as `lost` until it is cropped, so that none is left out unnoticed."""
+    theirs, ours = original.read(), twin.read(["id", "crc32", *index.CONTENT_COLUMNS])
+    theirs, ours = (rows.filter(index.IS_TAKE) for rows in (theirs, ours))
+    waiting = theirs.filter(pc.invert(pc.is_in(theirs["id"], ours["id"])))
+    if not len(waiting := waiting.filter(~index.is_in("id", twin.edits.removed))):
+        return
+    # The twin met these first, under other names. The splits know them by the original's ids.
+    alike = ours.filter(index.matching(ours, waiting.select(index.CONTENT_COLUMNS)))
+    twin.drop(alike.filter(pc.invert(pc.is_in(alike["id"], theirs["id"])))["id"].to_pylist())
+    detail = "The original holds it, but its video was not found. Run `lipdata prepare` on that."
+    for name, value in {"shard": None, "reason": Reason.LOST.value, "detail": detail}.items():
+        column = pa.repeat(pa.scalar(value, pa.string()), len(waiting))
+        waiting = waiting.set_column(index.SCHEMA.get_field_index(name), name, column)
+    twin.add_rows(waiting)
+    labels = set(waiting["label"].unique().to_pylist())
+    twin.metadata.add_labels(label for label in original.metadata.labels if label in labels)

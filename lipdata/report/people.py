@@ -1,0 +1,44 @@
+"""How the roster's attributes, such as sex or dialect, are spread over the sides."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from lipdata.speakers.attributes import UNKNOWN, attribute_groups
+from lipdata.speakers.names import natural_order
+from lipdata.speakers.roster import Roster
+from lipdata.store.index import tuples
+
+MAX_GROUPS = 12
+"""A column with more values, such as a telephone number, describes individuals and is left out."""
+
+
+@dataclass(frozen=True)
+class Share:
+    speakers: int
+    clips: int
+
+
+Spread = dict[str, dict[str | None, Share]]
+"""By value, and then by side. The side None stands for the whole dataset."""
+
+
+def spread_attributes(roster: Roster, table: pa.Table) -> dict[str, Spread]:
+    """By attribute."""
+    rows = tuples(table, ("speaker", "split"))
+    clips = Counter((roster.code(name), side) for name, side in rows if name)
+    spreads = {}
+    for name in roster.attribute_names():
+        groups = attribute_groups(roster, name)
+        cells: defaultdict[str, defaultdict[str | None, Counter[str]]]
+        cells = defaultdict(lambda: defaultdict(Counter))
+        for (code, side), count in clips.items():
+            for place in {side, None}:
+                cells[groups[code]][place][code] += count
+        if len(cells) <= MAX_GROUPS and (len(cells) < len(roster) or len(roster) < 4):
+            spreads[name] = {
+                value: {side: Share(len(own), own.total()) for side, own in cells[value].items()}
+                for value in sorted(cells, key=lambda text: (text == UNKNOWN, natural_order(text)))
+            }
+    return spreads
