@@ -212,6 +212,7 @@ def info(dataset: Path, rejected: bool, flagged: bool, as_json: bool) -> None:
         + f" ({summary.split_name})" * bool(summary.split_name),
         f"Flagged     {summary.flagged}" + f": {counts(summary.flags)}" * bool(summary.flags),
         f"Rejected    {summary.rejected}" + f": {counts(summary.reasons)}" * bool(summary.reasons),
+        f"Set aside   {summary.set_aside}" * bool(summary.set_aside),
         f"Fingerprint {summary.fingerprint}",
         "Incomplete:" * bool(summary.problems),
         *listed([str(problem) for problem in summary.problems]),

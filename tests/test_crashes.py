@@ -80,7 +80,7 @@ def command(request, prepare, videos, tmp_path, monkeypatch):
     crops = {video.name + video.parent.name: crop_of(video) for video in videos.rglob("*.mp4")}
     monkeypatch.setattr(
         "lipdata.prepare.worker._Source._crop",
-        lambda _, recording, __: crops[Path(recording.path).name + recording.label],
+        lambda _, item, __: crops[Path(item.recording.path).name + item.recording.label],
     )
     monkeypatch.setattr("lipdata.store.receipts.SHARD_BYTES", 40_000)
     monkeypatch.setattr("lipdata.store.writer._COMMIT_SECONDS", 0)

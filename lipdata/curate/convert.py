@@ -70,7 +70,7 @@ def merge(
     `speaker_prefixes` has one for each dataset, or for each after the first.
     """
     opened = [Dataset(path, split_name) for path in datasets]
-    joined = join(opened, speaker_prefixes, same_speakers)
+    joined = join([data.with_set_aside() for data in opened], speaker_prefixes, same_speakers)
     inputs, output = joined.inputs, Path(output)
     new = _describe(joined, storage or Storage(), shard_clips)
     if is_dataset(output) and read_metadata(output).copy_of != new.copy_of:

@@ -26,31 +26,42 @@ def relabel(
     """
     if label is None and speaker is None:
         raise LipdataError("Say what to change with --to-label or --to-speaker.")
-    if label is not None and not tidy(label):
-        raise LipdataError("A label cannot be empty. To take clips out, use `lipdata remove`.")
     name = tidy(speaker or "")
     with Writer(Path(dataset)) as writer:
         with writer.transaction() as transaction:
             request = selection.digest("relabel", label, speaker)
             rows = selection.rows_to_change(transaction, request)
-            if name and transaction.withdrawn.includes(name):
-                raise DatasetError(
-                    f"{name} has withdrawn. Erase those clips with `lipdata remove`, or first run "
-                    f"`lipdata speakers {quoted(dataset)} --admit {quoted(name)}`."
-                )
             ids = rows["id"].to_pylist()
             if label is not None:
-                transaction.correct("label", ids, _spelling(tidy(label), transaction.metadata))
+                transaction.correct("label", ids, spelling_of(label, transaction.metadata))
             if name and selection.is_whole_speakers:
                 _join(transaction, selection, name)
             elif speaker is not None:
-                code = transaction.roster.enrol(name).code if name else None
-                transaction.correct("speaker", ids, code)
+                transaction.correct("speaker", ids, speaker_code(name, transaction))
         finish(writer)
     return len(rows.filter(index.IS_STORED))
 
 
-def _spelling(label: str, metadata: DatasetMetadata) -> str:
+def speaker_code(name: str, transaction: Transaction) -> str | None:
+    """Of a typed name, which joins the roster if it is new. None for an empty one."""
+    if not (name := tidy(name)):
+        return None
+    _check_not_withdrawn(name, transaction)
+    return transaction.roster.enrol(name).code
+
+
+def _check_not_withdrawn(name: str, transaction: Transaction) -> None:
+    if transaction.withdrawn.includes(name):
+        raise DatasetError(
+            f"{name} has withdrawn. Erase those clips with `lipdata remove`, or first run "
+            f"`lipdata speakers {quoted(transaction.folder)} --admit {quoted(name)}`."
+        )
+
+
+def spelling_of(label: str, metadata: DatasetMetadata) -> str:
+    """A typed word as the dataset spells it."""
+    if not (label := tidy(label)):
+        raise LipdataError("A label cannot be empty. To take clips out, use `lipdata remove`.")
     label = metadata.spellings.get(label, label)
     if metadata.vocabulary:
         return resolve([label], metadata.vocabulary)[label]
@@ -58,6 +69,7 @@ def _spelling(label: str, metadata: DatasetMetadata) -> str:
 
 
 def _join(transaction: Transaction, selection: Selection, name: str) -> None:
+    _check_not_withdrawn(name, transaction)
     roster = transaction.roster
     people, target = selection.people(roster), roster.find(name)
     if target and target not in people and name in target.aliases:

@@ -46,6 +46,9 @@ class Input:
             speakers={
                 clip: name and self.speakers.get(name, name) for clip, name in own.speakers.items()
             },
+            reviews=own.reviews
+            if not self.prefix
+            else {key: replace(one, history=[]) for key, one in own.reviews.items()},
             withdrawals=_withdrawals(self.data, self.prefix),
         )
 

@@ -21,6 +21,8 @@ class Item:
     """Of a take that the dataset knows. A new one's follows from its content, path and span."""
     order: int | None = None
     """A known take's place in the index, which it keeps under another name."""
+    span: list[float] | None = None
+    """Where a reviewer has put the word, whatever the source says."""
     replaces: bool = False
     """The take has a clip, which this one replaces."""
 

@@ -97,6 +97,10 @@ class Comparison:
         rows = (row for row in self._matching.unlisted.values() if row["reason"] == Reason.LOST)
         return [row for row in rows if row["folder"] == self.folder and self.source.covers(row)]
 
+    def reviewed_span(self, clip_id: str) -> list[float] | None:
+        review = self._transaction.edits.reviews.get(clip_id)
+        return review.span if review else None
+
     def reused_names(self) -> list[str]:
         """Those of new takes' speakers that only other folders have used."""
         names = {self._recordings[n].speaker for n in self.having(Status.NEW)}

@@ -1,50 +1,13 @@
 """The files behind a listing: their sizes and dates, and their checksums where those are needed."""
 
-import os
-import stat
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from lipdata.disk.filenames import content_files
-from lipdata.disk.files import sha256
+from lipdata.disk.checksums import FileState, checksum, file_state
 from lipdata.sources import Recording
-
-
-class FileState(NamedTuple):
-    """What tells cheaply that a file is unchanged. Both are zero if it cannot be read."""
-
-    size: int
-    modified: int
-
-
-def file_state(path: str | Path) -> FileState:
-    try:
-        status = os.stat(path)
-        if not stat.S_ISDIR(status.st_mode):
-            return FileState(status.st_size, status.st_mtime_ns)
-        frames = [frame.stat() for frame in content_files(Path(path))]
-    except OSError:
-        return FileState(0, 0)
-    latest = max(each.st_mtime_ns for each in [status, *frames])
-    return FileState(sum(frame.st_size for frame in frames), latest)
-
-
-def read_checksum(path: Path) -> str:
-    if not (path.is_file() or path.is_dir()):  # Reading a named pipe would never end.
-        raise FileNotFoundError(path)
-    return sha256(*content_files(path))
-
-
-def checksum(path: Path) -> str | None:
-    """None if it cannot be read. A worker then meets the same error, and explains it."""
-    try:
-        return read_checksum(path)
-    except OSError:
-        return None
 
 
 class Inputs:

@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 
 from lipdata.arrays import Mask
 from lipdata.prepare import unchanged
-from lipdata.prepare.inputs import checksum, file_state
 from lipdata.prepare.source import Source
 from lipdata.progress import progress_bar
 from lipdata.store import index
 from lipdata.store.samples import Record
+from lipdata.store.source_files import holds
 from lipdata.store.spans import overlap_shares, span_of
 from lipdata.store.transaction import Transaction
 
@@ -31,7 +31,6 @@ class Matching:
         self._places = [Path(found.path) for found in transaction.metadata.folders]
         self._source, self._inputs, self._folder = source, source.inputs, folder
         self._recordings = source.listing.recordings
-        self._gone: dict[str, bool] = {}
         self.pairs: dict[int, Record] = {}
         """The row of each input that is known, and is not simply unchanged."""
         self.is_stored, is_row_unchanged = unchanged.find_unchanged(transaction, source, folder)
@@ -44,14 +43,7 @@ class Matching:
 
     def is_gone(self, row: Record) -> bool:
         """Whether the row's file is no longer where it was."""
-        if row["id"] not in self._gone:
-            path = self._path(row)
-            state = file_state(path)
-            is_gone = not any(state) or row["size"] not in (None, state.size)
-            if not is_gone and state != (row["size"], row["modified"]):
-                is_gone = checksum(path) != row["content"]
-            self._gone[row["id"]] = is_gone
-        return self._gone[row["id"]]
+        return not holds(self._path(row), row)
 
     def _candidates(self, transaction: Transaction, is_unchanged: Mask) -> Iterator[Record]:
         if is_unchanged.all():

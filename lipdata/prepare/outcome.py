@@ -132,7 +132,7 @@ def outcome_of(comparison: Comparison, share: Numbers, after: Transaction) -> Ou
         flags=tally(pc.list_flatten(new["flags"])),
         reasons=dict(Counter(rejection.reason for rejection in rejections).most_common()),
         rejections=sorted(rejections, key=lambda rejection: rejection.source),
-        clips=sum(len(part) - part[0].null_count for part in after.batches(["shard"])),
+        clips=sum(len(part.filter(index.IS_IN_USE)) for part in after.batches(["shard", "review"])),
     )
 
 

@@ -57,7 +57,13 @@ def _item(comparison: Comparison, position: int) -> Item:
     if row is None or not row["content"]:
         return Item(found, comparison.ids.get(position))
     named = replace(found, label=row["label"], speaker=row["speaker"], split=row["declared"])
-    return Item(named, row["id"], row["order"], replaces=bool(row["shard"]))
+    return Item(
+        named,
+        row["id"],
+        row["order"],
+        comparison.reviewed_span(row["id"]),
+        replaces=bool(row["shard"]),
+    )
 
 
 def cut_into_chunks(jobs: list[VideoJob], config: WorkerConfig, workers: int) -> Iterator[Chunk]:

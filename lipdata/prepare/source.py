@@ -10,8 +10,9 @@ from typing import Any
 
 import pyarrow.compute as pc
 
+from lipdata.disk.checksums import checksum, file_state
 from lipdata.disk.filenames import printable
-from lipdata.prepare.inputs import Inputs, checksum, file_state
+from lipdata.prepare.inputs import Inputs
 from lipdata.sources import Listing, Recording, SourceOptions, list_source
 from lipdata.sources.manifest import relative_source
 from lipdata.store import index

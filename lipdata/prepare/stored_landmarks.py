@@ -14,7 +14,7 @@ class StoredLandmarks:
         from lipdata.store.index import CONTENT_COLUMNS, tuples
         from lipdata.store.split_files import DECLARED
 
-        self._data = Dataset(dataset, DECLARED, warn=False)
+        self._data = Dataset(dataset, DECLARED, warn=False).with_set_aside()
         rows = tuples(self._data.table(*CONTENT_COLUMNS), CONTENT_COLUMNS)
         self._positions = {row: position for position, row in enumerate(rows)}
 

@@ -36,10 +36,13 @@ def follow_original(twin: Transaction, folder: Path) -> None:
     ours.spellings |= theirs.spellings
     if not ours.shards:
         ours.add_labels(theirs.labels)
+    spans = {key: review.span for key, review in twin.edits.reviews.items()}
+    moved = [key for key, review in original.edits.reviews.items() if review.span != spans.get(key)]
     original.edits.adopt(twin.edits)
     twin.edits = original.edits
     _follow_people(twin, original)
     _await_takes(twin, original)
+    twin.update({key: {"retry": True} for key in moved})
     twin.apply_edits()
     gone = list(filter(twin.withdrawn.includes, twin.distinct("speaker")))
     twin.erase(twin.where("speaker", gone, ["id"])[0].to_pylist(), withdrawn=True)

@@ -6,10 +6,10 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from lipdata.clip import Clip, Crop
+from lipdata.disk.checksums import read_checksum
 from lipdata.disk.filenames import printable
 from lipdata.errors import BackendError, ClipError, DatasetError
 from lipdata.prepare.chunk import Chunk, Item, Progress, VideoJob, WorkerConfig
-from lipdata.prepare.inputs import read_checksum
 from lipdata.prepare.stored_landmarks import stored_landmarks
 from lipdata.roi.cropper import Cropper
 from lipdata.roi.window import Timing
@@ -75,7 +75,7 @@ class _Source:
             content = self._content = self._content or read_checksum(self._path)
             own_id = item.id or self._id(recording, content)
             clip = self._clip(
-                recording, own_id, self._crop(recording, self._earlier(recording, content))
+                recording, own_id, self._crop(item, self._earlier(recording, content))
             )
             sample = Sample.of(clip, Origin(self._config.folder, content))
         except (BackendError, DatasetError):
@@ -100,13 +100,15 @@ class _Source:
         video = open_video(self._path, conventions.image_fps, conventions.first_image)
         return self._cleanup.enter_context(video)
 
-    def _crop(self, recording: Recording, earlier: Crop | None) -> Crop:
-        config = self._config
+    def _crop(self, item: Item, earlier: Crop | None) -> Crop:
+        config, recording = self._config, item.recording
         cropper = _cropper(config.metadata.crop)
         if earlier:
             return cropper.recrop(self._video, earlier)
         duration = word_duration(self._path) if config.conventions.word_durations else None
-        timing = Timing(recording.start, recording.end, duration)
+        timing = (
+            Timing(*item.span) if item.span else Timing(recording.start, recording.end, duration)
+        )
         crop = cropper.crop(self._video, timing, config.conventions.lrw_box)
         return replace(crop, word_duration=duration)
 

@@ -1,10 +1,9 @@
 """A clip's landmarks and crop on one frame of its source, where that is still at hand."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -12,15 +11,13 @@ import numpy as np
 
 from lipdata.arrays import Floats
 from lipdata.clip import Clip
-from lipdata.disk.filenames import content_files
-from lipdata.disk.files import sha256
 from lipdata.errors import LipdataError
 from lipdata.faces.geometry import NEUTRAL_SIDE, Box
 from lipdata.report.sprites import picture_uri
 from lipdata.roi.alignment import place_on_mouth
 from lipdata.settings import CropSettings
 from lipdata.store.dataset import Dataset
-from lipdata.store.samples import Record
+from lipdata.store.source_files import SOURCE_COLUMNS, find_source
 from lipdata.video import Picture, Region, open_video
 
 _SIDE = 280
@@ -52,26 +49,16 @@ def source_frames(
 def _found(
     data: Dataset, positions: Sequence[int], folders: Sequence[Path]
 ) -> Iterator[tuple[int, SourceFrame]]:
-    rows = data.take(positions).table("folder", "source", "content", "size", "modified")
+    rows = data.take(positions).table(*SOURCE_COLUMNS)
     deadline = time.monotonic() + _SECONDS
-    digest = cache(lambda path: sha256(*content_files(path)))
-
-    def is_source(path: Path, row: Record) -> bool:
-        if path.is_file() and row["size"] is not None:
-            state = path.stat()
-            if state.st_size != row["size"] or state.st_mtime_ns == row["modified"]:
-                return state.st_size == row["size"]
-        return (path.is_file() or path.is_dir()) and digest(path) == row["content"]
 
     for position, row in zip(positions, rows.to_pylist(), strict=True):
         if time.monotonic() > deadline:
             return
-        hint = Path(data.metadata.folders[row["folder"]].path)
-        paths: Iterable[Path] = (folder / row["source"] for folder in (*folders, hint))
         with suppress(OSError, LipdataError):  # the page says how many frames it could show
             clip = data[position]
             if np.isfinite(clip.landmarks).all() and (
-                path := next((path for path in paths if is_source(path, row)), None)
+                path := find_source(data.metadata, row, folders)
             ):
                 yield position, _draw(path, clip, data.crop)
 

@@ -34,7 +34,8 @@ from lipdata.store.index import (
     tuples,
 )
 from lipdata.store.index_file import Index
-from lipdata.store.metadata import DatasetMetadata, read_metadata, shard_folder
+from lipdata.store.metadata import DatasetMetadata, read_metadata, shard_folder, shard_place
+from lipdata.store.reviews import SET_ASIDE
 from lipdata.store.samples import PARTS, DamagedSampleError, Record, Sample, footprint, unpack
 from lipdata.store.shards import Extent
 from lipdata.store.split_files import DECLARED, SplitChoice, openable_names
@@ -84,7 +85,10 @@ class Dataset(Sequence[Clip]):
             raise DatasetError(
                 f"The index of {self.path} names shards that are not the dataset's. {self._repair}"
             )
-        self._rows = np.flatnonzero(codes != len(shards) - 1)
+        self._stored = codes != len(shards) - 1
+        codes, verdicts = self._columns.texts("review")
+        is_aside = np.array([verdict == SET_ASIDE for verdict in verdicts])[codes]
+        self._rows = np.flatnonzero(self._stored & ~is_aside)
         self._shard_folder = str(shard_folder(self.path, self.metadata))
         self._successor: tuple[Dataset, Numbers] | None = None
         if warn and (problems := self.problems):
@@ -115,10 +119,7 @@ class Dataset(Sequence[Clip]):
         """What is incomplete or left over. `lipdata.verify` also reads the shards."""
         found = [*unfinished_work(self.path, self.metadata), *missing_split(self.path)]
         found += left_over(self.path, self.metadata)
-        codes, shards = self._columns.texts("shard")
-        is_erasing = np.count_nonzero(codes != len(shards) - 1) != sum(
-            s.count for s in self.metadata.shards
-        )
+        is_erasing = self._stored.sum() != sum(shard.count for shard in self.metadata.shards)
         if is_erasing or (self.metadata.version > 1 and self._columns.corrections):
             detail = f"Some still hold erased or outdated clips. {self._repair}"
             found.append(Problem("stale_shard", self.metadata.shard_folder, detail))
@@ -137,6 +138,12 @@ class Dataset(Sequence[Clip]):
         part._rows = self._rows[np.asarray(positions, np.intp)]
         return part
 
+    def with_set_aside(self) -> "Dataset":
+        """All of the dataset's clips, and also those whose side is `set_aside`."""
+        whole = copy.copy(self)
+        whole._rows = np.flatnonzero(self._stored)
+        return whole
+
     def using(self, split_name: str | None) -> "Dataset":
         """The same clips under another of `split_names`. None is the dataset's current split."""
         other = copy.copy(self)
@@ -151,7 +158,8 @@ class Dataset(Sequence[Clip]):
     def split_name(self) -> str | None:
         """The split in use; None if none was made and the source declared none."""
         name = self.split_choice.name
-        return None if name == DECLARED and self._columns.texts("split")[1] == [None] else name
+        is_blank = name == DECLARED and {*self._columns.texts("split")[1]} <= {None, SET_ASIDE}
+        return None if is_blank else name
 
     @property
     def split_names(self) -> list[str]:
@@ -246,7 +254,7 @@ class Dataset(Sequence[Clip]):
         return f"Run `lipdata verify {quoted(self.path)} --repair`."
 
     def _read(self, row: int, decode: Callable[["Dataset", FileIO, int], _Decoded]) -> _Decoded:
-        path = os.path.join(self._shard_folder, self._columns.text("shard", row) or "")
+        path = os.path.join(self._shard_folder, shard_place(self._columns.text("shard", row) or ""))
         try:
             with FileIO(path) as file:
                 return decode(self, file, row)
@@ -265,7 +273,7 @@ class Dataset(Sequence[Clip]):
     def _after_rewriting(self, row: int) -> "tuple[Dataset, int] | None":
         """Where a later commit has put the same pixels. None if there has been no such commit."""
         if self._successor is None:
-            later = Dataset(self.path, DECLARED, warn=False)
+            later = Dataset(self.path, DECLARED, warn=False).with_set_aside()
             if (later.metadata.commit, later._shard_folder) == (
                 self.metadata.commit,
                 self._shard_folder,

@@ -1,10 +1,11 @@
 """`edits.json`: what users decided, which overrules the sources and outlives a lost index."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from lipdata.speakers.withdrawals import Withdrawal
 from lipdata.store import checksummed_json
+from lipdata.store.reviews import Review
 from lipdata.store.tombstones import Tombstone
 
 EDITS_FILE = "edits.json"
@@ -19,6 +20,8 @@ class Edits:
     requests: list[str] = field(default_factory=list)
     """A digest of each command that removes a name, so that a repeat is not taken for a slip."""
     withdrawals: list[Withdrawal] = field(default_factory=list)
+    reviews: dict[str, Review] = field(default_factory=dict)
+    """By clip id."""
     format1_speakers: list[str] = field(default_factory=list)
     """The ids in `speakers` from format 1, which kept no alias when a whole speaker was renamed."""
 
@@ -29,13 +32,17 @@ class Edits:
         version, content = checksummed_json.read(dataset / EDITS_FILE)
         content["removed"] = {key: Tombstone(*kept) for key, kept in content["removed"].items()}
         content["withdrawals"] = [Withdrawal(**kept) for kept in content.get("withdrawals", ())]
+        content["reviews"] = {
+            key: Review(**kept) for key, kept in content.get("reviews", {}).items()
+        }
         if version == 1:
             content["format1_speakers"] = list(content["speakers"])
         return cls(**content)
 
     def save(self, dataset: Path) -> None:
-        withdrawals = list(map(asdict, self.withdrawals))
-        checksummed_json.write(dataset / EDITS_FILE, vars(self) | {"withdrawals": withdrawals})
+        reviews = {key: vars(review) for key, review in self.reviews.items()}
+        nested = {"withdrawals": list(map(vars, self.withdrawals)), "reviews": reviews}
+        checksummed_json.write(dataset / EDITS_FILE, vars(self) | nested)
 
     def remove(self, tombstones: dict[str, Tombstone]) -> None:
         # A take of the same video that was removed earlier, as badly cut, is that person's too.
@@ -50,6 +57,7 @@ class Edits:
         self.removed = other.removed | self.removed
         self.labels = other.labels | self.labels
         self.speakers = other.speakers | self.speakers
+        self.reviews = other.reviews | self.reviews
         own = [(found.prefix, found.digests) for found in self.withdrawals]
         self.withdrawals += [
             one for one in other.withdrawals if (one.prefix, one.digests) not in own
@@ -58,3 +66,4 @@ class Edits:
         for clip_id in self.removed:
             self.labels.pop(clip_id, None)
             self.speakers.pop(clip_id, None)
+            self.reviews.pop(clip_id, None)

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from lipdata.clip import Rejection
 from lipdata.roi.flags import CHECKS
 from lipdata.settings import EXTERNAL, CropSettings
+from lipdata.store.reviews import SET_ASIDE
 from lipdata.store.samples import Record
 from lipdata.store.shards import LOCATION_COLUMNS
 
@@ -36,6 +37,7 @@ SCHEMA = pa.schema(
         "size": pa.int64(),
         "modified": pa.int64(),
         "order": pa.uint32(),
+        "review": pa.string(),
         "stale": pa.bool_(),
         "retry": pa.bool_(),
         "reason": pa.string(),
@@ -61,12 +63,13 @@ CONTENT_COLUMNS = ("content", "start", "end")
 """The columns that say which video a clip shows. Copies share them, whatever they are called."""
 CORRECTABLE = ("folder", "source", "label", "speaker", "declared", "extra")
 """The columns that may change after a clip is stored. Its row is `stale` until its shard agrees."""
-INDEX_ONLY = ("manifest", "size", "modified", "order", "retry")
+INDEX_ONLY = ("manifest", "size", "modified", "order", "retry", "review")
 """The columns that shards do not hold, since they differ between copies of one folder."""
 REJECTION = tuple(field.name for field in fields(Rejection))
-FINGERPRINTED = ("shard", "crc32", "length", "label", "speaker", "declared")
+FINGERPRINTED = ("shard", "review", "crc32", "length", "label", "speaker", "declared")
 
 IS_STORED = pc.field("shard").is_valid()
+IS_IN_USE = IS_STORED & ~pc.field("review").isin([SET_ASIDE])
 IS_TAKE = pc.field("crc32").is_valid()
 
 
@@ -150,8 +153,8 @@ def updated(table: pa.Table, column: str, by_id: Mapping[str, object]) -> pa.Tab
 
 def fingerprint(table: pa.Table, crop: CropSettings) -> str:
     """Of the pixels, labels, speakers and splits, whatever their format, order or file names."""
-    clips = table.select(FINGERPRINTED).filter(IS_STORED)
-    texts = lines(clips.drop_columns("shard")).sort()
+    clips = table.select(FINGERPRINTED).filter(IS_IN_USE)
+    texts = lines(clips.drop_columns(["shard", "review"])).sort()
     if crop.landmarker == EXTERNAL:  # Exporting to npz and importing it keeps the fingerprint.
         crop = replace(crop, landmarker=CropSettings.landmarker)
     digest = hashlib.sha256(json.dumps(asdict(crop), sort_keys=True).encode())

@@ -1,6 +1,7 @@
 """Files that lie in a dataset's folder and are no part of it, as after `rsync` or a kill."""
 
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 from lipdata.disk.files import PARTIAL_SUFFIX
@@ -12,7 +13,9 @@ from lipdata.store.metadata import (
     WORK_FOLDER,
     DatasetMetadata,
     shard_folder,
+    shard_place,
 )
+from lipdata.store.reviews import SET_ASIDE
 from lipdata.store.shards import SUFFIXES, intact_samples
 from lipdata.store.split_files import SPLITS_FOLDER
 from lipdata.store.transaction import Transaction
@@ -26,8 +29,9 @@ def replaced_mark(folder: Path, shard: str) -> Path:
 def unlisted_shards(folder: Path, metadata: DatasetMetadata) -> list[Path]:
     """Whatever a stock reader would take for a shard, under any name."""
     own = shard_folder(folder, metadata)
-    found = {path for name in SHARD_FOLDERS for path in (folder / name).glob("[!.]*")}
-    unlisted = found - {own / shard.name for shard in metadata.shards}
+    places = product(SHARD_FOLDERS, ("", SET_ASIDE))
+    found = {path for place in places for path in folder.joinpath(*place).glob("[!.]*")}
+    unlisted = found - {own / shard_place(shard.name) for shard in metadata.shards}
     return sorted(path for path in unlisted if path.suffix in SUFFIXES.values())
 
 

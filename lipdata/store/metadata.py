@@ -10,6 +10,7 @@ from lipdata.errors import DatasetError, LipdataError
 from lipdata.settings import FORMATS, CropSettings
 from lipdata.speakers.roster import Person
 from lipdata.store import checksummed_json
+from lipdata.store.reviews import SET_ASIDE
 from lipdata.store.tombstones import content_digest
 from lipdata.store.words import Word
 
@@ -118,7 +119,12 @@ def shard_folder(dataset: Path, metadata: DatasetMetadata) -> Path:
 
 
 def shard_path(dataset: Path, metadata: DatasetMetadata, name: str) -> Path:
-    return shard_folder(dataset, metadata) / name
+    return shard_folder(dataset, metadata) / shard_place(name)
+
+
+def shard_place(name: str) -> str:
+    """Clips that are set aside lie one folder down, where stock readers do not look."""
+    return f"{SET_ASIDE}/{name}" if name.startswith(f"{SET_ASIDE}-") else name
 
 
 def waiting_path(dataset: Path, name: str) -> Path:

@@ -19,6 +19,7 @@ import pyarrow.parquet as pq
 
 from lipdata.disk.files import replacing, write_json
 from lipdata.errors import DatasetError, quoted
+from lipdata.store.reviews import SET_ASIDE
 
 SPLITS_FOLDER = "splits"
 DECLARED = "declared"
@@ -132,6 +133,12 @@ class SplitChoice:
 
     def sides(self, read: Callable[[str], pa.ChunkedArray]) -> pa.ChunkedArray:
         """The side of each take. `read` gives a column of the index."""
+        sides, verdicts = self._sides(read), read("review")
+        if verdicts.null_count == len(verdicts):
+            return sides
+        return pc.if_else(pc.equal(verdicts, SET_ASIDE).fill_null(False), SET_ASIDE, sides)
+
+    def _sides(self, read: Callable[[str], pa.ChunkedArray]) -> pa.ChunkedArray:
         if self.file is None:
             return _completed(read("declared"))
         rows = self.file.rows_for(read("id"))

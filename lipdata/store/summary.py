@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lipdata.store.dataset import Dataset
+from lipdata.store.reviews import SET_ASIDE
 from lipdata.store.split_files import DECLARED, missing_current
 from lipdata.store.status import Problem
 
@@ -33,6 +34,8 @@ class Summary:
     split_names: list[str]
     flagged: int
     flags: dict[str, int]
+    set_aside: int
+    """Clips that a reviewer has set aside. They count nowhere else."""
     rejected: int
     reasons: dict[str, int]
     problems: list[Problem]
@@ -67,6 +70,10 @@ def summarise(data: Dataset) -> Summary:
         split_names=data.split_names,
         flagged=count_flagged(table),
         flags=tally(pc.list_flatten(table["flags"])),
+        set_aside=data.with_set_aside()
+        .table("review")
+        .filter(pc.field("review") == SET_ASIDE)
+        .num_rows,
         rejected=sum(reasons.values()),
         reasons=reasons,
         problems=data.problems,

@@ -171,6 +171,9 @@ class Transaction:
             if earlier.admitted_as in person.spellings:
                 earlier.admitted_as = None
         self.edits.adopt(Edits(withdrawals=[Withdrawal.of(person.spellings)]))
+        for review in self.edits.reviews.values():
+            if any(before["speaker"] in person.spellings for before in review.history):
+                review.history.clear()
         self.roster.drop([person])
 
     def admit(self, name: str) -> None:
@@ -183,8 +186,12 @@ class Transaction:
 
     def correct(self, column: str, ids: Iterable[str], value: str | None) -> None:
         """Set the `label` or `speaker` of takes, whatever their sources say from now on."""
-        self._corrections(column).update(dict.fromkeys(ids, value))
+        self.corrections(column).update(dict.fromkeys(ids, value))
         self.apply_edits()
+
+    def follow_source(self, column: str, clip_id: str) -> None:
+        """End a correction. The next `prepare` gives the take its source's value again."""
+        del self.corrections(column)[clip_id]
 
     def rename_speaker(self, person: Person, code: str) -> None:
         self._replace("speaker", {person.code: code})
@@ -220,20 +227,26 @@ class Transaction:
         """They are saved before the index, so a killed command may have left the two apart."""
         self.drop(self.edits.removed)
         self.metadata.add_labels(self.edits.labels.values())
-        for column in ("label", "speaker"):
-            wanted = self._corrections(column)
+        verdicts = {key: review.verdict for key, review in self.edits.reviews.items()}
+        edited: dict[str, Record] = {
+            "label": self.edits.labels,
+            "speaker": self.edits.speakers,
+            "review": verdicts,
+        }
+        for column, wanted in edited.items():
             rows = index.tuples(self.where("id", wanted, ["id", column]), ("id", column))
             wrong = {key: wanted[key] for key, value in rows if value != wanted[key]}
             if column == "speaker":
                 self.roster.enrol_all(filter(None, set(wrong.values())))
             self.update({key: {column: value} for key, value in wrong.items()})
 
-    def _corrections(self, column: str) -> Record:
+    def corrections(self, column: str) -> Record:
+        """By id, the values of `label` or `speaker` that overrule the sources."""
         return self.edits.labels if column == "label" else self.edits.speakers
 
     def _replace(self, column: str, names: Mapping[str, str]) -> None:
         names = {old: new for old, new in names.items() if old != new}
         rows = index.tuples(self.where(column, names, ["id", column]), ("id", column))
         self.update({key: {column: names[old]} for key, old in rows})
-        corrections = self._corrections(column)
+        corrections = self.corrections(column)
         corrections.update({key: names[old] for key, old in corrections.items() if old in names})

@@ -20,6 +20,7 @@ from lipdata.store.index_file import Index, write_index
 from lipdata.store.lease import Lease
 from lipdata.store.metadata import (
     METADATA_FILE,
+    SHARD_FOLDERS,
     WORK_FOLDER,
     DatasetMetadata,
     is_dataset,
@@ -27,6 +28,7 @@ from lipdata.store.metadata import (
     waiting_path,
 )
 from lipdata.store.receipts import saved_receipts
+from lipdata.store.reviews import SET_ASIDE
 from lipdata.store.transaction import Transaction
 
 _COMMIT_PATIENCE = 3600
@@ -106,6 +108,9 @@ class Writer:
                 with suppress(FileNotFoundError):
                     path.unlink()
                     leftovers.replaced_mark(self.folder, path.name).unlink()
+            for name in SHARD_FOLDERS:
+                with suppress(OSError):  # It is not there, or not empty.
+                    (self.folder / name / SET_ASIDE).rmdir()
 
     def commit(self) -> Transaction:
         """Fold in finished work, and nothing else."""
@@ -135,7 +140,7 @@ class Writer:
         if rows is not None:
             for shard in set(metadata.shards) - set(before.shards):
                 final = transaction.shard_path(shard.name)
-                final.parent.mkdir(exist_ok=True)
+                final.parent.mkdir(parents=True, exist_ok=True)
                 with suppress(FileNotFoundError):  # A killed commit has moved it already.
                     publish(waiting_path(self.folder, shard.name), final)
             metadata.clips_fingerprint = index.fingerprint(rows, metadata.crop)

@@ -1,0 +1,42 @@
+"""Telling whether a recording, a file or a folder of frames, is still the same."""
+
+import os
+import stat
+from pathlib import Path
+from typing import NamedTuple
+
+from lipdata.disk.filenames import content_files
+from lipdata.disk.files import sha256
+
+
+class FileState(NamedTuple):
+    """What tells cheaply that a file is unchanged. Both are zero if it cannot be read."""
+
+    size: int
+    modified: int
+
+
+def file_state(path: str | Path) -> FileState:
+    try:
+        status = os.stat(path)
+        if not stat.S_ISDIR(status.st_mode):
+            return FileState(status.st_size, status.st_mtime_ns)
+        frames = [frame.stat() for frame in content_files(Path(path))]
+    except OSError:
+        return FileState(0, 0)
+    latest = max(each.st_mtime_ns for each in [status, *frames])
+    return FileState(sum(frame.st_size for frame in frames), latest)
+
+
+def read_checksum(path: Path) -> str:
+    if not (path.is_file() or path.is_dir()):  # Reading a named pipe would never end.
+        raise FileNotFoundError(path)
+    return sha256(*content_files(path))
+
+
+def checksum(path: Path) -> str | None:
+    """None if it cannot be read. A worker then meets the same error, and explains it."""
+    try:
+        return read_checksum(path)
+    except OSError:
+        return None
