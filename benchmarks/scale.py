@@ -74,12 +74,9 @@ def build(scratch, clips):
     chance = np.random.default_rng(0)
     with Writer(dataset) as writer, writer.transaction() as transaction:
         parts = (range(n, min(n + LINKS_PER_FILE, clips)) for n in range(0, clips, LINKS_PER_FILE))
-        transaction.table = pa.concat_tables(
-            [
-                transaction.table,
-                *(synthetic_rows(transaction.table, part, source, chance) for part in parts),
-            ]
-        )
+        model = transaction.read()
+        rows = (synthetic_rows(model, part, source, chance) for part in parts)
+        transaction.replace_rows(pa.concat_tables([model, *rows]))
         transaction.metadata.add_labels(f"W{word}" for word in range(WORDS))
         transaction.metadata.shards += [
             StoredFile(shard_name(n), SHARD_CLIPS, 0, "") for n in range(clips // SHARD_CLIPS)
@@ -93,6 +90,7 @@ def figures(scratch, clips):
     found = {
         "lipdata.open, with its imports": (seconds, megabytes, 1),
         "lipdata info": (*measure(LIPDATA, "info", dataset)[:2], 2),
+        "prepare --dry-run": (*measure(LIPDATA, "prepare", source, dataset, "--dry-run")[:2], None),
         "prepare with nothing new": (*measure(LIPDATA, "prepare", source, dataset)[:2], 30),
     }
     before = set(lipdata.open(dataset).metadata.shards)

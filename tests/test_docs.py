@@ -21,12 +21,12 @@ def test_working_with_datasets(follow):
 def test_reading_without_lipdata(follow):
     for kind in ("webdataset", "hdf5"):  # both examples read one folder
         copy = lipdata.convert("dataset", kind, lipdata.Storage(kind))
-        shutil.copy(*shards(copy.path), "dataset/shards/zz" + shards(copy.path)[0].suffix)
+        shutil.copy(shards(copy.path)[-1], "dataset/shards/zz" + shards(copy.path)[0].suffix)
     names, last = follow("format.md"), copy[-1]
     assert np.array_equal(names["frames"], last.frames)
     assert np.array_equal(names["sample"]["npy"], last.frames)
     packed = lipdata.convert("dataset", "packed", lipdata.Storage("webdataset", compress=True))
-    stream = webdataset.WebDataset([str(*shards(packed.path))], shardshuffle=False).decode()
+    stream = webdataset.WebDataset(list(map(str, shards(packed.path))), shardshuffle=False).decode()
     for sample, clip in zip(stream, packed, strict=True):
         assert np.array_equal(names["unpack_frames"](sample["zst"], sample["json"]), clip.frames)
         assert np.array_equal(
@@ -39,6 +39,11 @@ def test_every_flag_and_reason_is_listed():
         limit = f"> {check.most:g}" if np.isfinite(check.most) else f"< {check.least:g}"
         assert f"| `{check.flag}` | `{check.measure}` | {limit} |" in page("crops.md")
     assert all(f"`{reason}`" in page("crops.md") for reason in Reason)
+
+
+def test_speakers(follow):
+    assert follow("speakers.md")["person"].speaker == "s3"
+    assert set(lipdata.open("dataset").column("speaker")) == {"s1"}
 
 
 def test_splits(follow):

@@ -206,6 +206,19 @@ def test_a_manifests_sides_and_further_columns_are_followed(root, out):
     assert lipdata.verify(out) == []
 
 
+def test_a_dropped_row_sets_its_clip_aside(out, tmp_path):
+    def grow_with(first, second):
+        rows = f"a.mp4,ma,0.1,0.3,{first}", f"a.mp4,wu,0.6,0.8,{second}"
+        grow(table(tmp_path / "m.csv", "path,label,start,end,dropped", *rows), out)
+        return sorted(lipdata.open(out).column("label")), len(lipdata.open(out).with_set_aside())
+
+    film(tmp_path / "a.mp4", frames=30)
+    assert grow_with("", "yes") == (["ma"], 1)
+    assert grow_with("Yes", "") == (["wu"], 2)
+    assert grow_with("no", "") == (["ma", "wu"], 2)
+    assert_stock_readers_agree(out)
+
+
 def test_a_shared_demo_file_does_not_make_two_labs_one(out, tmp_path):
     for lab, first in (("a", 1), ("b", 5)):
         film(tmp_path / lab / "ma/s1_00.mp4", "demo")

@@ -1,6 +1,7 @@
 """Which inputs may become new takes: not those that were removed, nor a withdrawn person's."""
 
 from collections import Counter
+from collections.abc import Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,14 @@ from lipdata.store.columns import Numbers
 from lipdata.store.samples import Origin, clip_id
 from lipdata.store.tombstones import Tombstone, Tombstones, content_digest, path_digest
 from lipdata.store.transaction import Transaction
+
+_YES = ("yes", "y", "true", "1", "x", "是")
+
+
+def is_dropped(extra: Mapping[str, str] | None) -> bool:
+    """Whether a manifest's `dropped` column disowns the take. A deleted row would say nothing."""
+    cells = (extra or {}).items()
+    return any(name.casefold() == "dropped" and cell.casefold() in _YES for name, cell in cells)
 
 
 class Admission:
@@ -40,6 +49,11 @@ class Admission:
             ):
                 self._transaction.withdraw(Person(name))
         return list(found)
+
+    def dropped(self, positions: Numbers) -> list[int]:
+        recordings = self._inputs.recordings
+        listed = positions.tolist() if self._source.listing.manifest else []
+        return [n for n in listed if is_dropped(recordings[n].extra)]
 
     def withdrawn(self, positions: Numbers) -> list[int]:
         withdrawn, prefix = self._transaction.withdrawn, self._source.reading.speaker_prefix or ""

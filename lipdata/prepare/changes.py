@@ -12,6 +12,8 @@ class Kind(StrEnum):
     SPEAKER = "speaker"
     SIDE = "side"
     COLUMNS = "columns"
+    SET_ASIDE = "set_aside"
+    RESTORED = "restored"
     WITHDRAWN = "withdrawn"
     SUPERSEDED = "superseded"
     FROZEN = "frozen"
@@ -28,6 +30,8 @@ _WORDING = {
     Kind.SPEAKER: "{source}: the speaker is {new}, no longer {old}",
     Kind.SIDE: "{source}: the source's side is {new}, no longer {old}",
     Kind.COLUMNS: "{source}: its further columns have changed",
+    Kind.SET_ASIDE: "{source}: set aside, since its row is marked as dropped",
+    Kind.RESTORED: "{source}: in use again, since its row is no longer marked as dropped",
     Kind.WITHDRAWN: "{source}: erased, since the source now gives it to someone who has withdrawn",
     Kind.SUPERSEDED: "{source}: dropped, since the same take is stored as {new}",
     Kind.FROZEN: "{source}: stays cut at {old}, not at {new}, since a frozen split holds it",

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from lipdata.errors import PASSING_REASONS, Reason
-from lipdata.prepare.admission import Admission
+from lipdata.prepare.admission import Admission, is_dropped
 from lipdata.prepare.changes import Change, Kind, describe_span
 from lipdata.prepare.matching import Matching
 from lipdata.prepare.naming import Naming
@@ -17,6 +17,7 @@ from lipdata.prepare.source import Source
 from lipdata.sources import Recording
 from lipdata.store import index
 from lipdata.store.columns import Numbers
+from lipdata.store.reviews import SET_ASIDE
 from lipdata.store.samples import Record
 from lipdata.store.spans import overlap_shares, span_of
 from lipdata.store.split_files import frozen_ids
@@ -71,6 +72,7 @@ class Comparison:
 
         admission = Admission(transaction, source, folder)
         self.statuses[admission.removed(self.having(Status.NEW))] = Status.REMOVED
+        self.statuses[admission.dropped(self.having(Status.NEW))] = Status.REMOVED
         self.statuses[admission.withdrawn(self.having(Status.NEW))] = Status.WITHDRAWN
         self._withdrawn = transaction.withdrawn
         for position, row in sorted(self.rows.items()):
@@ -125,6 +127,10 @@ class Comparison:
         transaction.erase(self.erased, withdrawn=True)
         transaction.drop(self._dropped)
         transaction.update(self._updates)
+        for kind, verdict in ((Kind.SET_ASIDE, SET_ASIDE), (Kind.RESTORED, None)):
+            transaction.judge(
+                (found.clip or "" for found in self.changes if found.kind == kind), verdict
+            )
         taken = [self._recordings[n] for n in self.having(*TO_CROP)]
         labels = {found.label for found in taken} | {
             row.get("label") for row in self._updates.values()
@@ -159,6 +165,9 @@ class Comparison:
             self.erased.append(row["id"])
             self._note(Kind.WITHDRAWN, found, row)
             return Status.WITHDRAWN
+        if is_dropped(found.extra) and not index.is_take(row):
+            self._dropped.append(row["id"])
+            return Status.REMOVED
         values = self._listed_values(position, row)
         if differing := {name: value for name, value in values.items() if value != row[name]}:
             self._updates[row["id"]] = differing
@@ -167,7 +176,10 @@ class Comparison:
         for column in filter(differing.__contains__, _KINDS):
             self._note(_KINDS[column], found, row, row[column], values[column])
         if "extra" in differing:
-            self._note(Kind.COLUMNS, found, row)
+            was, now = is_dropped(dict(row["extra"] or ())), is_dropped(found.extra)
+            self._note(
+                Kind.COLUMNS if was == now else Kind.SET_ASIDE if now else Kind.RESTORED, found, row
+            )
         status = self._status(position, row)
         row.update(differing)
         return status

@@ -38,7 +38,7 @@ class Outcome:
     """Cropped by an earlier run. `changes` says if one has moved or has another word or speaker."""
     rejected: int
     removed: int
-    """Taken out with `remove`, and so not taken in again."""
+    """Taken out with `remove`, or dropped by their manifest, and so not taken in."""
     changes: list[Change]
     """To the clips that were stored already."""
     retakes: list[str]

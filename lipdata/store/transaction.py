@@ -16,6 +16,7 @@ from lipdata.store.edits import Edits
 from lipdata.store.index_file import Index
 from lipdata.store.metadata import FORMAT_VERSION, DatasetMetadata, shard_path, waiting_path
 from lipdata.store.receipts import Receipt
+from lipdata.store.reviews import Review
 from lipdata.store.samples import Record
 from lipdata.store.tombstones import Tombstone, content_digest, path_digest
 
@@ -188,6 +189,12 @@ class Transaction:
         """Set the `label` or `speaker` of takes, whatever their sources say from now on."""
         self.corrections(column).update(dict.fromkeys(ids, value))
         self.apply_edits()
+
+    def judge(self, ids: Iterable[str], verdict: str | None) -> None:
+        if reviews := [self.edits.reviews.setdefault(key, Review()) for key in ids]:
+            for review in reviews:
+                review.verdict = verdict
+            self.apply_edits()
 
     def follow_source(self, column: str, clip_id: str) -> None:
         """End a correction. The next `prepare` gives the take its source's value again."""
