@@ -146,7 +146,7 @@ def _show_preview(preview: "Preview", as_json: bool) -> None:
         *(f"  {change}" for change in preview.changes),
         "Rejected:" * bool(preview.rejections),
         *(f"  {rejection}" for rejection in preview.rejections),
-        *(f"It would ask first. {question}" for question in preview.questions),
+        *(f"It would ask: {question}" for question in preview.questions),
         f"Of {preview.inputs} inputs, {preview.to_crop} would be cropped, {preview.unchanged} are "
         f"cropped already, {preview.rejected} are rejected and {preview.removed} were removed. "
         "Nothing was written.",

@@ -43,6 +43,7 @@ class QuestionError(LipdataError):
     def __init__(self, situation: str, question: str, remedy: str) -> None:
         super().__init__(f"{situation}\n{remedy}")
         self.situation, self.question, self.remedy = situation, question, remedy
+        self.summary = f"{situation.splitlines()[0]} {question}"
 
 
 class SharedSpeakersError(QuestionError):

@@ -81,6 +81,19 @@ def test_new_files_of_a_renamed_word_are_that_word(root, out):
     assert Counter(lipdata.open(out).column("label")) == {"太阳": 7, "café": 6}
 
 
+def test_renames_are_recognised_among_other_changes(root, out, no_cropping):
+    move(root / "太阳", root / "01_太阳")
+    move(root / "café/s1/1.mp4", root / "01_太阳/s2/3.mp4")
+    rename_all(root, "*/s2", lambda _: "lisi")
+    assert Counter(found.kind for found in grow(root, out, yes=True).changes) == {
+        "speaker_renamed": 1,
+        "moved": 9,
+        "word": 1,
+        "speaker": 1,
+    }
+    assert lipdata.open(out).labels == ["café", "太阳"]
+
+
 def test_a_renamed_speaker_keeps_their_side_and_their_old_name(root, out, no_cropping):
     sides = facts(out, "split")
     for old, new in [("s2", "张三"), ("张三", "s2")]:

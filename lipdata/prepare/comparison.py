@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow.compute as pc
 
-from lipdata.errors import PASSING_REASONS, Reason
+from lipdata.errors import PASSING_REASONS, Reason, listing
 from lipdata.prepare.admission import Admission, is_dropped
 from lipdata.prepare.changes import Change, Kind, describe_span
 from lipdata.prepare.matching import Matching
@@ -113,9 +113,11 @@ class Comparison:
 
     def concerns(self) -> list[str]:
         """The changes that are too large to make unasked."""
-        found = [f"leave no clip of the word {word}" for word in self._naming.emptied_words]
-        for word, count, total in self._leaving(Kind.WORD, "label"):
-            found += [f"leave no clip of the word {word}"] * (count == total)
+        leaving = self._leaving(Kind.WORD, "label")
+        words = self._naming.emptied_words + [
+            word for word, count, total in leaving if count == total
+        ]
+        found = [f"leave no clip of the word {listing(words)}"] if words else []
         for name, count, total in self._leaving(Kind.SPEAKER, "speaker"):
             share = "all" if count == total else f"{count} of the {total}"
             found.append(f"give {share} clips of {name} to someone else")
@@ -123,7 +125,7 @@ class Comparison:
         return found + [f"erase {erased} clips"] * bool(erased)
 
     def apply(self) -> None:
-        transaction, listing = self._transaction, self.source.listing
+        transaction = self._transaction
         transaction.erase(self.erased, withdrawn=True)
         transaction.drop(self._dropped)
         transaction.update(self._updates)
@@ -136,7 +138,7 @@ class Comparison:
             row.get("label") for row in self._updates.values()
         }
         asked = (word.label for word in transaction.metadata.vocabulary if not word.optional)
-        transaction.metadata.add_labels([*asked, *listing.label_order])
+        transaction.metadata.add_labels([*asked, *self.source.listing.label_order])
         transaction.metadata.add_labels(sorted(filter(None, labels)))
         codes = {found.speaker for found in taken} | {
             row.get("speaker") for row in self._updates.values()

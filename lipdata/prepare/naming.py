@@ -58,7 +58,7 @@ class Naming:
         )
 
     def follow_renames(self, pairs: dict[int, Record]) -> None:
-        """Where all takes of one name now bear another, the name changed and the takes did not."""
+        """Where the takes of one name now bear another, the name changed and the takes did not."""
         pairs = {position: row for position, row in pairs.items() if index.is_take(row)}
         self._learn_old_corrections(pairs)
         self._follow_words(pairs)
@@ -86,16 +86,16 @@ class Naming:
                 self._respell_speaker(name, code)
 
     def _follow_words(self, pairs: dict[int, Record]) -> None:
-        metadata, listed = self._transaction.metadata, set(self._listing.labels())
-        for old, new in self._one_to_one(pairs, "label", self._transaction.edits.labels):
-            if new in metadata.labels or metadata.vocabulary:
-                continue
-            if _spells(new, old):
+        metadata, listing = self._transaction.metadata, self._listing
+        if metadata.vocabulary:  # It has resolved every spelling already.
+            return
+        for old, new in sorted(self._moves(pairs, "label")):
+            if new not in (*metadata.labels, *metadata.spellings) and _spells(new, old):
                 metadata.spellings[new] = old
-                self._listing.adopt_labels(
-                    {name: name for name in self._listing.labels()} | {new: old}
-                )
-            elif old not in listed and self._are_all_here(pairs, "label", old):
+                listing.adopt_labels({name: name for name in listing.labels()} | {new: old})
+        for old, new in _wholesale(self._moves(pairs, "label")):
+            is_open = new not in metadata.labels and old not in listing.labels()
+            if is_open and self._are_all_here(pairs, "label", old):
                 if _spells(old, new):
                     metadata.spellings[old] = new
                 else:
@@ -107,7 +107,7 @@ class Naming:
         listed, withdrawn = self._listing.speakers(), transaction.withdrawn
         renames = {
             old: new
-            for old, new in self._one_to_one(pairs, "speaker", transaction.edits.speakers)
+            for old, new in _wholesale(self._moves(pairs, "speaker"))
             if not (old in listed or roster.find(new) or withdrawn.includes(new))
         }
         for old, new in (self._renamed_back(pairs) | renames).items():
@@ -136,17 +136,15 @@ class Naming:
             if code in moved and not others and speaker_key(name) != speaker_key(code)
         }
 
-    def _one_to_one(
-        self, pairs: dict[int, Record], column: str, corrected: Record
-    ) -> Iterator[tuple[str, str]]:
+    def _moves(self, pairs: dict[int, Record], column: str) -> Counter[tuple[str, str]]:
+        """How many takes go from each name to each other one."""
+        corrected = self._transaction.corrections(column)
         names = (
             (row[column], getattr(self._listing.recordings[position], column))
             for position, row in pairs.items()
             if row["id"] not in corrected
         )
-        moves = sorted({(old, new) for old, new in names if old and new and old != new})
-        olds, news = (Counter(move[side] for move in moves) for side in (0, 1))
-        return ((old, new) for old, new in moves if olds[old] == news[new] == 1)
+        return Counter((old, new) for old, new in names if old and new and old != new)
 
     def _are_all_here(self, pairs: dict[int, Record], column: str, name: str) -> bool:
         """Whether most takes of that name are in this source, and the rest were deleted from it."""
@@ -169,6 +167,17 @@ class Naming:
             {name: name for name in self._listing.speakers()} | {old: code}
         )
         self.spellings = {name: code if was == old else was for name, was in self.spellings.items()}
+
+
+def _wholesale(moves: Counter[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+    """The moves that make up most of what leaves one name, and most of what reaches the other."""
+    leaving, arriving = Counter[str](), Counter[str]()
+    for (old, new), count in moves.items():
+        leaving[old] += count
+        arriving[new] += count
+    for (old, new), count in sorted(moves.items()):
+        if 2 * count > max(leaving[old], arriving[new]):
+            yield old, new
 
 
 def _spells(name: str, label: str) -> bool:

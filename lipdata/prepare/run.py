@@ -119,7 +119,7 @@ def preview_changes(
     transaction.catch_up(receipt for _, receipt in saved_receipts(dataset))
     comparison = request.compare(transaction)
     return preview_of(
-        comparison, [str(error) for error in _questions(comparison, same_speakers, yes)]
+        comparison, [error.summary for error in _questions(comparison, same_speakers, yes)]
     )
 
 

@@ -19,7 +19,7 @@ from lipdata.store.index import SCHEMA
 from lipdata.store.metadata import DatasetMetadata, StoredFile
 
 _SORT_KEYS = ("declared", "order", "source", "start", "end", "folder", "id")
-_REPEATING = ("label", "speaker", "split", "shard", "review")
+_REPEATING = ("label", "speaker", "split", "shard")
 _ROWS_IN_A_GROUP = 2**17
 
 
