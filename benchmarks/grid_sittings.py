@@ -44,6 +44,31 @@ def write(path, frames, sound=None):
     return path
 
 
+def dubbed(video, path, tracks):
+    """A copy with these sound tracks, each mono samples or (2, samples)."""
+    with av.open(str(video)) as source, av.open(str(path), "w") as output:
+        pictures = output.add_stream_from_template(source.streams.video[0])
+        packets = []
+        for track in map(np.atleast_2d, tracks):
+            layout = ("mono", "stereo")[len(track) - 1]
+            stream = output.add_stream("flac", RATE, layout=layout)
+            frame = av.AudioFrame.from_ndarray(track.astype(np.float32), "fltp", layout)
+            frame.sample_rate, frame.pts = RATE, 0
+            packets += [*stream.encode(frame), *stream.encode()]
+        for packet in source.demux(video=0):
+            if packet.size:
+                packet.stream = pictures
+                packets.append(packet)
+        output.mux(packets)
+    return path
+
+
+def placed(sound, frame, length):
+    """`sound` from `frame` on, in silence of `length` samples."""
+    start = round(frame * PER_FRAME)
+    return np.pad(sound[max(0, -start) :], (max(0, start), length))[:length]
+
+
 def joined(paths):
     """Sentences end to end: frames, sound, and the middle of each sentence in seconds."""
     frames, sounds, middles = [], [], []

@@ -9,11 +9,12 @@ import json
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
-from grid_sittings import TUNED_ON, joined, one_shot, write
+from grid_sittings import TUNED_ON, dubbed, joined, one_shot, placed, write
 from large_videos import decode, filmed, repeated
 from measuring import LIPDATA, measure, row
 
@@ -25,20 +26,25 @@ from lipdata.sittings.take_features import looks
 from lipdata.video import open_video
 
 TRIALS = 50
+LATE_FRAMES = (12.5, 22.5)
 
 
 def accuracy(name, sittings, scratch, targets=(None, None)):
-    tallies = {False: Counter(), True: Counter()}
+    tallies = defaultdict(Counter)
     for frames, sound, middles in sittings:
         video = write(scratch / "sitting.mp4", frames, sound)
-        for lips_only, tally in tallies.items():
-            takes = segment(video, lips_only=lips_only).takes
-            centres = np.array([(take.start + take.end) / 2 for take in takes])
+        found = {"with sound": segment(video), "lips alone": segment(video, lips_only=True)}
+        for late in LATE_FRAMES:
+            track = placed(sound, late, len(sound))
+            dub = dubbed(video, scratch / "late.mkv", [track])
+            found[f"sound {late * 40:.0f} ms late"] = segment(dub)
+        for how, sitting in found.items():
+            centres = np.array([(take.start + take.end) / 2 for take in sitting.takes])
             centred = sum(np.abs(centres - middle).min(initial=9) <= 0.3 for middle in middles)
-            tally.update(said=len(middles), found=len(takes), centred=int(centred))
-    for (lips_only, tally), target in zip(tallies.items(), targets, strict=True):
+            tallies[how].update(said=len(middles), found=len(centres), centred=int(centred))
+    for (how, tally), target in zip_longest(tallies.items(), targets):
         row(
-            f"segment, {name}, {'lips alone' if lips_only else 'with sound'}",
+            f"segment, {name}, {how}",
             "{found} takes for {said}, {centred} within 0.3 s".format(**tally),
             f"{target} within 0.3 s" if target else "",
             target and tally["centred"] >= target and tally["found"] == tally["said"],

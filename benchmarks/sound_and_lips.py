@@ -8,18 +8,18 @@ python benchmarks/sound_and_lips.py DATA_FOLDER [tuning]
 import sys
 import tempfile
 from collections import Counter, defaultdict
+from contextlib import suppress
 from pathlib import Path
 
-import av
 import numpy as np
-from grid_sittings import PER_FRAME, RATE, TUNED_ON, decoded, sentence, write
+from grid_sittings import PER_FRAME, TUNED_ON, decoded, dubbed, placed, sentence, write
 from measuring import row
 
 import lipdata
+from lipdata.video import open_video
 
 STILL = 30
 """Frames for which the first picture is held, so that a helper has time to speak."""
-NEWS_CLIPS = 40
 FLAGS = {"out_of_sync", "sound_mismatch"}
 
 
@@ -40,14 +40,10 @@ def two_words(path):
 def news_clip(path):
     """Running speech, with its last picture held in silence."""
     frames, sound = decoded(path)
-    whole = np.pad(sound[: len(frames) * PER_FRAME], (0, STILL * PER_FRAME))
+    with open_video(path) as video:  # a few have 30 fps
+        frames = [frames[n * len(frames) // video.length] for n in range(video.length)]
+    whole = placed(sound[: len(frames) * PER_FRAME], 0, (len(frames) + STILL) * PER_FRAME)
     return frames + frames[-1:] * STILL, whole, (0, len(frames))
-
-
-def placed(sound, frame, length):
-    """`sound` from `frame` on, in silence of `length` samples."""
-    start = round(frame * PER_FRAME)
-    return np.pad(sound[max(0, -start) :], (max(0, start), length))[:length]
 
 
 def cases(voice, start, stop, stranger, chance):
@@ -76,24 +72,6 @@ def cases(voice, start, stop, stranger, chance):
     yield "only another's voice, at the same time", [placed(stranger, start, length)], None
 
 
-def dubbed(silent, path, tracks):
-    with av.open(str(silent)) as source, av.open(str(path), "w") as output:
-        pictures = output.add_stream_from_template(source.streams.video[0])
-        packets = []
-        for track in map(np.atleast_2d, tracks):
-            layout = ("mono", "stereo")[len(track) - 1]
-            stream = output.add_stream("flac", RATE, layout=layout)
-            frame = av.AudioFrame.from_ndarray(track.astype(np.float32), "fltp", layout)
-            frame.sample_rate, frame.pts = RATE, 0
-            packets += [*stream.encode(frame), *stream.encode()]
-        for packet in source.demux():
-            if packet.size:
-                packet.stream = pictures
-                packets.append(packet)
-        output.mux(packets)
-    return path
-
-
 def measure(takes, scratch):
     """For each case: how often the window, the offset and the flag are right."""
     cropper, chance = lipdata.Cropper(), np.random.default_rng(0)
@@ -118,10 +96,20 @@ def measure(takes, scratch):
     return tallies
 
 
+def false_alarms(name, paths, frames):
+    cropper, flags = lipdata.Cropper(lipdata.CropSettings(frames=frames)), []
+    for path in paths:
+        with suppress(lipdata.ClipError):
+            flags.append(cropper(path).flags)
+    row(f"{name}, flagged", f"{sum(not FLAGS.isdisjoint(own) for own in flags)} of {len(flags)}")
+
+
 def main(data, tuning, scratch):
     grid = sorted(data.glob("grid/video/*/*.mpg"))
     grid = [path for path in grid if (path.parent.name in TUNED_ON) == tuning]
-    news = sorted(data.glob("news/*/*.mp4"))[0 if tuning else 3 :: 30][:NEWS_CLIPS]
+    news = sorted(data.glob("news/*/*.mp4"))[0 if tuning else 3 :: 30]
+    false_alarms("untouched sentences", grid, 29)
+    false_alarms("untouched news clips, searched with --frames 20", news, 20)
     for kind, paths in ((whole_sentence, grid), (two_words, grid), (news_clip, news)):
         for name, tally in measure(list(map(kind, paths)), scratch).items():
             figure = "{placed} of {takes} within 6 frames, {timed} timed, {flagged} flagged"

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from recordings import RATE, face, record, spoken, voice
+from recordings import RATE, face, record, spoken, stranger, voice
 
 import lipdata
 from lipdata.faces.tracker import Tracker
@@ -93,6 +93,15 @@ def test_a_word_said_out_of_view_is_not_replaced_by_other_motion(cropped):
         cropped(spoken(FRAMES, "mama", 15), frames)
 
 
+def test_half_an_utterance_before_a_cut_is_not_the_word(cropped):
+    words = (MIDDLE - 27, MIDDLE - 9, MIDDLE + 9, MIDDLE + 27)
+    first, second = (who(frames=18, middle=9, side=176) for who in (face, stranger))
+    frames = np.concatenate([*[first[:1]] * 14, first, first, second, second, *[second[-1:]] * 14])
+    with pytest.raises(lipdata.ClipError) as caught:
+        cropped(sum(spoken(FRAMES, "mama", middle) for middle in words), frames)
+    assert caught.value.reason == "cut"
+
+
 @pytest.mark.parametrize(("late", "most"), [(0, 29), (12, 300)])
 def test_a_long_take_is_tracked_only_near_its_voice(late, most, cropper, tmp_path, monkeypatch):
     still = face(None, frames=2, side=176)[:1]
@@ -107,6 +116,13 @@ def test_a_long_take_is_tracked_only_near_its_voice(late, most, cropper, tmp_pat
     monkeypatch.setattr(Tracker, "tracks", counting)
     assert error(cropper(path)) <= 3
     assert 29 <= len(tracked) <= most
+
+
+def test_running_speech_is_not_called_out_of_step(real_data):
+    """With no pause to go by, some offset always fits one second of speech."""
+    cropper = lipdata.Cropper(lipdata.CropSettings(frames=20))
+    crops = map(cropper, sorted(real_data.glob("news/*/*.mp4"))[7::100])
+    assert sum(not {"out_of_sync", "sound_mismatch"}.isdisjoint(c.flags) for c in crops) <= 2
 
 
 def test_real_sentences_are_in_step(cropper, real_data):

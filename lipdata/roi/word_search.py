@@ -14,7 +14,7 @@ from lipdata.roi import speech
 from lipdata.roi.audio_features import listen
 from lipdata.roi.shot import Shot, Window, checked, with_speaker
 from lipdata.roi.speech import Utterance
-from lipdata.roi.synchrony import Sync
+from lipdata.roi.synchrony import AGREES, IN_STEP, Sync
 from lipdata.roi.voice_check import VoiceCheck
 from lipdata.roi.voice_match import find_voice
 from lipdata.settings import FPS
@@ -64,19 +64,22 @@ class WordSearch:
                 if shot := self._confirmed(window, check):
                     return shot
             except ClipError as error:
-                unseen = error
-        near = overlap(widened(window.frames, _NEAR_SOUND), take)
-        if 2 * len(near) < len(take) and _is_matched(shot := self._on_lips(near, take, True)):
-            return _among(shot, window.other_utterances)
-        shot = self._on_lips(take, take, True)
-        if unseen and not _is_matched(shot):
-            raise unseen  # the word was probably said while the face was hidden
+                unseen = error.with_traceback(None)  # frees the patches
+        shot = self._on_lips_near(window, take)
+        if unseen and not (_is_matched(shot) and _is_another_word(shot.window, voice)):
+            raise unseen  # the face was hidden, or the picture cut, while the word was said
         return shot or measured(self._watch(window), unmatched_sound=1)
 
     def _confirmed(self, window: Window, check: VoiceCheck) -> Shot | None:
         shot = checked(self._watch(window))
         sync = check.confirm(shot.speaker)
-        return None if sync is None else measured(shot, sound_offset=sync.offset / FPS)
+        return None if sync is None else measured(shot, **_sound_measures(sync))
+
+    def _on_lips_near(self, sound: Window, take: range) -> Shot | None:
+        near = overlap(widened(sound.frames, _NEAR_SOUND), take)
+        if 2 * len(near) < len(take) and _is_matched(shot := self._on_lips(near, take, True)):
+            return _among(shot, sound.other_utterances)
+        return self._on_lips(take, take, True)
 
     def _on_lips(self, frames: range, take: range, is_audible: bool) -> Shot | None:
         """Watch a long stretch in parts, so that memory does not grow with it."""
@@ -89,9 +92,9 @@ class WordSearch:
         utterances = [movement.lips for movement in movements]
         match = self._match(movements)
         if match:
-            by = "sound" if match.sync.in_step else "lips"
+            by = "sound" if match.sync.in_step and match.sync.score >= AGREES else "lips"
             window = self._window(match.word, utterances, take, by, match.movement.lips.strength)
-            window = replace(window, measures={"sound_offset": match.sync.offset / FPS})
+            window = replace(window, measures=_sound_measures(match.sync))
         else:
             window = self._window(utterances[0].frames, utterances, take, "lips")
             window = replace(window, measures={"unmatched_sound": 1} if is_audible else {})
@@ -162,8 +165,19 @@ def measured(shot: Shot, **measures: float) -> Shot:
     return replace(shot, window=replace(shot.window, measures=shot.window.measures | measures))
 
 
+def _sound_measures(sync: Sync) -> dict[str, float]:
+    """A weak fit gives no offset worth storing."""
+    offset = {"sound_offset": sync.offset / FPS} if sync.score >= AGREES else {}
+    return {"unmatched_sound": 0, **offset}
+
+
 def _is_matched(shot: Shot | None) -> TypeGuard[Shot]:
-    return shot is not None and "sound_offset" in shot.window.measures
+    return shot is not None and shot.window.measures.get("unmatched_sound") == 0
+
+
+def _is_another_word(window: Window, voice: range) -> bool:
+    is_moved = abs(window.measures.get("sound_offset", 0)) > IN_STEP / FPS
+    return is_moved or not overlap(window.word or window.frames, voice)
 
 
 def _among(shot: Shot, other_utterances: int) -> Shot:
