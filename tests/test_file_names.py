@@ -167,6 +167,14 @@ def test_words_and_people_are_told_apart_wherever_they_stand(scheme, tmp_path):
     assert read(tmp_path / "b", words=["飞机", "银行"]) == truth
 
 
+@pytest.mark.parametrize("scheme", ["{person}/{word}_{take}", "{word}/{person}_{take}"])
+@pytest.mark.parametrize("words", [("yes", "no"), ("银行", "学校")])
+def test_common_names_and_words_need_no_dataset(scheme, words, tmp_path):
+    truth = lab(scheme, WESTERN, words)
+    make(tmp_path, truth)
+    assert read(tmp_path) == truth
+
+
 def test_a_vocabulary_shows_words_in_another_spelling(tmp_path):
     truth = lab("{person}/{word}_{take}", WESTERN, ["tai_yang", "Gong-Zuo"])
     make(tmp_path, truth)
@@ -220,7 +228,7 @@ def test_the_dataset_remembers_an_answer(tmp_path):
     ],
 )
 def test_words_that_may_be_in_the_file_names_are_a_question(scheme, people, tmp_path):
-    truth = lab(scheme, people, ["飞机", "银行"])
+    truth = lab(scheme, people, ["avion", "banque"])
     make(tmp_path, truth)
     assert truth in answers(tmp_path)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from lipdata.sources.lexicon import is_full_name, is_speaker_id
+from lipdata.sources.lexicon import GIVEN_NAME, is_common_word, is_full_name, is_speaker_id
 from lipdata.sources.names import speaker_key
 from lipdata.store.words import Word
 from lipdata.vocabulary.lists import read_vocabulary
@@ -20,7 +20,7 @@ class Sides(NamedTuple):
     first: Collection[str]
     second: Collection[str]
 
-    def passing(self, test: Callable[[str], bool]) -> int | None:
+    def passing(self, test: Callable[[str], object]) -> int | None:
         """0 or 1, if most names on that side pass the test and most on the other do not."""
         first, second = (mostly(test, names) for names in self)
         return None if first == second else int(second)
@@ -81,8 +81,11 @@ class Evidence:
         return next((side for side in found if side is not None), None)
 
     def hinted_sides(self, sides: Sides) -> list[int]:
-        """What two weak signs take for the speakers: people's names, and the built-in words."""
-        people, words = sides.passing(self.suggests_person), sides.passing(self.suggests_word)
+        """What two weak signs take for the speakers: people's names, and common words."""
+        people = sides.passing(
+            lambda name: self.suggests_person(name) or GIVEN_NAME.fullmatch(name)
+        )
+        words = sides.passing(lambda name: self.suggests_word(name) or is_common_word(name))
         return [side for side in (people, None if words is None else 1 - words) if side is not None]
 
 

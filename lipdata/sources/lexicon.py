@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from lipdata.vocabulary.pinyin import syllables
+from lipdata.vocabulary.pinyin import is_hanzi, syllables
 
 
 def _regex(text: str) -> re.Pattern[str]:
@@ -74,6 +74,15 @@ _PINYIN_SURNAME = re.compile(
 _HANZI_NAME = re.compile(
     rf"(?:[{_SURNAMES}]|欧阳|司马|诸葛|上官)[\u4e00-\u9fff]{{1,2}}|[小老阿][\u4e00-\u9fff]"
 )
+GIVEN_NAME = _regex(
+    "(?:adam|alex|alice|amy|andrew|anna|ben|bob|carol|charlie|chris|daniel|dave|david|emily|emma"
+    "|eve|george|hannah|james|jane|john|julia|kate|laura|lily|linda|lisa|lucy|maria|mary|michael"
+    "|mike|paul|peter|robert|sam|sarah?|sophie|steve|susan|thomas|tim|tom)(?:[-_ ][a-z]+)?"
+)
+_EVERYDAY_WORD = _regex(
+    "zero|one|two|three|four|five|six|seven|eight|nine|ten|yes|no|hello|good[-_ ]?bye|thanks?"
+    "|please|up|down|stop|start|go|open|close|help|water|red|green|blue|[零一二三四五六七八九十]"
+)
 _SPACING = re.compile(r"[-_ .]+")
 
 
@@ -85,6 +94,15 @@ def is_speaker_id(folder: str) -> bool:
 def is_session(folder: str) -> bool:
     """`take2`, `day 1`, `2026-03-12`, `front`: it parts the takes of one word and one person."""
     return any(kind.fullmatch(folder) for kind in (TAKE, DATE, _VIEW))
+
+
+def is_common_word(name: str) -> bool:
+    """Among the English words that labs often record, or in pypinyin's list of Chinese ones."""
+    if len(name) == 1 or not is_hanzi(name):
+        return _EVERYDAY_WORD.fullmatch(name) is not None
+    from pypinyin.constants import PHRASES_DICT  # slow to import
+
+    return name in PHRASES_DICT and not is_full_name(name)
 
 
 @lru_cache(maxsize=2**14)
