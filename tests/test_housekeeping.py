@@ -114,7 +114,7 @@ def test_a_moved_and_renamed_folder_is_recognised(root, out, no_cropping, tmp_pa
 def test_a_misfiled_take_gets_its_word(root, out, no_cropping):
     before = facts(out, "source", "label")
     move(root / "太阳/s1/1.mp4", root / "café/s1/3.mp4")
-    assert [found.kind for found in grow(root, out).changes] == ["moved", "word"]
+    assert [found.kind for found in grow(root, out).changes] == ["word", "moved"]
     changed = dict(facts(out, "source", "label").items() - before.items())
     assert list(changed.values()) == [("café/s1/3.mp4", "café")]
     assert changed.keys() < before.keys()
@@ -283,7 +283,7 @@ def test_a_dry_run_shows_everything_and_writes_nothing(cli, root, out, tmp_path)
     before = all_bytes(out), sorted(out.rglob("*"))
     preview = cli("prepare", root, out, *OPTIONS, "--dry-run", "--json")
     assert (all_bytes(out), sorted(out.rglob("*"))) == before
-    assert [change["kind"] for change in preview["changes"]] == ["moved", "word", "speaker", "new"]
+    assert [change["kind"] for change in preview["changes"]] == ["word", "speaker", "moved", "new"]
     assert (preview["to_crop"], preview["unchanged"], len(preview["questions"])) == (1, 12, 1)
     done = cli("prepare", root, out, *OPTIONS, "--yes", "--json")
     assert done["changes"] == preview["changes"][:3]

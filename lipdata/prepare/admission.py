@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 import pyarrow as pa
 
+from lipdata.curate.selection import Selection
 from lipdata.prepare.source import Source
 from lipdata.sources import Recording
 from lipdata.speakers.roster import Person
@@ -39,13 +40,11 @@ class Admission:
         theirs = Counter(
             recordings[n].speaker for n, tombstone in found.items() if tombstone.withdrawn
         )
-        listed = Counter(recording.speaker for recording in recordings) if theirs else theirs
+        listed = Counter(recording.speaker for recording in recordings)
         withdrawn = self._transaction.withdrawn
-        for name, count in theirs.items():
-            if (
-                name
-                and 2 * count >= listed[name]
-                and not (roster.find(name) or withdrawn.includes(name))
+        for name in filter(None, listed):
+            if not (roster.find(name) or withdrawn.includes(name)) and (
+                2 * theirs[name] >= listed[name] or self._was_removed_by_name(name)
             ):
                 self._transaction.withdraw(Person(name))
         return list(found)
@@ -84,6 +83,10 @@ class Admission:
                 while own in taken or own in self._tombstones.by_id:
                     own = ids[position] = self._id(position, own)
         return ids
+
+    def _was_removed_by_name(self, name: str) -> bool:
+        """Format 1 kept no withdrawals, only a digest of each `remove` command."""
+        return Selection(speakers=[name]).digest() in self._transaction.edits.requests
 
     def _tombstone(self, position: int) -> Tombstone | None:
         tombstones, found = self._tombstones, self._inputs.recordings[position]

@@ -78,6 +78,7 @@ class Comparison:
         for position, row in sorted(self.rows.items()):
             self.statuses[position] = self._compare(position, row)
         self._drop_unlisted()
+        self.changes.sort(key=lambda change: change.kind == Kind.MOVED)  # Long lists get cut.
         new = self.having(Status.NEW)
         self.ids = admission.spare_ids(new, self.orders[new])
         """By input, the id to use in place of the usual one."""

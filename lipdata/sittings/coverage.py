@@ -8,7 +8,6 @@ from pathlib import Path
 
 from lipdata.dedup.duplicates import identical
 from lipdata.errors import LipdataError, listing
-from lipdata.speakers.names import natural_order
 from lipdata.speakers.roster import Roster
 from lipdata.speakers.withdrawals import Withdrawn
 from lipdata.splits.clips import Clips
@@ -87,9 +86,10 @@ def coverage(
     stored, rejected = _tally(data, listed) if data is not None else (_Counts(), _Counts())
     if data is not None and not vocabulary:  # a class that `relabel` has emptied is not owed
         asked = {label for _, label in stored + rejected}
+        asked |= set(data.with_set_aside().column("label"))
         asked |= {word.label for word in data.metadata.vocabulary}
         words = [word for word in words if word.label in asked]
-    known = sorted({speaker for speaker, _ in stored + rejected if speaker}, key=natural_order)
+    known = [] if data is None else [person.code for person in data.roster]
     names = known if speakers is None or isinstance(speakers, int) else _named(speakers, data)
     to_find = max(0, speakers - len(names)) if isinstance(speakers, int) else 0
     if not names and not to_find:

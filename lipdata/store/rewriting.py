@@ -5,6 +5,7 @@ Stock readers see only shards, so every command that changes a dataset ends here
 
 import logging
 from collections import Counter, deque
+from collections.abc import Callable
 from contextlib import ExitStack
 from itertools import count
 
@@ -113,11 +114,13 @@ def _replace_all(writer: Writer, shards: list[StoredFile], keep_sides: bool) -> 
                 names = [
                     s.name for s in batch if s in listed and transaction.shard_path(s.name).exists()
                 ]
-                _replace(transaction, names, keep_sides)
+                _replace(transaction, names, keep_sides, writer.give_way)
             bar.update(len(batch))
 
 
-def _replace(transaction: Transaction, names: list[str], keep_sides: bool) -> None:
+def _replace(
+    transaction: Transaction, names: list[str], keep_sides: bool, give_way: Callable[[], None]
+) -> None:
     rows = transaction.read(
         ["id", "shard", "split", "frames_offset", *index.CORRECTABLE, *index.INDEX_ONLY]
     )
@@ -131,6 +134,7 @@ def _replace(transaction: Transaction, names: list[str], keep_sides: bool) -> No
     with _SideShards(transaction, sizes) as new:
         for name in names:
             for sample, location in intact_samples(transaction.shard_path(name)):
+                give_way()
                 place = name, location["frames"].offset
                 if place in wanted and wanted[place]["id"] == sample.record["id"]:
                     row = wanted.pop(place)

@@ -123,6 +123,9 @@ class Writer:
             self.commit()
             self._next_commit = started + max(_COMMIT_SECONDS, 10 * (time.monotonic() - started))
 
+    def give_way(self) -> None:
+        """Called between clips while shards are rewritten. A subclass may raise to stop that."""
+
     def _index(self, metadata: DatasetMetadata, rebuilding: bool) -> Index:
         """Its checksum is checked once."""
         if self._checked is None or self._checked[0] != metadata.index:
