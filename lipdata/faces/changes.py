@@ -60,9 +60,9 @@ class Footage:
         )
 
     def dissolves(self, frame: int, box: Box) -> bool:
-        """Whether the picture at this frame is a mixture of two scenes."""
-        views = self._views(self._around(frame - 1, frame + 1), box, _HEAD)
-        return len(views) > 2 and bool(is_mixture(views[0], views[1:-1], views[-1]).any())
+        """Whether two scenes are mixed near this frame."""
+        views = unit_vectors(self._views(self._around(frame - 1, frame + 1), box, _HEAD))
+        return bool(is_mixture(views[0], views[1:-1], views[-1], _MIXED).any())
 
     def is_damaged_after(self, frame: int, box: Box) -> bool:
         """Whether part of the face jumps between this frame and the next."""
@@ -88,9 +88,8 @@ class Footage:
         return views / (views.mean(axis=(1, 2), keepdims=True) + 1)  # The exposure may hunt.
 
 
-def is_mixture(before: Floats, between: Floats, after: Floats, tolerance: float = _MIXED) -> Mask:
-    """Whether pictures are about half of each of two unlike ones. The three are broadcast."""
-    before, between, after = map(unit_vectors, (before, between, after))
+def is_mixture(before: Floats, between: Floats, after: Floats, tolerance: float) -> Mask:
+    """Whether pictures, as `unit_vectors`, are about half of each of two unlike ones."""
     way, gone = after - before, between - before
     squared_distance = np.vecdot(way, way) + 1e-6
     share = np.vecdot(gone, way) / squared_distance

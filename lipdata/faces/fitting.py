@@ -63,7 +63,7 @@ class Fitter:
         else:
             images = [patch.pixels for patch in patches]
         in_patch = box._replace(centre=region.to_patch(box.centre), side=box.side / region.shrink)
-        shapes = region.to_frame(self._landmarker(np.stack(images), in_patch))
+        shapes = region.to_frame(self._landmarker(np.array(images), in_patch))
         count = int(np.isfinite(shapes[:, 0]).cumprod().sum())
         return fits_of(shapes[:count], patches[:count])
 

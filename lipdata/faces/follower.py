@@ -13,7 +13,7 @@ from lipdata.arrays import Floats, Mask
 from lipdata.faces.changes import Footage
 from lipdata.faces.fitting import DRIFT, Fit, Fitter, fits_of
 from lipdata.faces.geometry import FRONTAL_YAW, eye_distance, poses
-from lipdata.faces.track import ABOVE_MOUTH, Sighting, correlation, likeness
+from lipdata.faces.track import ABOVE_MOUTH, Sighting, correlation, likeness, likenesses
 from lipdata.settings import MAX_GAP
 from lipdata.video import Picture
 
@@ -76,9 +76,9 @@ class Follower:
         return guesses if passed.all() else guesses[: passed.argmin()]
 
     def _looks_steady(self, sightings: list[Sighting]) -> Mask:
-        thumbnails = np.stack([sighting.thumbnail for sighting in [self._last, *sightings]])
-        steady = likeness(thumbnails[1:], thumbnails[:-1]) >= _STEADY
-        return steady & (likeness(thumbnails[1:], self._detected.thumbnail) >= _FAMILIAR)
+        thumbnails = np.array([seen.thumbnail for seen in [self._detected, self._last, *sightings]])
+        steady, familiar = likenesses(thumbnails, np.s_[2:, 1:-1], np.s_[2:, 0])
+        return (steady >= _STEADY) & (familiar >= _FAMILIAR)
 
     def _recover(self, footage: Footage, frame: int) -> list[Fit]:
         """The face in a frame that failed the checks, if it is there."""

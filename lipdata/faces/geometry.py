@@ -53,8 +53,11 @@ _RIGID_HEAD = {
 }
 """x, y and depth of the points that speech does not move, in the mean face mesh."""
 _HEAD_POINTS = np.array(list(_RIGID_HEAD.values()))
-_TO_HEAD_AXES = np.zeros((68, 3))
-_TO_HEAD_AXES[list(_RIGID_HEAD)] = np.linalg.pinv(_HEAD_POINTS - _HEAD_POINTS.mean(axis=0)).T
+_TO_HEAD_AXES = np.zeros((68, 5), complex)
+"""Gives the steps in the picture for the head's x, y and depth, and then x and y again."""
+_TO_HEAD_AXES[list(_RIGID_HEAD)] = np.linalg.pinv(_HEAD_POINTS - _HEAD_POINTS.mean(axis=0))[
+    [0, 1, 2, 0, 1]
+].T
 
 _ACROSS = np.zeros(68)
 """Sums the steps between mirrored points of the cheeks, brows and eyes."""
@@ -106,8 +109,9 @@ def _cover(centre: float, reach: float, limit: int, unit: int) -> tuple[int, int
 
 def poses(shapes: Floats) -> tuple[Floats, Floats]:
     """The centroid of each of (N, 68) landmarks, and its spread times the direction of its roll."""
-    centroids = shapes.mean(axis=1)
-    spreads = np.sqrt((np.abs(shapes - centroids[:, None]) ** 2).mean(axis=1))
+    centroids = shapes.sum(axis=1) / 68
+    centred = shapes - centroids[:, None]
+    spreads = np.sqrt(np.vecdot(centred, centred).real / 68)
     return centroids, np.maximum(spreads, 1) * np.exp(1j * np.angle(shapes @ _ACROSS))
 
 
@@ -126,9 +130,9 @@ def yaws(shapes: Floats) -> Floats:
     A least-squares fit gives the picture's two axes in the head's own space. The line of sight is
     at right angles to both.
     """
-    axes = np.moveaxis(shapes @ _TO_HEAD_AXES, -1, 0)
-    across, down, deep = ((axes[a].conj() * axes[b]).imag for a, b in ((1, 2), (2, 0), (0, 1)))
-    return np.degrees(np.arctan2(across, np.hypot(down, deep)))
+    axes = shapes @ _TO_HEAD_AXES
+    sight = (axes[..., 1:4].conj() * axes[..., 2:]).imag  # The cross product of the two.
+    return np.degrees(np.arctan2(sight[..., 0], np.hypot(sight[..., 1], sight[..., 2])))
 
 
 def fit_neutral(shapes: Floats) -> Floats:

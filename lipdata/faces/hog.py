@@ -36,7 +36,7 @@ class HogDetector:
     def search(self, picture: Picture, quick: bool = False) -> Detections:
         doubtful: list[tuple[float, Box]] = []
         for shrink in _coarse_to_fine(picture, quick):
-            found = self._survey(picture, shrink)
+            found = self._survey(picture, picture.region(shrink))
             if found and self._is_upside_down(picture, shrink, found[0][0]):
                 return Detections([], certain=True)
             if boxes := _confident(found):
@@ -47,7 +47,7 @@ class HogDetector:
 
     def everyone(self, picture: Picture) -> list[Box]:
         *_, finest = _coarse_to_fine(picture, quick=False)
-        return _confident(self._survey(picture, finest))
+        return _confident(self._survey(picture, picture.region(finest)))
 
     def near(self, picture: Picture, box: Box) -> Box | None:
         region = box.surroundings(picture)._replace(shrink=box.side / (1.5 * _SMALLEST_FACE))
@@ -59,28 +59,30 @@ class HogDetector:
         """Hair above eyes can pass for a face, but scores less than the real one does."""
         if score >= _UNMISTAKABLE:
             return False
-        turned = self._survey(picture.upside_down(), shrink)
+        turned = self._survey(picture.upside_down(), picture.region(shrink))
         return bool(turned) and turned[0][0] > score + _CONFIDENT
 
     def _companions(self, picture: Picture, box: Box, searched: float) -> list[Box]:
-        x, y = box.centre.real, box.centre.imag
-        room = max(x, y, picture.width - x, picture.height - y) - box.side / 2
         shrink = max(1, box.side * COMPANION_RATIO / _SMALLEST_FACE)
-        if room < box.side * _ROOM_FOR_COMPANION or shrink >= searched:
+        if shrink >= searched:
             return []
-        return _confident(self._survey(picture, shrink))
+        room = max(box.side * _ROOM_FOR_COMPANION, _SMALLEST_FACE * shrink)
+        regions = [r._replace(shrink=shrink) for r in _margins(picture, box, room)]
+        if sum(r.width * r.height for r in regions) >= picture.width * picture.height:
+            regions = [picture.region(shrink)]
+        return [other for region in regions for other in _confident(self._survey(picture, region))]
 
-    def _survey(self, picture: Picture, shrink: float) -> list[tuple[float, Box]]:
-        """Faces in the whole frame, best first.
+    def _survey(self, picture: Picture, region: Region) -> list[tuple[float, Box]]:
+        """Faces in part of the frame, best first.
 
         A face that is a little too small still fires the smallest window, and that box misleads
         the landmarker. So such a find gets a closer look.
         """
-        found = []
-        for score, box in self._detect(picture, picture.region(shrink)):
+        found, shrink = [], region.shrink
+        for score, box in self._detect(picture, region):
             if box.side < 1.1 * _SMALLEST_FACE * shrink:
-                region = box.surroundings(picture, reach=0.6)._replace(shrink=shrink / 1.45)
-                found += self._detect(picture, region)[:1] or [(0.0, box)]
+                closer = box.surroundings(picture, reach=0.6)._replace(shrink=shrink / 1.45)
+                found += self._detect(picture, closer)[:1] or [(0.0, box)]
             else:
                 found.append((score, box))
         return sorted(found, key=lambda scored: scored[0], reverse=True)
@@ -101,6 +103,23 @@ class HogDetector:
 
 def _confident(found: list[tuple[float, Box]]) -> list[Box]:
     return [box for score, box in found if score >= _CONFIDENT]
+
+
+def _margins(picture: Picture, box: Box, least: float) -> list[Region]:
+    """The parts of the frame left of, right of, above and below `box` that are at least so deep."""
+    width, height = picture.width, picture.height
+    left, right, top, bottom = (
+        min(max(0, round(middle + reach)), limit)
+        for middle, limit in ((box.centre.real, width), (box.centre.imag, height))
+        for reach in (-box.side / 2, box.side / 2)
+    )
+    margins = (
+        Region(0, 0, left, height),
+        Region(right, 0, width - right, height),
+        Region(0, 0, width, top),
+        Region(0, bottom, width, height - bottom),
+    )
+    return [margin for margin in margins if min(margin.width, margin.height) >= least]
 
 
 def _coarse_to_fine(picture: Picture, quick: bool) -> Iterator[float]:

@@ -21,6 +21,7 @@ ABOVE_MOUTH = np.s_[..., 2:19, 8:24]
 _WITHOUT_BACKGROUND = np.s_[..., 8:24]
 """Parts of a thumbnail."""
 _LIKER_WITHOUT_OUTLINE = 0.04
+_Index = int | slice
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +51,7 @@ class Track:
 
     def thumbnails(self, frames: range) -> Pixels:
         """Those of `seen_in(frames)`, stacked."""
-        return np.stack([self.sightings[frame].thumbnail for frame in self.seen_in(frames)])
+        return np.array([self.sightings[frame].thumbnail for frame in self.seen_in(frames)])
 
     def meets(self, other: "Track") -> bool:
         """Whether both are ever in view together, and so are two faces."""
@@ -70,12 +71,23 @@ def thumbnail(patch: Patch, box: Box) -> Pixels:
 
 
 def likeness(first: Pixels, second: Pixels) -> Floats:
-    """Of thumbnails, or stacks of them: 1 for the same face in any light.
+    """Of thumbnails, or stacks of them: 1 for the same face in any light."""
+    return likenesses(np.stack([first, second]), (0, 1))[0]
+
+
+def likenesses(thumbnails: Pixels, *pairings: tuple[_Index, _Index]) -> list[Floats]:
+    """The likeness of `thumbnails[first]` and `thumbnails[second]`, for each pairing.
 
     A head that moves before a bookshelf keeps only its middle, so that may count instead.
     """
-    middle = correlation(first[_WITHOUT_BACKGROUND], second[_WITHOUT_BACKGROUND])
-    return np.maximum(correlation(first, second), middle - _LIKER_WITHOUT_OUTLINE)
+    whole, middle = unit_vectors(thumbnails), unit_vectors(thumbnails[_WITHOUT_BACKGROUND])
+    return [
+        np.maximum(
+            np.vecdot(whole[first], whole[second]),
+            np.vecdot(middle[first], middle[second]) - _LIKER_WITHOUT_OUTLINE,
+        )
+        for first, second in pairings
+    ]
 
 
 def correlation(first: Pixels, second: Pixels) -> Floats:

@@ -106,6 +106,8 @@ class _Tracking:
         self._footage.release(frames[-1])
 
     def _seen(self, frame: int, near: Box | None = None) -> bool:
+        if not self.live:
+            return False
         boxes = (track.sightings[frame].box for track in self.live if frame in track.sightings)
         return any(near is None or box.offset(near) < SAME_PLACE for box in boxes)
 

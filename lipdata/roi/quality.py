@@ -12,7 +12,7 @@ from lipdata.arrays import Floats, Pixels, runs
 from lipdata.clip import Camera
 from lipdata.faces.changes import Footage
 from lipdata.faces.geometry import NEUTRAL_SIDE, eye_distance, warp, yaws
-from lipdata.faces.track import FACE, likeness
+from lipdata.faces.track import FACE, likenesses
 from lipdata.roi import speech
 from lipdata.roi.alignment import Placement
 from lipdata.roi.shot import Shot
@@ -72,10 +72,12 @@ def measure_crops(frames: Pixels, settings: CropSettings) -> dict[str, float]:
     inner = slice(settings.margin, settings.margin + settings.size)
     sample = frames[:: max(1, len(frames) // 4), inner, inner]
     crops = np.array([resize(frame, NEUTRAL_SIDE, NEUTRAL_SIDE) for frame in sample], np.float32)
+    white = crops >= _WHITE
+    parts = [white, *(white[side] for side in _MOUTH_SIDES)]
     return {
         # Motion blurs in one direction only.
         "sharpness": min(_sharpness(crops), _sharpness(crops.swapaxes(1, 2))),
-        "clipped": max((crops[part] >= _WHITE).mean() for part in (np.s_[:], *_MOUTH_SIDES)),
+        "clipped": max(np.count_nonzero(part) / part.size for part in parts),
     }
 
 
@@ -124,8 +126,9 @@ def _glitches(video: Video, shot: Shot) -> int:
     window, seen = shot.window.frames, shot.speaker.seen_in(shot.window.frames)
     if len(seen) < 2:
         return 0
-    thumbnails = shot.speaker.thumbnails(window)
-    unlike = 1 - likeness(thumbnails[1:], thumbnails[:-1])
+    unlike = 1 - likenesses(shot.speaker.thumbnails(window), np.s_[1:, :-1])[0]
+    if unlike.max() <= _GLITCH:
+        return 0
     suspects = np.array(seen[:-1])[unlike > max(_GLITCH, 4 * np.median(unlike))].tolist()
     return sum(
         Footage(video, frame).is_damaged_after(frame, shot.speaker.sightings[frame].box)

@@ -9,7 +9,7 @@ from lipdata.clip import Camera
 from lipdata.errors import ClipError, Reason
 from lipdata.faces.changes import Footage, is_mixture
 from lipdata.faces.geometry import MOUTH
-from lipdata.faces.track import Track
+from lipdata.faces.track import FACE, Track, correlation, unit_vectors
 from lipdata.roi import speech
 from lipdata.settings import FPS, MAX_GAP
 from lipdata.video import Video
@@ -17,8 +17,9 @@ from lipdata.video import Video
 _GLITCH_FRAMES = 2
 """A face that looks different this briefly, and then returns, is a flash or a smear and no cut."""
 _DISSOLVE_REACH = 5
-_LOOSE_MIXTURE = 0.55
-"""Thumbnails only say where to look. The source frames decide."""
+_OTHER_FACE = 0.88
+_ROUGHLY_MIXED = 0.55
+"""A face goes on speaking while it dissolves."""
 
 
 @dataclass(frozen=True)
@@ -84,17 +85,18 @@ def checked(shot: Shot) -> Shot:
 
 
 def check_no_dissolve(video: Video, shot: Shot) -> None:
-    """A tracker follows a dissolve from one person to the next, since no single step is large."""
+    """A tracker follows a dissolve from one person to the next, since no single step is large.
+
+    Both the face and the picture around it must show one: a screen in the background may dissolve.
+    """
     seen = shot.speaker.seen_in(shot.window.frames)
     thumbnails, reach = shot.speaker.thumbnails(shot.window.frames), _DISSOLVE_REACH
-    before, between, after = (
-        thumbnails[: -2 * reach],
-        thumbnails[reach:-reach],
-        thumbnails[2 * reach :],
-    )
-    for index in np.flatnonzero(is_mixture(before, between, after, _LOOSE_MIXTURE))[::2]:
-        frame = seen[reach + index]
-        if Footage(video, frame).dissolves(frame, shot.speaker.sightings[frame].box):
+    looks = unit_vectors(thumbnails)
+    mixed = is_mixture(looks[: -2 * reach], looks[reach:-reach], looks[2 * reach :], _ROUGHLY_MIXED)
+    for before in np.flatnonzero(mixed)[::2]:
+        frame, faces = seen[before + reach], thumbnails[[before, before + 2 * reach]][FACE]
+        box = shot.speaker.sightings[frame].box
+        if correlation(*faces) < _OTHER_FACE and Footage(video, frame).dissolves(frame, box):
             raise _cut_at(frame)
 
 

@@ -1,0 +1,97 @@
+"""What is stored, flagged and rejected on people who move. See docs/benchmarks.md.
+
+python benchmarks/tracking.py DATA_FOLDER
+"""
+
+import sys
+import tempfile
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from measuring import row
+
+import lipdata
+from lipdata.faces.geometry import MOUTH, eye_distance
+from lipdata.settings import FPS
+from lipdata.synthetic import write_video
+from lipdata.video import open_video
+
+HELD_OUT = np.s_[1::2]
+"""The other half of the news and AVLetters clips set the thresholds."""
+
+
+def outcome(cropper, *take):
+    try:
+        return cropper(*take).flags, None
+    except lipdata.ClipError as error:
+        return (), error.reason
+
+
+def grey(path):
+    with open_video(path) as video:
+        return np.stack([p.cut(p.region()).pixels for p in video.pictures(range(video.length))])
+
+
+def seconds_of(path):
+    with open_video(path) as video:
+        return [(path, start, start + 1) for start in range(video.length // FPS)]
+
+
+def clean(name, takes, **settings):
+    cropper = lipdata.Cropper(lipdata.CropSettings(**settings))
+    outcomes = [outcome(cropper, *take) for take in takes]
+    stored = sum(reason is None for _, reason in outcomes)
+    damaged = sum("damaged" in flags for flags, _ in outcomes)
+    row(f"{name}: stored", f"{stored} of {len(takes)}", "99%", stored >= 0.99 * len(takes))
+    row(f"{name}: flagged damaged", f"{damaged} of {stored}", "under 1%", damaged < 0.01 * stored)
+
+
+def faulty(folder, scratch):
+    people = [grey(min(person.iterdir())) for person in sorted(folder.glob("grid/video/*"))]
+    cuts = [
+        write_video(scratch / f"{number}.mp4", np.concatenate([first[20:35], second[35:49]]))
+        for number, (first, second) in enumerate(pairwise(people))
+    ]
+    damaged = sorted(folder.glob("damaged/*"))
+    for landmarker in ("dlib", "mesh"):
+        cropper = lipdata.Cropper(lipdata.CropSettings(frames=None, landmarker=landmarker))
+        caught = [outcome(cropper, path)[1] == "cut" for path in cuts]
+        row(f"{landmarker}: cuts rejected", f"{sum(caught)} of {len(caught)}", "all", all(caught))
+        outcomes = (outcome(cropper, path) for path in damaged)
+        caught = [bool(reason) or "damaged" in flags for flags, reason in outcomes]
+        row(f"{landmarker}: damage caught", f"{sum(caught)} of {len(caught)}", "all", all(caught))
+
+
+def mesh_against_trees(videos):
+    croppers = [lipdata.Cropper(lipdata.CropSettings(landmarker=n)) for n in ("dlib", "mesh")]
+    distances, yaws = [], []
+    for video in videos:
+        crops = [cropper(video) for cropper in croppers]
+        trees, mesh = (crop.landmarks @ np.array([1, 1j]) for crop in crops)
+        distances.append(
+            np.mean(np.abs((mesh - trees)[:, MOUTH].mean(axis=1)) / eye_distance(trees))
+        )
+        yaws.append(abs(crops[0].quality["head_turn"] - crops[1].quality["head_turn"]))
+    middle, high = 100 * np.percentile(distances, [50, 90])
+    what = f"mesh's mouth centre from dlib's, {len(videos)} clips"
+    row(f"{what}, median", f"{middle:.2f}%", "2%", middle <= 2)
+    row(f"{what}, 90th percentile", f"{high:.2f}%")
+    row("mesh's head_turn from dlib's, median", f"{np.median(yaws):.1f} degrees")
+
+
+def main(folder, scratch):
+    news = sorted(folder.glob("news/*/*"))[HELD_OUT]
+    letters = sorted(folder.glob("avletters/*/*/*"))[HELD_OUT]
+    windows = [take for path in sorted(folder.glob("moving/*")) for take in seconds_of(path)]
+    clean("moving", windows)
+    clean("moving, mesh", windows, landmarker="mesh")
+    clean("news", [(path,) for path in news])
+    clean("AVLetters", [(path,) for path in letters], precropped=True)
+    faulty(folder, scratch)
+    mesh_against_trees(news[::4])
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        main(Path(sys.argv[1]), Path(temporary))
