@@ -268,6 +268,15 @@ def test_one_words_folder_is_read_as_that_word(tmp_path):
     assert read(tmp_path / "one", words=["one", "two"]) == truth
 
 
+def test_speakers_that_a_dataset_took_for_words_do_not_mislead(tmp_path):
+    truth = lab("{word}/{person}/{take}", ("s1", "s2"), ["ma", "wu"])
+    make(tmp_path / "a", truth)
+    assert read(tmp_path / "a", words=["s1", "s2"]) == truth
+    truth = lab("{person}/{word}_{take}", CHINESE, ["太阳", "工作"])
+    make(tmp_path / "b", truth)
+    assert read(tmp_path / "b", CHINESE, ["太阳", "工作"], read_vocabulary("databox20")) == truth
+
+
 def test_decomposed_names_read_as_composed_ones(tmp_path):
     make(tmp_path, [unicodedata.normalize("NFD", f"{w}/{w}_Zoë_1.mp4") for w in ("Tür", "café")])
     assert set(read(tmp_path).values()) == {("Tür", "Zoë"), ("café", "Zoë")}

@@ -5,7 +5,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from lipdata.sources.lexicon import GIVEN_NAME, is_common_word, is_full_name, is_speaker_id
-from lipdata.sources.names import speaker_key
+from lipdata.speakers.names import speaker_key
 from lipdata.store.words import Word
 from lipdata.vocabulary.lists import read_vocabulary
 from lipdata.vocabulary.pinyin import reading, spell
@@ -38,7 +38,9 @@ class Evidence:
         words: Iterable[str] = (),
         speakers: Iterable[str] = (),
     ) -> None:
-        self._words = {word.label: word for word in (*map(Word, words), *vocabulary)}
+        # A dataset may have taken speakers for words once, which a vocabulary or a code overrules.
+        stored = [Word(label) for label in words if not is_speaker_id(label)]
+        self._words = {word.label: word for word in vocabulary or stored}
         self._speakers = set(map(speaker_key, speakers))
         self.spellings_of = cache(self._spellings_of)
 

@@ -1,8 +1,8 @@
-"""Comparing the names that people type: of words, of speakers and of splits."""
+"""Comparing the names that people type: of words and of splits."""
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import lru_cache
 
 _SPLITS = {
@@ -11,7 +11,6 @@ _SPLITS = {
     "test": ("test", "testing", "tst", "测试", "测试集"),
 }
 _SPLIT_OF = {spelling: split for split, spellings in _SPLITS.items() for spelling in spellings}
-_SPEAKER_WORD = re.compile(r"^(speaker|spkr?|sp)(?=<)")
 _SPACING = re.compile(r"(?<=\D)[\s_-]+|[\s_-]+(?=\D)")
 
 
@@ -29,22 +28,14 @@ def _unspaced(name: str) -> str:
     return _SPACING.sub("", folded(name))
 
 
-def respelt(
-    names: Iterable[str], known: Iterable[str], key: Callable[[str], str] = _unspaced
-) -> dict[str, str]:
+def respelt(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
     """One spelling, if possible a known one, for names that differ only in case or spacing."""
     known = dict.fromkeys(known)
-    spellings = {key(name): name for name in reversed(known)}
+    spellings = {_unspaced(name): name for name in reversed(known)}
     return {
-        name: name if name in known else spellings.setdefault(key(name), name) for name in names
+        name: name if name in known else spellings.setdefault(_unspaced(name), name)
+        for name in names
     }
-
-
-def speaker_key(name: str) -> str:
-    """The same for `S01`, `s1`, `s_1` and `speaker 1`, and for `Li Ming` and `liming`."""
-    text = re.sub(r"\d+", lambda digits: f"<{digits[0].lstrip('0')}>", folded(name))
-    key = "".join(letter for letter in text if unicodedata.category(letter)[0] not in "PZC")
-    return _SPEAKER_WORD.sub("s", key) or name
 
 
 @lru_cache(maxsize=2**10)

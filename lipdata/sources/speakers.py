@@ -7,10 +7,11 @@ from operator import attrgetter
 from lipdata.sources.candidates import Candidate, Support, Tail, candidate_in
 from lipdata.sources.evidence import Evidence
 from lipdata.sources.lexicon import is_full_name
-from lipdata.sources.names import speaker_key, tidy
+from lipdata.sources.names import tidy
 from lipdata.sources.questions import Reading, answer, ask, counted
 from lipdata.sources.records import Recording
 from lipdata.sources.shapes import Shape, Shapes, read_fields
+from lipdata.speakers.names import speaker_key
 from lipdata.vocabulary.spellings import folded
 
 _Choice = Callable[[Candidate], str]
