@@ -138,6 +138,18 @@ def test_times_count_from_the_start_of_the_sound(name, seconds, tmp_path):
         assert loud[0] / 8000 - shown[0] == pytest.approx(1.6 - seconds, abs=0.07)
 
 
+@pytest.mark.parametrize("reordered", ["0", "3"])
+def test_a_late_picture_in_avi_is_late(reordered, tmp_path):
+    path = record(tmp_path / "a.avi", counter(50), sound=voice(70), options={"bf": reordered})
+
+    def delay(_, packet):
+        packet.pts, packet.dts = (stamp + 20 for stamp in (packet.pts, packet.dts))
+
+    with open_video(remuxed(path, tmp_path / "b.avi", delay)) as video:
+        assert 20 <= video.first_frame <= 23  # each writing adds the sound codec's own delay
+        assert [number_on(p) for p in video.pictures(video.stretches[0])] == list(range(50))
+
+
 @pytest.fixture(scope="module")
 def late(tmp_path_factory):
     """A word at 2.4 s, in a file whose picture starts at 0.8 s."""

@@ -67,6 +67,7 @@ class _Hurried(Video):
     def __init__(self, video: Video) -> None:
         super().__init__()
         self._video = video
+        self.stretches = [_steps(stretch) for stretch in video.stretches]
         self.length = (video.length - 1) // STEP + 1
 
     def keep_colour(self) -> None:
@@ -74,6 +75,11 @@ class _Hurried(Video):
 
     def _picture_at(self, time: float) -> Picture:
         return next(self._video.pictures([round(time * FPS) * STEP]))
+
+
+def _steps(frames: range) -> range:
+    """Those of these frames that are tracked, as frames of `_Hurried`."""
+    return range(-(-frames.start // STEP), -(-frames.stop // STEP))
 
 
 def watch(video: Video, frames: range, tracker: Tracker, portraits: bool = False) -> Watched:
@@ -109,7 +115,7 @@ def _speaker(
     video: Video, frames: range, tracker: Tracker
 ) -> Iterator[tuple[int, Picture, Sighting, bool]]:
     """The largest face in each tracked frame that has one, and whether its track is new."""
-    steps = range(-(-frames.start // STEP), (frames.stop - 1) // STEP + 1)
+    steps = _steps(frames)
     followed = None
     with progress_bar(STEP * len(steps), "Watching", "frame", transient=True) as bar:
         for pictures, tracks in tracker.blocks(_Hurried(video), steps):

@@ -27,6 +27,7 @@ _KEPT_BYTES = 6 * 2**20
 _PACKET_OVERHEAD = 1024
 _SHORTFALL_SECONDS = 0.2
 _CLOCK_RESET_SECONDS = 2
+_REORDERING_SECONDS = 0.15
 _MAX_SOUND_TRACKS = 8
 
 
@@ -130,10 +131,11 @@ class Demuxer:
         self.truncated = self._falls_short(container, max(found.end for found in by_index.values()))
 
     def _start(self, container: InputContainer) -> float:
-        if container.format.name == "avi" or container.start_time is None:
-            # AVI's tracks all start together. FFmpeg adds a frame where pictures are reordered.
-            return min(self.video.times, default=0)
-        return container.start_time / av.time_base
+        first = min(self.video.times, default=0)
+        start = first if container.start_time is None else container.start_time / av.time_base
+        # AVI has no display times, and FFmpeg's guess is a frame late where frames are reordered.
+        is_guess = container.format.name == "avi" and first - start < _REORDERING_SECONDS
+        return first if is_guess else start
 
     def _falls_short(self, container: InputContainer, last_end: float) -> bool:
         stream = self.video.stream
