@@ -2,6 +2,7 @@ import csv
 import math
 import shutil
 from dataclasses import replace
+from itertools import combinations
 
 import openpyxl
 import pytest
@@ -203,13 +204,40 @@ def test_mistakes_are_named_and_nothing_is_overwritten(cli, make_run, tmp_path):
     assert b"tabular" in (tmp_path / "mine.tex").read_bytes()
 
 
-def test_the_page_plots_each_row_at_its_accuracy(runs, tmp_path):
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+def test_ties_divergence_and_a_narrow_window_hide_nothing(browser, make_run, tmp_path):
+    for name, losses in (("a", (0.7, 0.3)), ("b", (0.7, 0.3)), ("wild", (0.7, 1e30))):
+        run = make_run(name, 0.75, title=f"{name}-shufflenet-0.5-with_a_long_unbroken_name")
+        epochs = zip(read_history(run), losses, strict=True)
+        save_history(run, [replace(one, validation_loss=x, train_loss=x) for one, x in epochs])
+    compared("runs", "page.html")
+    with opened(browser, tmp_path / "page.html") as page:
+        page.set_viewport_size({"width": 360, "height": 700})
+        for chart in page.locator(".chart").all():
+            boxes = [key.bounding_box() for key in chart.locator("circle").all()]
+            assert len(boxes) == 3
+            for one, other in combinations(boxes, 2):
+                assert math.hypot(one["x"] - other["x"], one["y"] - other["y"]) >= one["width"]
+        loss = page.locator("#curves .chart").last
+        assert loss.locator("polyline").first.bounding_box()["height"] > 100
+        assert "wild" in loss.locator(".off-chart").inner_text()
+        for table in ("#models", "#runs"):
+            box = page.locator(f"{table} td", has_text="75.0").first.bounding_box()
+            assert box["x"] + box["width"] < 350
+
+
+def test_the_page_plots_each_row_at_its_accuracy(browser, runs, tmp_path):
     def middle(locator):
         box = locator.bounding_box()
         return box["y"] + box["height"] / 2
 
     compared(runs, "page.html")
-    with chromium() as browser, opened(browser, tmp_path / "page.html") as page:
+    with opened(browser, tmp_path / "page.html") as page:
         assert page.locator("#models .name").all_inner_texts() == [SMALL, AWKWARD]
         chart = page.locator("#cost .chart").first
         for row, accuracy in enumerate(("80", "50")):
@@ -217,7 +245,7 @@ def test_the_page_plots_each_row_at_its_accuracy(runs, tmp_path):
             assert middle(chart.locator("circle").nth(row)) == pytest.approx(tick, abs=2)
         assert page.locator("#curves polyline").count() == 2 * 2 * 2
         page.locator("#models tbody tr").first.hover()
-        assert chart.locator(".faded").get_attribute("data-row") == "1"
+        assert {one.get_attribute("data-row") for one in chart.locator(".faded").all()} == {"1"}
 
 
 def test_the_manual(runs, follow):

@@ -3,8 +3,15 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
+WIDTH, HEIGHT = 320, 200
+_KEY_SPACING = 19
+_REACH = 4
+"""How many spacings a key may move each way."""
+_FAR_OUTSIDE = 100
+"""In heights of the plot."""
 _TICKS = 8
 _MARGIN = 0.04
 """Of the axis, so that no point lies on the frame."""
@@ -21,6 +28,14 @@ class Series(NamedTuple):
     """Which row of the table, from 0."""
     points: list[Point]
     dashed: bool = False
+
+
+class Key(NamedTuple):
+    """A row's number in a circle. A stroke joins it to its point if it had to make room."""
+
+    row: int
+    point: complex
+    place: complex
 
 
 @dataclass(frozen=True)
@@ -46,11 +61,41 @@ class Chart:
     series: list[Series]
     scatter: bool
 
+    def place(self, x: float, y: float) -> complex:
+        """In the plot, from its top left corner. Browsers drop a line that strays very far."""
+        height = min(max(self.y.share(y), -_FAR_OUTSIDE), _FAR_OUTSIDE)
+        return complex(WIDTH * self.x.share(x), HEIGHT * (1 - height))
+
+    @property
+    def rows_off_chart(self) -> list[int]:
+        highest = ((one.row, max(point.y for point in one.points)) for one in self.series)
+        return sorted({row for row, y in highest if y > self.y.high})
+
+    @property
+    def keys(self) -> list[Key]:
+        """One for each row, at the end of its line. Rows that tie get theirs side by side."""
+        keys: dict[int, Key] = {}
+        for one in sorted(self.series, key=lambda one: one.dashed):
+            if one.row not in keys:
+                visible = [point for point in one.points if point.y <= self.y.high] or one.points
+                end = self.place(visible[-1].x, min(visible[-1].y, self.y.high))
+                taken = [key.place for key in keys.values()]
+                keys[one.row] = Key(one.row, end, _free_place(end, taken))
+        return list(keys.values())
+
 
 def chart(
-    title: str, x_name: str, y_name: str, series: Sequence[Series], scatter: bool = False
+    title: str,
+    x_name: str,
+    y_name: str,
+    series: Sequence[Series],
+    scatter: bool = False,
+    ceiling: float = math.inf,
 ) -> Chart | None:
-    """Lines over whole numbers, or a `scatter` over a logarithmic axis. None if it is empty."""
+    """Lines over whole numbers, or a `scatter` over a logarithmic axis. None if it is empty.
+
+    Values above `ceiling` run off the chart, so that they do not flatten the rest.
+    """
     drawn = [
         one._replace(points=points)
         for one in series
@@ -60,9 +105,24 @@ def chart(
         return None
     points = [point for one in drawn for point in one.points]
     xs = [point.x for point in points]
-    ys = [point.y + side * point.deviation for point in points for side in (-1, 1)]
+    within = [point for point in points if point.y + point.deviation <= ceiling] or points
+    ys = [max(0, point.y + side * point.deviation) for point in within for side in (-1, 1)]
     x = _logarithmic(x_name, xs) if scatter else _linear(x_name, xs, least_step=1)
     return Chart(title, x, _linear(y_name, ys), drawn, scatter)
+
+
+def _free_place(wanted: complex, taken: Sequence[complex]) -> complex:
+    """A place inside the plot at which a key covers no other. It keeps its height if it can."""
+    steps = sorted(product(range(-_REACH, _REACH + 1), repeat=2), key=lambda s: [*map(abs, s)])
+    places = (wanted - _KEY_SPACING * complex(across, up) for up, across in steps)
+    free = (
+        place
+        for place in places
+        if 0 <= place.real <= WIDTH
+        and 0 <= place.imag <= HEIGHT
+        and all(abs(place - other) > _KEY_SPACING - 1 for other in taken)
+    )
+    return next(free, wanted)
 
 
 def _round_numbers(low: float, high: float) -> list[float]:

@@ -1,11 +1,14 @@
 """Which charts the page shows."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from lipmodels.comparison.charts import Chart, Point, Series, chart
 from lipmodels.comparison.entries import Entry
 from lipmodels.comparison.rows import ResultRow, Spread, spreads
 
+_DIVERGED = 2
+"""A loss this far above that of an even guess is taken for divergence."""
 _COSTS: dict[str, tuple[str, Callable[[ResultRow], float | None]]] = {
     "Computation": ("GMACs for a clip", lambda row: row.macs / 1e9),
     "Size": ("Parameters (M)", lambda row: row.parameters / 1e6),
@@ -14,14 +17,16 @@ _COSTS: dict[str, tuple[str, Callable[[ResultRow], float | None]]] = {
 
 
 def curves(groups: Sequence[list[Entry]]) -> Iterator[Chart | None]:
-    for title, unit, scale in (("Accuracy", "Accuracy (%)", 100), ("Loss", "Cross-entropy", 1)):
-        metric = title.lower()
-        series = [
+    def series(metric: str, scale: float) -> list[Series]:
+        return [
             Series(row, _points(_by_epoch(group, f"{side}_{metric}"), scale), side == "train")
             for side in ("train", "validation")
             for row, group in enumerate(groups)
         ]
-        yield chart(title, "Epoch", unit, series)
+
+    guessing = math.log(max(len(group[0].run.labels) for group in groups))
+    yield chart("Accuracy", "Epoch", "Accuracy (%)", series("accuracy", 100))
+    yield chart("Loss", "Epoch", "Cross-entropy", series("loss", 1), ceiling=guessing + _DIVERGED)
 
 
 def against_cost(rows: Sequence[ResultRow]) -> Iterator[Chart | None]:

@@ -1,7 +1,7 @@
 """The comparison's tables, before they take a format."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from lipmodels.comparison.pairs import Pair
@@ -21,6 +21,10 @@ class Column(NamedTuple):
     def is_text(self) -> bool:
         return any(isinstance(value, str) for value in self.values)
 
+    @property
+    def is_score(self) -> bool:
+        return any(isinstance(value, Spread) for value in self.values)
+
     def texts(self) -> list[str]:
         return [self._text(value) for value in self.values]
 
@@ -39,6 +43,12 @@ class Table:
     columns: list[Column]
     is_by_model: bool = True
     """It has a line for each row of the comparison."""
+
+    def with_scores_first(self) -> "Table":
+        """The accuracies come directly after the row's number and name."""
+        names, figures = self.columns[:2], self.columns[2:]
+        scores_first = sorted(figures, key=lambda column: not column.is_score)
+        return replace(self, columns=names + scores_first) if self.is_by_model else self
 
     def lines(self) -> list[tuple[str, ...]]:
         return list(zip(*(column.texts() for column in self.columns), strict=True))
