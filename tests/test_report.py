@@ -10,8 +10,11 @@ import pyarrow as pa
 import pytest
 from browsing import chromium, opened
 from checks import all_bytes, shards
+from lab import facts, film_all, grow, table
+from playwright.sync_api import expect
 
 import lipdata
+from lipdata.curate.decisions import Decision, Reviewer
 from lipdata.report import gallery, overview
 from lipdata.report.distributions import MEANINGS
 from lipdata.report.overview import write_report
@@ -84,7 +87,7 @@ def test_totals_tables_and_findings(page):
     assert table[1][1:] == ["0", "1", "1"]
     assert table[-1][1:] == ["6", "8", "14"]
     assert set(sources(page, ".bad[data-kind=duplicate] .group")) == {"ma/s1_01.mp4", FORMULA_FILE}
-    assert "lipdata remove --clip" in page.locator("[data-kind=duplicate] code").all_inner_texts()
+    assert page.locator("[data-kind=duplicate] code", has_text="lipdata remove").count() == 1
     assert "faces" in page.locator(".checks dd").last.inner_text()
     rejection = page.locator("#rejected tbody td").all_inner_texts()
     assert rejection[:4] == ["empty&.mp4", MARKUP, "s1", "empty"]
@@ -144,6 +147,70 @@ def test_marked_clips_download_as_a_list_that_remove_takes(page, troubled, cli, 
     assert not (dataset / "report.html").exists()
     again = cli("report", dataset, "--landmark-frames", 0, "--json")
     assert (again["clips"], again["flagged"], again["leaks"]) == (12, 0, 0)
+
+
+def test_two_tabs_keep_each_others_ticks(page):
+    other = page.context.new_page()
+    other.goto(page.url)
+    page.locator("#gallery input").nth(0).check()
+    other.locator("#gallery input").nth(1).check()
+    expect(page.locator("#marked")).to_have_text("2")
+    page.locator("#gallery input").nth(0).uncheck()
+    other.reload()
+    assert [box.is_checked() for box in other.locator("#gallery input").all()[:2]] == [False, True]
+
+
+def test_the_table_works_by_keyboard(page):
+    page.get_by_text("Pause").focus()
+    for key in ("Tab", *["ArrowDown"] * 3, "End", "ArrowLeft", "Enter", "Tab", "Enter"):
+        page.keyboard.press(key)
+    assert sorted(sources(page)) == ["ma/s2_01.mp4", "ma/s2_02.mp4"]
+    assert "ma/s2_0" in page.locator("#closer").inner_text()
+
+
+def test_a_speakers_page_shows_no_copy_by_anyone_else(troubled, tmp_path):
+    selection = lipdata.Selection(speakers=["s1"])
+    write_report(troubled / "dataset", tmp_path / "s1.html", selection=selection, landmark_frames=0)
+    shown = script_data(tmp_path / "s1.html")["shown"]
+    assert set(lipdata.open(troubled / "dataset").take([*map(int, shown)]).column("speaker")) == {
+        "s1"
+    }
+
+
+def test_gaps_the_roster_and_a_reviewers_decisions(browser, tmp_path):
+    root = film_all(tmp_path / "videos", "{word}/{speaker}_{take}.mp4", speakers="abcde", count=1)
+    (root / "yi").mkdir()
+    for empty in ("yi/a_1.mp4", "ma/f_1.mp4"):
+        (root / empty).touch()
+    grow(
+        root,
+        dataset := tmp_path / "dataset",
+        reading=lipdata.SourceOptions(pattern="{label}/{speaker}_*"),
+    )
+    people = "a,f,101", "b,女,102", "c,m,103", "d,男,104", "e,,"
+    lipdata.import_speakers(dataset, table(tmp_path / "people.csv", "speaker,sex,phone", *people))
+    lipdata.make_split(dataset, lipdata.SplitOptions((4, 1)))
+    ids = {source: clip for clip, (source,) in facts(dataset, "source").items()}
+    Reviewer(dataset).decide(ids["ma/a_1.mp4"], Decision("set_aside"))
+    Reviewer(dataset).decide(ids["ma/b_1.mp4"], Decision("accepted"))
+    write_report(dataset, landmark_frames=0)
+    with opened(browser, dataset / "report.html") as page:
+        gaps = lipdata.coverage(dataset, takes=1).gaps
+        assert page.locator(".takes .none").count() == len(gaps) == 9
+        assert page.locator(".takes [data-speaker=f] .none").count() == 3
+        assert "1 set aside" in page.locator(".stat").all_text_contents()
+        assert sources(page)[-1] == "ma/b_1.mp4"
+        page.get_by_label("Flag", exact=True).select_option("accepted")
+        assert sources(page) == ["ma/b_1.mp4"]
+
+        assert page.locator(".people thead th").all_inner_texts()[2:] == ["train", "test", "All"]
+        assert page.locator(".people tbody th").all_inner_texts() == [
+            *("sex", "female", "male", "unknown")
+        ]
+        totals = page.locator(".people td:last-child").all_text_contents()
+        assert totals == ["2 3 clips", "2 4 clips", "1 2 clips"]
+        tested = page.locator(".people td:nth-last-child(2) b").all_inner_texts()
+        assert sorted(tested) == ["0", "0", "1"]
 
 
 def test_a_small_page_says_so_and_still_plays_every_group(browser, troubled, tmp_path, monkeypatch):
@@ -223,7 +290,7 @@ def test_only_the_page_is_written(cli, dataset, tmp_path):
     chosen = ("--speaker", "s2", "--label", "ma")
     result = cli("report", dataset, "-o", tmp_path / "new/page.html", *chosen, "--json")
     assert (result["clips"], result["listed"], result["playing"]) == (12, 2, 2)
-    assert "Did you mean 's2'" in cli("report", dataset, "--speaker", "S2", status=1).stderr
+    assert "Did you mean 's2'" in cli("report", dataset, "--speaker", "s22", status=1).stderr
     assert "not a page" in cli("report", dataset, "-o", dataset / "dataset.json", status=1).stderr
     assert "is a folder" in cli("report", dataset, "-o", tmp_path, status=1).stderr
     assert "not a dataset" in cli("report", tmp_path / "new", status=1).stderr

@@ -14,7 +14,7 @@ from lipdata.store.index import tuples
 MAX_LISTED = 20_000
 MAX_PLAYING = 2_000
 """Unless there are more examples than this."""
-COLUMNS = ("id", "source", "start", "label", "speaker", "split", "flags")
+COLUMNS = ("id", "source", "start", "label", "speaker", "split", "flags", "review")
 
 
 @dataclass

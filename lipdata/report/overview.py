@@ -20,10 +20,11 @@ from lipdata.report.source_frames import SourceFrame, source_frames
 from lipdata.report.split_review import review_splits
 from lipdata.report.takes import count_takes
 from lipdata.roi.flags import CHECKS
-from lipdata.speakers.names import natural_order
 from lipdata.speakers.roster import Roster
 from lipdata.store.dataset import Dataset
-from lipdata.store.summary import Summary, summarise
+from lipdata.store.index import is_in
+from lipdata.store.reviews import ACCEPTED
+from lipdata.store.summary import count_flagged, summarise
 from lipdata.vocabulary import captions
 
 logger = logging.getLogger(__name__)
@@ -79,18 +80,18 @@ def write_report(
     check_page(path)
     folders = _existing(sources)
     summary = summarise(data)
-    table = data.table("id", "source", "label", "speaker", "split", "flags", "quality")
+    table = data.table("id", "source", "label", "speaker", "split", "flags", "review", "quality")
     chosen = _chosen(table, selection, data.roster)
     ranking = rank(table, chosen)
-    splits = review_splits(data)
+    splits = review_splits(data, set(chosen))
     rejections = sorted(data.rejected[:MAX_REJECTIONS], key=lambda rejection: rejection.reason)
     gallery = Gallery.of(data, ranking, splits.cited, _ROOM - len(repr(rejections).encode()))
     candidates = [p for p in (*ranking.examples, *ranking.others) if p in gallery.sprites]
     frames = source_frames(data, candidates, landmark_frames, folders)
     if gallery.unreadable:
         logger.warning("Some clips do not play. %s", gallery.unreadable[0])
-    words = captions(_words(data, summary), data.metadata.vocabulary)
-    speakers = sorted(set(table["speaker"].to_pylist()), key=_in_natural_order)
+    takes = count_takes(data)
+    words = captions(takes.words, data.metadata.vocabulary)
     write_page(
         path,
         _TEMPLATE,
@@ -98,7 +99,8 @@ def write_report(
         summary=summary,
         crop=data.crop,
         words=words,
-        takes=count_takes(table, list(words), speakers),
+        takes=takes,
+        accepted=count_flagged(table.filter(is_in("review", [ACCEPTED]))),
         attributes=spread_attributes(data.roster, table),
         splits=splits,
         distributions=distributions(table),
@@ -109,7 +111,7 @@ def write_report(
         wants_frames=landmark_frames > 0,
         rejections=rejections,
         script_data=_script_data(gallery, table, frames)
-        | {"words": list(words.items()), "speakers": speakers, "key": data.fingerprint},
+        | {"words": list(words.items()), "speakers": takes.speakers, "key": data.fingerprint},
     )
     return Report(
         str(path),
@@ -135,18 +137,6 @@ def _existing(folders: Iterable[str | Path]) -> list[Path]:
 def _chosen(table: pa.Table, selection: Selection | None, roster: Roster) -> list[int]:
     numbered = table.append_column("position", pa.array(range(len(table)), pa.int64()))
     return (selection.rows(numbered, roster) if selection else numbered)["position"].to_pylist()
-
-
-def _words(data: Dataset, summary: Summary) -> list[str]:
-    """Those with clips, and those that the vocabulary still asks for."""
-    recorded = (label for label, clips in summary.labels.items() if clips)
-    asked = (word.label for word in data.metadata.vocabulary if not word.optional)
-    return list(dict.fromkeys([*asked, *recorded]))
-
-
-def _in_natural_order(name: str | None) -> tuple[bool, str]:
-    """The unknown speaker comes last."""
-    return name is None, natural_order(name or "")
 
 
 def _script_data(

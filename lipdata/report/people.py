@@ -11,7 +11,8 @@ from lipdata.speakers.roster import Roster
 from lipdata.store.index import tuples
 
 MAX_GROUPS = 12
-"""A column with more values, such as a telephone number, describes individuals and is left out."""
+_FEW_PEOPLE = 4
+"""Among this many, a column that differs for everyone, such as a telephone number, is left out."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,10 @@ def spread_attributes(roster: Roster, table: pa.Table) -> dict[str, Spread]:
         for (code, side), count in clips.items():
             for place in {side, None}:
                 cells[groups[code]][place][code] += count
-        if len(cells) <= MAX_GROUPS and (len(cells) < len(roster) or len(roster) < 4):
+        known = cells.keys() - {UNKNOWN}
+        people = {code for value in known for code in cells[value][None]}
+        is_personal = len(known) == len(people) >= _FEW_PEOPLE
+        if 0 < len(known) <= MAX_GROUPS and not is_personal:
             spreads[name] = {
                 value: {side: Share(len(own), own.total()) for side, own in cells[value].items()}
                 for value in sorted(cells, key=lambda text: (text == UNKNOWN, natural_order(text)))

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from lipdata.arrays import Floats
 from lipdata.roi.flags import CHECKS, Check
 from lipdata.store.index import tuples
+from lipdata.store.reviews import ACCEPTED
 
 _MOST_STRAIN = 3
 """One wild number should not outweigh all the others."""
@@ -28,10 +29,14 @@ class Ranking(NamedTuple):
 
 
 def rank(table: pa.Table, among: Sequence[int]) -> Ranking:
-    """`table` has the columns label, speaker, split, flags and quality."""
+    """`table` has the columns label, speaker, split, flags, review and quality.
+
+    A clip that a reviewer has accepted ranks as a flawless one.
+    """
     strain = np.square([_strain(check, measure(table, check)) for check in CHECKS]).sum(axis=0)
     flag_counts = pc.list_value_length(table["flags"]).to_numpy()
-    order = np.lexsort((-strain, -flag_counts))
+    is_open = pc.not_equal(table["review"], ACCEPTED).fill_null(True).to_numpy()
+    order = np.lexsort((-strain * is_open, -flag_counts * is_open))
     worst_first = order.tolist()
     columns = ("label", "speaker", "split", "flags")
     rows = tuples(table.select(columns).take(order), columns)
@@ -47,7 +52,8 @@ def rank(table: pa.Table, among: Sequence[int]) -> Ranking:
         words[speaker, take] += 1
         groups = [*enumerate((label, speaker, split)), *(flags or [None])]
         if seen.issuperset(groups):
-            turns[position] = (0, 0) if flags else (take, words[speaker, take])
+            is_doubtful = flags and is_open[position]
+            turns[position] = (0, 0) if is_doubtful else (take, words[speaker, take])
         else:
             seen.update(groups)
             examples.append(position)

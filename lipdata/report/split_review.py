@@ -15,7 +15,7 @@ _MOST_PAIRS, _MOST_QUICK_PAIRS = 3000, 300
 _MOST_OTHERS, _MOST_OTHER_CLIPS = 8, 32_000
 """The other splits that get the quick checks: so many, with so many clips between them."""
 _SIDE_BY_SIDE = 4
-_PICTURED_KINDS = ("duplicate", "conflicting_labels", "overlap")
+_PICTURED_KINDS = ("duplicate", "suspected_copy", "conflicting_labels", "overlap")
 
 
 class Shown(NamedTuple):
@@ -51,18 +51,16 @@ class SplitReview:
         return [clip for kind in self.kinds for shown in kind.shown for clip in shown.pictured]
 
 
-def review_splits(data: Dataset) -> SplitReview:
+def review_splits(data: Dataset, chosen: set[int]) -> SplitReview:
+    """Only the clips at the `chosen` positions are pictured."""
     if not data:
         return SplitReview(None, [], [], [], [], {})
     validation = validate(data, most_pairs=_MOST_PAIRS)
     by_kind: defaultdict[tuple[str, bool], list[Finding]] = defaultdict(list)
     for finding in validation.findings:
         by_kind[finding.kind, finding.is_leak].append(finding)
-    pictures = _Pictures(data)
-    kinds = [
-        Kind(*kind, len(found), [Shown(one, pictures.of(one)) for one in found[:MAX_OF_A_KIND]])
-        for kind, found in by_kind.items()
-    ]
+    pictures = _Pictures(data, chosen)
+    kinds = [Kind(*kind, len(found), pictures.show(found)) for kind, found in by_kind.items()]
     overviews = describe_splits(data)
     names = [overview.name for overview in overviews if overview.name != data.split_name]
     others = {
@@ -75,14 +73,20 @@ def review_splits(data: Dataset) -> SplitReview:
 
 
 class _Pictures:
-    def __init__(self, data: Dataset) -> None:
-        self._positions = {clip: position for position, clip in enumerate(data.column("id"))}
+    def __init__(self, data: Dataset, chosen: set[int]) -> None:
+        ids = data.column("id")
+        self._positions = {ids[position]: position for position in chosen}
         self._sides, self._labels = data.column("split"), data.column("label")
 
-    def of(self, finding: Finding) -> list[int]:
+    def show(self, findings: list[Finding]) -> list[Shown]:
+        """As many as a page holds, beginning with those that have pictures."""
+        shown = (Shown(finding, self._pictured(finding)) for finding in findings)
+        return sorted(shown, key=lambda one: not one.pictured)[:MAX_OF_A_KIND]
+
+    def _pictured(self, finding: Finding) -> list[int]:
         """Of many copies, those that differ in side or label come first: they are the point."""
         if finding.kind not in _PICTURED_KINDS:
             return []
-        clips = [self._positions[clip] for clip in finding.clips]
+        clips = [self._positions[clip] for clip in finding.clips if clip in self._positions]
         distinct = {(self._sides[clip], self._labels[clip]): clip for clip in clips}
         return list(dict.fromkeys([*distinct.values(), *clips]))[:_SIDE_BY_SIDE]

@@ -1,6 +1,5 @@
-// The clips, their cards, and the list of marked ones. Users' text only ever enters as text.
+// The clips, their cards, and the list of marked ones.
 
-const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const captions = new Map(data.words);
 const clips = data.rows.map(([position, ...cells]) => {
@@ -16,22 +15,20 @@ const clips = data.rows.map(([position, ...cells]) => {
   };
 });
 
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
 // Marks
 
-const storageKey = `lipdata marks ${data.key}`;
-const marked = new Set();
-try {
-  for (const id of JSON.parse(localStorage.getItem(storageKey)) ?? []) marked.add(id);
-} catch {
-  // Some browsers give a local file no storage. Marks then last until the page is closed.
-}
+// Each mark has an entry of its own, so two tabs never write over each other's.
+const markPrefix = `lipdata mark ${data.key} `;
+let marked = new Set();
 const markedClips = () => clips.filter((clip) => marked.has(clip.id));
+
+function withStorage(use) {
+  try {
+    use(localStorage);
+  } catch {
+    // Some browsers give a local file no storage. Marks then last until the page is closed.
+  }
+}
 
 function showMarks() {
   for (const box of document.querySelectorAll("input[data-id]")) {
@@ -42,15 +39,21 @@ function showMarks() {
   byId("download").disabled = !count;
 }
 
-document.addEventListener("change", ({ target }) => {
-  if (!target.dataset.id) return;
-  marked[target.checked ? "add" : "delete"](target.dataset.id);
+function loadMarks() {
+  withStorage((storage) => {
+    const keys = Object.keys(storage).filter((key) => key.startsWith(markPrefix));
+    marked = new Set(keys.map((key) => key.slice(markPrefix.length)));
+  });
   showMarks();
-  try {
-    localStorage.setItem(storageKey, JSON.stringify([...marked]));
-  } catch {
-    // As above.
-  }
+}
+
+addEventListener("storage", loadMarks);
+document.addEventListener("change", ({ target }) => {
+  const { id } = target.dataset;
+  if (!id) return;
+  marked[target.checked ? "add" : "delete"](id);
+  withStorage((storage) => storage[target.checked ? "setItem" : "removeItem"](markPrefix + id, ""));
+  showMarks();
 });
 
 byId("download").onclick = () =>
@@ -58,18 +61,7 @@ byId("download").onclick = () =>
 
 // Pictures
 
-function playing({ uri, frames, seconds, width, height }) {
-  const image = element("img", { className: "clip", src: uri, alt: "Mouth clip" });
-  image.style.cssText = `--frames:${frames}; --seconds:${seconds}s; aspect-ratio:${width}/${height}`;
-  return image;
-}
-
 function drawn({ uri, width, height, landmarks, crop }) {
-  const shape = (tag, attributes) => {
-    const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
-    for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
-    return made;
-  };
   const svg = shape("svg", { class: "frame", viewBox: `0 0 ${width} ${height}` });
   svg.append(
     shape("image", { href: uri, width, height }),
@@ -98,6 +90,7 @@ function card(clip, picture = clip.sprite && playing(clip.sprite)) {
   const figure = byId("card").content.firstElementChild.cloneNode(true);
   describe(figure, clip);
   const badges = clip.flags.map((flag) => element("span", { className: "badge warn" }, flag));
+  if (clip.review) badges.push(element("span", { className: "badge good" }, "accepted"));
   figure.querySelector(".flags").append(...badges);
   const button = figure.querySelector(".picture");
   button.append(picture ?? "not pictured");
@@ -121,8 +114,7 @@ function lookCloser(clip) {
   Object.assign(byId("step"), { max: last, value: 0 });
   byId("stepped").value = "drag to step";
   byId("step").oninput = ({ target }) => {
-    image.style.animation = "none";
-    image.style.objectPosition = `0 ${(100 * target.value) / last}%`;
+    hold(image, target.value / last);
     byId("stepped").value = `${+target.value + 1} of ${last + 1}`;
   };
   byId("closer").showModal();
@@ -133,4 +125,4 @@ for (const group of document.querySelectorAll("[data-clips]")) {
   group.append(...JSON.parse(group.dataset.clips).map((position) => card(byPosition.get(position))));
 }
 byId("frames")?.append(...clips.filter((c) => c.frame).map((c) => card(c, drawn(c.frame))));
-showMarks();
+loadMarks();

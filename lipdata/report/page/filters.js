@@ -5,6 +5,11 @@ const form = byId("filters");
 const distinct = (values) => [...new Set(values)].filter(Boolean).sort();
 const choice = (text, value, accepts) => Object.assign(new Option(text, value), { accepts });
 
+const reviewChoices = [
+  choice("flagged, not accepted", " open", (c) => c.flags.length > 0 && !c.review),
+  choice("accepted", " accepted", (c) => c.review === "accepted"),
+];
+
 // A value is the name itself, so that the tables can set it. No name starts with a space.
 const choices = {
   word: data.words.map(([label, caption]) => choice(caption, label, (c) => c.label === label)),
@@ -13,6 +18,7 @@ const choices = {
   flag: [
     choice("flagged", " flagged", (c) => c.flags.length > 0),
     choice("not flagged", " clean", (c) => c.flags.length === 0),
+    ...(clips.some((c) => c.review) ? reviewChoices : []),
     ...distinct(clips.flatMap((c) => c.flags)).map((flag) =>
       choice(flag, flag, (c) => c.flags.includes(flag))),
   ],
@@ -64,12 +70,4 @@ byId("more").onclick = showMore;
 for (const link of document.querySelectorAll("[data-flag]")) {
   link.onclick = () => filterBy({ flag: link.dataset.flag });
 }
-document.querySelector(".takes").onclick = ({ target, currentTarget: table }) => {
-  const cell = target.closest("td, th");
-  if (!cell) return;
-  const { speaker } = cell.parentElement.dataset;
-  const { word } = table.rows[0].cells[cell.cellIndex].dataset;
-  filterBy({ word, speaker: speaker === "" ? " unknown" : speaker });
-  byId("clips").scrollIntoView();
-};
 filter();
