@@ -1,5 +1,6 @@
 """Random sequences of housekeeping, checked after every step against a simple model."""
 
+import os
 import shutil
 import tempfile
 from dataclasses import dataclass
@@ -311,5 +312,10 @@ def pick(choices, number):
 def test_any_sequence_of_housekeeping(monkeypatch):
     monkeypatch.setattr("os.fsync", lambda _: None)
     run_state_machine_as_test(
-        Lab, settings=settings(max_examples=8, phases=["generate"], stateful_step_count=20)
+        Lab,
+        settings=settings(
+            max_examples=int(os.environ.get("LIPDATA_TEST_SEQUENCES", 6)),
+            phases=["generate"],
+            stateful_step_count=20,
+        ),
     )

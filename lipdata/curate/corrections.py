@@ -79,6 +79,9 @@ def _join(transaction: Transaction, selection: Selection, name: str) -> None:
         )
     if target is None or target in people:
         target = target or people[0]
-        transaction.rename_speaker(target, name)
+        roster.rename(target, name)
     target.is_confirmed = True
-    transaction.join_speakers(target, *(person for person in people if person is not target))
+    for person in people:
+        if person is not target:
+            roster.join(target, person)
+    transaction.follow_roster()

@@ -76,7 +76,7 @@ class _Rebuild:
         transaction.mark_lost(self._known.keys() - self._found)
         self._restore_declared()
         transaction.apply_edits()
-        transaction.enrol_speakers()
+        transaction.follow_roster()
         metadata.add_labels(sorted(transaction.distinct("label")))
 
     def _salvage(self, path: Path, is_listed: bool) -> Receipt:

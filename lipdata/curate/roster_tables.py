@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -138,56 +138,60 @@ def _names(cell: str) -> list[str]:
 
 
 def _part(roster: Roster, entries: list[_Entry]) -> list[str]:
-    """Where several rows mean one person, the row with their code keeps them. Returns what that
-    does."""
-    rows = [(name, entry) for entry in entries for name in entry.names]
+    """Where several rows mean one person, the row with their code keeps them.
+
+    Returns a sentence for each alias that the others take away.
+    """
+    names = [(name, entry) for entry in entries for name in entry.names]
+    names.sort(key=lambda pair: (not roster.lists(pair[0]), roster.code(pair[0]) != pair[0]))
     owners: dict[str, _Entry] = {}
-    for name, entry in sorted(
-        rows, key=lambda row: (roster.code(row[0]) != row[0], not roster.lists(row[0]))
-    ):
-        if person := roster.find(name):
-            owners.setdefault(person.code, entry)
     parted = []
-    for name, entry in rows:
+    for name, entry in names:
         person = roster.find(name)
-        if person and owners.get(person.code, entry) is not entry:
+        if person and owners.setdefault(person.code, entry) is not entry:
             if name in person.aliases:
                 parted.append(f"make {name} another person than {person.code}")
                 roster.drop_alias(person, name)
             owners[roster.add(Person(name)).code] = entry
-        elif person is None:
-            owners[roster.add(Person(name)).code] = entry
     return parted
+
+
+def _person(roster: Roster, entry: _Entry, taken: Container[str]) -> Person:
+    """Join the people that a row names. `taken` has the codes of earlier rows."""
+    known = {found.code: found for found in filter(None, map(roster.find, entry.names))}
+    person, *others = [known[code] for code in known if code not in taken] or [
+        roster.add(Person(entry.names[0]))
+    ]
+    for other in others:
+        roster.join(person, other)
+    is_new_code = person.code in entry.names[1:] or roster.find(entry.names[0]) is not person
+    for name in entry.names:
+        roster.add_alias(person, name)
+    if is_new_code:
+        roster.rename(person, entry.names[0])
+    return person
 
 
 def _apply(transaction: Transaction, entries: list[_Entry]) -> None:
     roster = transaction.roster
     spelt = {name.casefold(): name for name in roster.attribute_names()}
-    columns = {
-        name: spelt.get(name.casefold(), name) for entry in entries for name in entry.attributes
-    }
-    people = [
-        (entry, list({id(found): found for found in map(roster.enrol, entry.names)}.values()))
-        for entry in entries
-    ]
-    for entry, (person, *others) in people:
-        transaction.join_speakers(person, *others)
-        if person.code in entry.names[1:]:
-            transaction.rename_speaker(person, entry.names[0])
+    given = (name for entry in entries for name in entry.attributes)
+    columns = {name: spelt.get(name.casefold(), name) for name in given}
+    undecided: dict[str, list[str]] = {}
+    for entry in entries:
+        person = _person(roster, entry, undecided.keys())
         kept = {
             name: value for name, value in person.attributes.items() if name not in columns.values()
         }
         person.attributes = kept | {
             columns[name]: value for name, value in entry.attributes.items()
         }
-        person.is_confirmed = True
-    undecided = {person.code: set(map(roster.code, entry.may_be)) for entry, (person, *_) in people}
+        person.is_confirmed, undecided[person.code] = True, entry.may_be
+    transaction.follow_roster()
     for one, other in roster.sound_alikes():
-        both_listed = one.code in undecided and other.code in undecided
-        if (
-            both_listed
-            and other.code not in undecided[one.code]
-            and one.code not in undecided[other.code]
+        codes = {one.code, other.code}
+        if codes <= undecided.keys() and not any(
+            roster.code(name) in codes for code in codes for name in undecided[code]
         ):
             one.differs_from.append(other.code)
             logger.info("%s and %s have a row each, so they are two people.", one.code, other.code)

@@ -69,9 +69,9 @@ class Naming:
         transaction, in_use = self._transaction, self._transaction.distinct("label")
         labels = [label for label in transaction.metadata.labels if label in in_use]
         meant, transaction.metadata.vocabulary = reconcile(labels, words)
-        for label, new in meant.items():
-            if label != new:
-                self._rename_word(label, new, {})
+        renames = {label: new for label, new in meant.items() if label != new}
+        transaction.rename_words(renames)
+        self._note(Kind.WORD_RENAMED, renames)
 
     def _learn_old_corrections(self, pairs: dict[int, Record]) -> None:
         """Format 1 recorded `relabel --speaker` by clip. The source still has the old name."""
@@ -83,43 +83,51 @@ class Naming:
         for name, (code, *others) in meant.items():
             if code and not others:
                 roster.add_alias(roster.enrol(code), name)
-                self._respell_speaker(name, code)
+        self._respell_speakers()
 
     def _follow_words(self, pairs: dict[int, Record]) -> None:
         metadata, listing = self._transaction.metadata, self._listing
-        if metadata.vocabulary:  # It has resolved every spelling already.
-            return
-        for old, new in sorted(self._moves(pairs, "label")):
-            if new not in (*metadata.labels, *metadata.spellings) and _spells(new, old):
-                metadata.spellings[new] = old
-                listing.adopt_labels({name: name for name in listing.labels()} | {new: old})
-        for old, new in _wholesale(self._moves(pairs, "label")):
-            is_open = new not in metadata.labels and old not in listing.labels()
-            if is_open and self._are_all_here(pairs, "label", old):
-                if _spells(old, new):
-                    metadata.spellings[old] = new
-                else:
-                    self.emptied_words.append(old)
-                self._rename_word(old, new, pairs)
+        if metadata.vocabulary or not (moves := self._moves(pairs, "label")):
+            return  # A vocabulary has resolved every spelling already.
+        known = set(metadata.labels)
+        spellings = {
+            new: old for old, new in sorted(moves) if new not in known and _spells(new, old)
+        }
+        metadata.spellings |= spellings
+        listing.adopt_labels({name: spellings.get(name, name) for name in listing.labels()})
+        listed, moves = set(listing.labels()), self._moves(pairs, "label")
+        renames = {
+            old: new for old, new in _wholesale(moves) if new not in known and old not in listed
+        }
+        renames = self._with_all_takes_here(renames, pairs, "label")
+        self._transaction.rename_words(renames)
+        _replace_in(pairs.values(), "label", renames)
+        self._note(Kind.WORD_RENAMED, renames)
+        for old, new in renames.items():
+            if _spells(old, new):
+                metadata.spellings[old] = new
+            else:
+                self.emptied_words.append(old)
 
     def _follow_speakers(self, pairs: dict[int, Record]) -> None:
-        transaction, roster = self._transaction, self._transaction.roster
-        listed, withdrawn = self._listing.speakers(), transaction.withdrawn
-        renames = {
+        roster, withdrawn = self._transaction.roster, self._transaction.withdrawn
+        listed = set(self.spellings.values())
+        names = self._renamed_back(pairs) | {
             old: new
             for old, new in _wholesale(self._moves(pairs, "speaker"))
             if not (old in listed or roster.find(new) or withdrawn.includes(new))
         }
-        for old, new in (self._renamed_back(pairs) | renames).items():
-            if not self._are_all_here(pairs, "speaker", old):
-                continue
-            person = roster.enrol(old)
-            roster.add_alias(person, new)
-            if not person.is_confirmed:
-                transaction.rename_speaker(person, new)
-                _replace_in(pairs.values(), "speaker", old, new)
-                self.changes.append(Change(Kind.SPEAKER_RENAMED, old=old, new=new))
-            self._respell_speaker(new if person.is_confirmed else old, person.code)
+        renames: dict[str, str] = {}
+        for old, new in self._with_all_takes_here(names, pairs, "speaker").items():
+            if (person := roster.enrol(old)).is_confirmed:
+                roster.add_alias(person, new)
+            else:
+                roster.rename(person, renames.setdefault(old, new))
+        if renames:
+            self._transaction.follow_roster()
+        _replace_in(pairs.values(), "speaker", renames)
+        self._note(Kind.SPEAKER_RENAMED, renames)
+        self._respell_speakers()
 
     def _renamed_back(self, pairs: dict[int, Record]) -> dict[str, str]:
         """People whose files have moved, and now bear only an earlier name of theirs."""
@@ -146,27 +154,34 @@ class Naming:
         )
         return Counter((old, new) for old, new in names if old and new and old != new)
 
-    def _are_all_here(self, pairs: dict[int, Record], column: str, name: str) -> bool:
-        """Whether most takes of that name are in this source, and the rest were deleted from it."""
-        paired = [row["id"] for row in pairs.values() if row[column] == name]
+    def _with_all_takes_here(
+        self, renames: dict[str, str], pairs: dict[int, Record], column: str
+    ) -> dict[str, str]:
+        """Keeps a name if most of its takes are in this source, and the rest were deleted there."""
+        paired = {row["id"] for row in pairs.values()}
         rows = self._transaction.where(
-            column, [name], ["id", "folder", "source", "manifest", "crc32"]
+            column, renames, [column, "id", "folder", "source", "manifest", "crc32"]
         )
-        others = rows.filter(index.IS_TAKE & ~index.is_in("id", paired))
-        return len(paired) > len(others) and all(
-            row["folder"] == self._folder and self._source.covers(row) for row in others.to_pylist()
-        )
+        majority, elsewhere = Counter[str](), set()
+        for row in rows.filter(index.IS_TAKE).to_pylist():
+            majority[row[column]] += 1 if row["id"] in paired else -1
+            if not (
+                row["id"] in paired or (row["folder"] == self._folder and self._source.covers(row))
+            ):
+                elsewhere.add(row[column])
+        return {
+            old: new for old, new in renames.items() if majority[old] > 0 and old not in elsewhere
+        }
 
-    def _rename_word(self, label: str, new: str, pairs: dict[int, Record]) -> None:
-        self._transaction.rename_word(label, new)
-        _replace_in(pairs.values(), "label", label, new)
-        self.changes.append(Change(Kind.WORD_RENAMED, old=label, new=new))
+    def _note(self, kind: Kind, renames: dict[str, str]) -> None:
+        self.changes += [Change(kind, old=old, new=new) for old, new in renames.items()]
 
-    def _respell_speaker(self, old: str, code: str) -> None:
-        self._listing.adopt_speakers(
-            {name: name for name in self._listing.speakers()} | {old: code}
-        )
-        self.spellings = {name: code if was == old else was for name, was in self.spellings.items()}
+    def _respell_speakers(self) -> None:
+        """After the roster has changed."""
+        codes = {code: self._transaction.roster.code(code) for code in self.spellings.values()}
+        if any(old != new for old, new in codes.items()):
+            self._listing.adopt_speakers(codes)
+            self.spellings = {name: codes[code] for name, code in self.spellings.items()}
 
 
 def _wholesale(moves: Counter[tuple[str, str]]) -> Iterator[tuple[str, str]]:
@@ -187,10 +202,9 @@ def _spells(name: str, label: str) -> bool:
     return is_renumbered or bool(Spellings([Word(label, reading(label))]).matches(name))
 
 
-def _replace_in(rows: Iterable[Record], column: str, old: str, new: str) -> None:
+def _replace_in(rows: Iterable[Record], column: str, renames: dict[str, str]) -> None:
     for row in rows:
-        if row[column] == old:
-            row[column] = new
+        row[column] = renames.get(row[column], row[column])
 
 
 def _reported(spellings: dict[str, str], kind: str) -> dict[str, str]:

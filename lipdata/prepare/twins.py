@@ -46,7 +46,7 @@ def follow_original(twin: Transaction, folder: Path) -> None:
     twin.apply_edits()
     gone = list(filter(twin.withdrawn.includes, twin.distinct("speaker")))
     twin.erase(twin.where("speaker", gone, ["id"])[0].to_pylist(), withdrawn=True)
-    twin.enrol_speakers()
+    twin.follow_roster()
 
 
 def _follow_people(twin: Transaction, original: Transaction) -> None:

@@ -79,9 +79,8 @@ class Roster:
     def rename(self, person: Person, code: str) -> None:
         """The old code becomes an alias."""
         for other in self._people:
-            other.differs_from = [
-                code if name == person.code else name for name in other.differs_from
-            ]
+            if person.code in other.differs_from:
+                other.differs_from[other.differs_from.index(person.code)] = code
         person.code, person.aliases = code, [name for name in person.spellings if name != code]
         self._index(person)
 

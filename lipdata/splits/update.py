@@ -98,7 +98,9 @@ def _follow_original(twin: Path, original: Path) -> None:
         if not (before and before.provenance == file.provenance and before.table.equals(table)):
             write_split(twin, file.name, file.provenance, table)
     current = split_files.current_name(original)
-    if not split_files.has_current(twin) and current != DECLARED:
+    if current != DECLARED and not (
+        current.partition(".")[0] in own and split_files.has_current(twin)
+    ):
         split_files.make_current(twin, current)
 
 

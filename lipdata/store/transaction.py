@@ -84,7 +84,7 @@ class Transaction:
         self.add(*receipts)
         if self.metadata.version < FORMAT_VERSION:
             self.changed_rows, self.metadata.version = self.read(), FORMAT_VERSION
-            self.enrol_speakers()
+            self.follow_roster()
         self.apply_edits()
 
     def add(self, *receipts: Receipt) -> None:
@@ -200,29 +200,18 @@ class Transaction:
         """End a correction. The next `prepare` gives the take its source's value again."""
         del self.corrections(column)[clip_id]
 
-    def rename_speaker(self, person: Person, code: str) -> None:
-        self._replace("speaker", {person.code: code})
-        self.roster.rename(person, code)
-
-    def join_speakers(self, person: Person, *others: Person) -> None:
-        self._replace("speaker", {other.code: person.code for other in others})
-        for other in others:
-            self.roster.join(person, other)
-
-    def enrol_speakers(self) -> None:
-        """Put the rows' speakers on the roster, and give each row its person's code."""
+    def follow_roster(self) -> None:
+        """Give each take its person's code, after people were renamed or joined on the roster."""
         self._replace("speaker", self.roster.enrol_all(self.distinct("speaker")))
 
-    def rename_word(self, label: str, new: str) -> None:
-        """The class keeps its number, unless `new` has one already."""
-        labels = self.metadata.labels
-        if new not in labels:
-            labels[labels.index(label)] = new
-        self.metadata.spellings = {
-            name: new if meant == label else meant
-            for name, meant in self.metadata.spellings.items()
-        }
-        self._replace("label", {label: new})
+    def rename_words(self, renames: Mapping[str, str]) -> None:
+        """A class keeps its number, unless its new name has one already."""
+        labels, spellings = self.metadata.labels, self.metadata.spellings
+        for label, new in renames.items():
+            if new not in labels:
+                labels[labels.index(label)] = new
+        spellings.update({name: renames.get(meant, meant) for name, meant in spellings.items()})
+        self._replace("label", renames)
 
     def drop_shard(self, name: str) -> None:
         self.metadata.shards = [shard for shard in self.metadata.shards if shard.name != name]
