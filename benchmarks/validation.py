@@ -168,19 +168,19 @@ def imitation(model, number, chance):
 def at_scale(digits, clips):
     chance = np.random.default_rng(0)
     with Writer(digits.path) as writer, writer.transaction() as transaction:
-        originals = transaction.table.filter(
-            ["~" not in s for s in transaction.table["source"].to_pylist()]
-        )
-        transaction.table = pa.concat_tables(
-            imitation(transaction.table if n < SPEAKERS_WITH_COPIES else originals, n, chance)
+        stored = transaction.read()
+        originals = stored.filter(["~" not in s for s in stored["source"].to_pylist()])
+        table = pa.concat_tables(
+            imitation(stored if n < SPEAKERS_WITH_COPIES else originals, n, chance)
             for n in range(clips // len(originals))
         )
+        transaction.replace_rows(table)
         transaction.metadata.add_labels(f"W{word}" for word in range(WORDS))
     run, result = validated(digits.path)
     met = run.seconds < 300 and run.megabytes < 2000
-    what = f"{len(transaction.table):,} clips"
+    what = f"{len(table):,} clips"
     row(f"{what}: validate", f"{run.seconds:.0f} s, {run.megabytes:.0f} MB", "300 s, 2 GB", met)
-    score(what, transaction.table["source"].to_pylist(), result["findings"])
+    score(what, table["source"].to_pylist(), result["findings"])
     row(f"{what}: not checked", ", ".join(skipped["check"] for skipped in result["not_checked"]))
 
 

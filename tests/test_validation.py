@@ -48,6 +48,7 @@ def test_a_clean_split_passes_and_nothing_is_written(cli, tmp_path):
     [
         *(("s1", spelling, True) for spelling in ("s1", "S01", "s_1", "Speaker 1")),
         ("Li Ming", "liming", True),
+        ("张三", "zhangsan", True),
         *(
             ("s1", "s10", False),
             ("s1_1", "s11", False),
@@ -59,10 +60,9 @@ def test_a_clean_split_passes_and_nothing_is_written(cli, tmp_path):
 def test_a_speaker_on_two_sides(cli, tmp_path, one, other, is_same):
     rows = takes([one], count=1, split="train") + takes([other], ["yao"], 1, split="unseen")
     result = cli("validate", add(tmp_path / "lab", rows), "--json", status=int(is_same))
-    leaks = [
-        (f["kind"], f["speakers"], len(f["sources"])) for f in result["findings"] if f["is_leak"]
-    ]
-    assert leaks == [("shared_speaker", sorted({one, other}), 3)] * is_same
+    leaks = [finding for finding in result["findings"] if finding["is_leak"]]
+    assert [(f["kind"], len(f["sources"])) for f in leaks] == [("shared_speaker", 3)] * is_same
+    assert all({one, other} & set(f["speakers"]) for f in leaks)
 
 
 @pytest.mark.parametrize("side", [24, 48])

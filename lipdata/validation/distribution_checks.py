@@ -7,10 +7,11 @@ import numpy as np
 import pyarrow.compute as pc
 
 from lipdata.arrays import Mask
+from lipdata.errors import listing
 from lipdata.splits.assignment import Assignment, expected_parts
 from lipdata.splits.clips import NONE, Clips, Coded
 from lipdata.store.columns import Numbers
-from lipdata.validation.findings import Finding, Sides, listing
+from lipdata.validation.findings import Finding, Sides
 
 _IMBALANCE = 3
 """The commonest class may have this many times the clips of the rarest."""

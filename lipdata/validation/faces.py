@@ -2,20 +2,18 @@
 
 from collections import Counter
 from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from lipdata.arrays import Floats
-from lipdata.disk.filenames import content_files
-from lipdata.disk.files import sha256
 from lipdata.errors import BackendError, ClipError
 from lipdata.faces.identity import Recogniser
 from lipdata.progress import progress_bar
 from lipdata.splits.clips import NONE, Clips
 from lipdata.splits.grouping import Spans, connected, members
 from lipdata.store.columns import Numbers
+from lipdata.store.source_files import SOURCE_COLUMNS, find_source
 from lipdata.video import open_video
 
 MOST_FACES = 50_000
@@ -77,20 +75,18 @@ def _sampled_takes(clips: Clips, sides: Numbers) -> list[Numbers]:
 def _embeddings(recogniser: Recogniser, clips: Clips, rows: list[int]) -> list[Floats | str]:
     """For clips of one recording: each one's face, or why there is none."""
     located = [clips.locate(row) for row in rows]
-    samples = [data.sample(position) for data, position in located]
     found: list[Floats | str] = [_UNTRACKED] * len(rows)
     moments = []
-    for number, clip in enumerate(sample.clip() for sample in samples):
+    for number, clip in enumerate(data[position] for data, position in located):
         tracked = np.flatnonzero(~clip.filled[: clip.length])
         if len(tracked) and not np.isnan(clip.landmarks).any():
             frame = tracked[len(tracked) // 2]
             moments.append((clip, frame, number))
             found[number] = _ELSEWHERE
     moments.sort(key=lambda moment: moment[0].first_frame + moment[1])
-    record, folders = samples[0].record, located[0][0].metadata.folders
-    path = Path(folders[record["folder"]].path, record["source"])
+    source = {name: clips.column(name)[int(rows[0])].as_py() for name in SOURCE_COLUMNS}
     with suppress(ClipError, OSError):
-        if moments and _is_at(path, record["content"]):
+        if moments and (path := find_source(located[0][0].metadata, source)):
             with open_video(path) as video:
                 for clip, frame, number in moments:
                     [picture] = video.pictures(
@@ -98,10 +94,6 @@ def _embeddings(recogniser: Recogniser, clips: Clips, rows: list[int]) -> list[F
                     )
                     found[number] = recogniser.embed(picture, clip.landmarks[frame])
     return found
-
-
-def _is_at(path: Path, content: str) -> bool:
-    return (path.is_file() or path.is_dir()) and sha256(*content_files(path)) == content
 
 
 def cluster(embeddings: Floats) -> Numbers:

@@ -1,9 +1,8 @@
 """What `validate` returns."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from lipdata.errors import quoted
+from lipdata.errors import listing, quoted
 from lipdata.splits.clips import Clips, Coded
 from lipdata.store.columns import Numbers
 
@@ -75,9 +74,3 @@ class Sides:
             self.clips.label.among(rows),
             self.side.among(rows),
         )
-
-
-def listing(names: Sequence[str], most: int = 6) -> str:
-    """Join names as `a, b and c`, and give only the number of any beyond the first few."""
-    shown = [*names[:most], f"{len(names) - most} more"] if len(names) > most + 1 else [*names]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

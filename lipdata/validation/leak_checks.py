@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from lipdata.dedup.duplicates import Duplicates
+from lipdata.errors import listing
 from lipdata.splits.assignment import Assignment
 from lipdata.splits.clips import NONE, Clips
 from lipdata.splits.grouping import NO_PAIRS, Pairs, Spans, connected, members, people, straddling
 from lipdata.store.columns import Numbers
-from lipdata.validation.findings import Finding, Sides, listing
+from lipdata.validation.findings import Finding, Sides
 
 
 def is_speaker_dependent(clips: Clips, split: Assignment) -> bool:
@@ -28,7 +29,11 @@ def shared_speakers(sides: Sides, speakers: Numbers) -> Iterator[Finding]:
         remedy = sides.remedy
         if names[1:]:
             who += f" (also called {listing(names[1:])})"
-            remedy += f" If these are different people, rename one with {renaming(sides)}."
+            remedy += (
+                " If these are different people, give each a row of their own in "
+                f"{sides.command('speakers', '--import FILE')}, or rename one with "
+                f"{renaming(sides)}."
+            )
         yield sides.finding("shared_speaker", True, f"{who} is {sides.place(rows)}.", remedy, rows)
 
 
