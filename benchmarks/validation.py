@@ -155,7 +155,7 @@ def imitation(model, number, chance):
     columns = {
         "motion": [h.tobytes() + w.tobytes() for h, w in zip(headers, words, strict=True)],
         "speaker": [f"s{number}"] * len(model),
-        "split": [{0: "test", 1: "val"}.get(number % 10, "train")] * len(model),
+        "declared": [{0: "test", 1: "val"}.get(number % 10, "train")] * len(model),
         "source": [f"s{number}:{source}" for source in model["source"].to_pylist()],
         "label": [f"W{first_word + label}" for label in labels],
         "content": [chance.bytes(32).hex() for _ in stored],
