@@ -10,11 +10,25 @@ from typing import Any, TypeVar
 import click
 
 import lipdata
+from lipdata.disk.locations import is_remote, located
 from lipdata.errors import QuestionError
 
 _Result = TypeVar("_Result")
 
-PATH = click.Path(path_type=Path)
+
+class _Path(click.Path):
+    """A local path. A dataset may also be a URL, which whatever would write to it refuses."""
+
+    _DATASETS = ("dataset", "datasets", "source", "against")
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        place = located(value)
+        if is_remote(place) and param and param.name in self._DATASETS:
+            return place
+        return super().convert(Path(place), param, ctx)
+
+
+PATH = _Path(path_type=Path)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 compress_option = click.option(
     "--compress/--no-compress",

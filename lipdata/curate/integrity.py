@@ -13,12 +13,12 @@ import pyarrow.parquet as pq
 
 from lipdata.curate.finishing import pages_of_erased_clips
 from lipdata.disk.files import sha256
+from lipdata.disk.locations import located, on_disk
 from lipdata.errors import DatasetError, quoted
 from lipdata.progress import progress_bar
 from lipdata.store import checksummed_json, index, leftovers, spares, status
-from lipdata.store.dataset import read_snapshot
 from lipdata.store.edits import EDITS_FILE, Edits
-from lipdata.store.index_file import Index
+from lipdata.store.index_file import Index, read_snapshot
 from lipdata.store.metadata import METADATA_FILE, MIXED_FOLDER, StoredFile, read_metadata
 from lipdata.store.receipts import row_of
 from lipdata.store.rewriting import outdated_shards
@@ -38,7 +38,7 @@ _IN_SHARDS = [name for name in index.SCHEMA.names if name not in _NOT_COMPARED]
 
 def verify(dataset: str | Path) -> list[Problem]:
     """Check every checksum, and the index against the shards. It writes nothing."""
-    folder = Path(dataset)
+    folder = located(dataset)
     problems = [
         Problem("damaged_file", path.name, _DAMAGED) for path in spares.damaged_files(folder)
     ]
@@ -119,7 +119,7 @@ def _left_over(state: Transaction) -> Iterator[Problem]:
 def _salvaged_index(path: Path) -> pa.Table | None:
     """An index that fails its checksum may still parse, and name the clips concerned."""
     with suppress(OSError, ValueError, KeyError, pa.ArrowException):
-        table = pq.read_table(path).cast(index.SCHEMA)
+        table = pq.read_table(pa.BufferReader(path.read_bytes())).cast(index.SCHEMA)
         table.validate(full=True)
         return table
     return None
@@ -130,9 +130,8 @@ def _check_shards(state: Transaction, has_index: bool, is_doubtful: bool) -> Ite
     with progress_bar(len(state.metadata.shards), "Verifying", "shard") as bar:
         for shard in state.metadata.shards:
             rows = listed.pop(shard.name, index.table_of([])) if has_index else None
-            yield from _check_shard(
-                state.shard_path(shard.name), shard, rows, state.metadata.compressed, is_doubtful
-            )
+            with on_disk(state.shard_path(shard.name)) as path:
+                yield from _check_shard(path, shard, rows, state.metadata.compressed, is_doubtful)
             bar.update()
     for name, rows in listed.items():
         detail = "The index lists clips in it, but it is not one of the dataset's shards."

@@ -7,11 +7,10 @@ for clip in data.split("train"):
 
 import copy
 import logging
-import os
-from collections.abc import Callable, Collection, Iterator, Sequence
-from io import FileIO
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import Any, overload
 
 import numpy as np
 import pyarrow as pa
@@ -19,49 +18,28 @@ import pyarrow.compute as pc
 
 from lipdata.arrays import Pixels
 from lipdata.clip import Clip, Rejection
-from lipdata.errors import DatasetError, quoted
+from lipdata.disk.locations import located
+from lipdata.errors import DatasetError
 from lipdata.speakers.roster import Roster
+from lipdata.store.clip_reader import ClipReader, repair_remedy
 from lipdata.store.columns import IndexColumns, Numbers
 from lipdata.store.index import (
     CONTENT_COLUMNS,
     FINGERPRINTED,
     IS_STORED,
     REJECTION,
-    SCHEMA,
     fingerprint,
-    lines,
     rejections,
     tuples,
 )
-from lipdata.store.index_file import Index
-from lipdata.store.metadata import DatasetMetadata, read_metadata, shard_folder, shard_place
+from lipdata.store.index_file import HELD_COLUMNS
+from lipdata.store.index_file import read_snapshot as read_snapshot
 from lipdata.store.reviews import SET_ASIDE
-from lipdata.store.samples import PARTS, DamagedSampleError, Record, Sample, footprint, unpack
-from lipdata.store.shards import Extent
+from lipdata.store.samples import Record, Sample, footprint
 from lipdata.store.split_files import DECLARED, SplitChoice, openable_names
 from lipdata.store.status import Problem, left_over, missing_split, unfinished_work
 
 logger = logging.getLogger(__name__)
-_Decoded = TypeVar("_Decoded")
-
-
-HELD_COLUMNS = [name for name in SCHEMA.names if name != "motion"]
-"""`motion` is most of the index, and only the search for copies needs it."""
-
-
-def read_snapshot(
-    folder: Path, held: Collection[str] = HELD_COLUMNS
-) -> tuple[DatasetMetadata, Index]:
-    """The metadata and its index, though a writer may commit between the two reads."""
-    metadata = read_metadata(folder)
-    while True:
-        try:
-            return metadata, Index(folder, metadata, held)
-        except DatasetError:
-            newer = read_metadata(folder)
-            if newer.index == metadata.index:
-                raise
-            metadata = newer
 
 
 class Dataset(Sequence[Clip]):
@@ -72,7 +50,7 @@ class Dataset(Sequence[Clip]):
         self, folder: str | Path, split_name: str | None = None, warn: bool = True
     ) -> None:
         """`warn` logs what is incomplete or left over. Commands that are mending it pass False."""
-        self.path = Path(folder).absolute()
+        self.path = located(folder).absolute()
         self.metadata, self._index = read_snapshot(self.path)
         self.crop = self.metadata.crop
         self.labels = self.metadata.labels
@@ -80,17 +58,18 @@ class Dataset(Sequence[Clip]):
         self.fingerprint = self.metadata.fingerprint
         self._class_numbers = self.metadata.class_numbers()
         self._columns = IndexColumns(self._index, SplitChoice(self.path, split_name))
-        codes, shards = self._columns.texts("shard")
-        if not {*shards[:-1]} <= {shard.name for shard in self.metadata.shards}:
+        if not {*self._columns.texts("shard")[1][:-1]} <= {
+            shard.name for shard in self.metadata.shards
+        }:
             raise DatasetError(
-                f"The index of {self.path} names shards that are not the dataset's. {self._repair}"
+                f"The index of {self.path} names shards that are not the dataset's. "
+                f"{repair_remedy(self.path)}"
             )
-        self._stored = codes != len(shards) - 1
+        self._stored = self._columns.is_stored
         codes, verdicts = self._columns.texts("review")
         is_aside = np.array([verdict == SET_ASIDE for verdict in verdicts])[codes]
         self._rows = np.flatnonzero(self._stored & ~is_aside)
-        self._shard_folder = str(shard_folder(self.path, self.metadata))
-        self._successor: tuple[Dataset, Numbers] | None = None
+        self._reader = ClipReader(self.path, self.metadata, self._columns)
         if warn and (problems := self.problems):
             logger.warning(
                 "%s is incomplete:%s", self.path, "".join(f"\n  {p}" for p in problems[:5])
@@ -121,7 +100,7 @@ class Dataset(Sequence[Clip]):
         found += left_over(self.path, self.metadata)
         is_erasing = self._stored.sum() != sum(shard.count for shard in self.metadata.shards)
         if is_erasing or (self.metadata.version > 1 and self._columns.corrections):
-            detail = f"Some still hold erased or outdated clips. {self._repair}"
+            detail = f"Some still hold erased or outdated clips. {repair_remedy(self.path)}"
             found.append(Problem("stale_shard", self.metadata.shard_folder, detail))
         return found
 
@@ -225,79 +204,37 @@ class Dataset(Sequence[Clip]):
 
     def frames(self, position: int) -> Pixels:
         """One clip's frames alone, in a single read. This is what training calls."""
-        return self._read(self._rows.item(position), Dataset._frames)
+        return self._reader.frames(self._rows.item(position))
 
     def sample(self, position: int) -> Sample:
         """A clip in its stored form, checked, with the label, speaker and side of its index row."""
         row = self._rows.item(position)
-        sample = self._read(row, Dataset._sample)
+        sample = self._reader.sample(row)
         names = {name: self._columns.text(name, row) for name in ("label", "speaker", "split")}
         number = self._class_numbers[names["label"] or ""]
         corrected = self._columns.corrections.get(row, {})
         return sample.with_fields(**names, **corrected, class_number=number)
 
-    def _frames(self, file: FileIO, row: int) -> Pixels:
-        shape = self._columns.numbers("frames").item(row), self.crop.side, self.crop.side
-        checksum = self._columns.numbers("crc32").item(row)
-        stored = _read(file, self._columns.extent("frames", row))
-        return unpack("frames", stored, shape, checksum, self.metadata.compressed)
+    @contextmanager
+    def copied_to(self, folder: str | Path | None) -> Iterator["Dataset"]:
+        """The same clips, read from copies of their shards in `folder`. None copies nothing.
 
-    def _sample(self, file: FileIO, row: int) -> Sample:
-        parts = {part: _read(file, self._columns.extent(part, row)) for part in PARTS}
-        sample = Sample.from_parts(parts, self.metadata.compressed)
-        if sample.record["id"] != self._columns.ids[row].as_py():
-            raise DamagedSampleError("another clip is in its place")
-        return sample
+        Processes that name the same folder share the copies, and the last to leave deletes them.
+        """
+        if folder is None:
+            yield self
+            return
+        from lipdata.store.local_copies import copied_shards  # Its locks load psutil.
 
-    @property
-    def _repair(self) -> str:
-        return f"Run `lipdata verify {quoted(self.path)} --repair`."
-
-    def _read(self, row: int, decode: Callable[["Dataset", FileIO, int], _Decoded]) -> _Decoded:
-        path = os.path.join(self._shard_folder, shard_place(self._columns.text("shard", row) or ""))
-        try:
-            with FileIO(path) as file:
-                return decode(self, file, row)
-        except PermissionError:
-            raise
-        except (OSError, DamagedSampleError) as error:
-            is_missing = isinstance(error, FileNotFoundError)
-            if is_missing and (found := self._after_rewriting(row)):
-                return found[0]._read(found[1], decode)
-            source = self._index.read(["source"])[0][row].as_py()
-            cause = "the shard is missing" if is_missing else error
-            raise DatasetError(
-                f"{source} cannot be read from {path}: {cause}. {self._repair}"
-            ) from error
-
-    def _after_rewriting(self, row: int) -> "tuple[Dataset, int] | None":
-        """Where a later commit has put the same pixels. None if there has been no such commit."""
-        if self._successor is None:
-            later = Dataset(self.path, DECLARED, warn=False).with_set_aside()
-            if (later.metadata.commit, later._shard_folder) == (
-                self.metadata.commit,
-                self._shard_folder,
-            ):
-                return None
-            ours, theirs = (lines(data._index.read(["id", "crc32"])) for data in (self, later))
-            positions = pc.index_in(ours, theirs.take(later._rows)).fill_null(-1).to_numpy()
-            self._successor = later, np.append(later._rows, -1)[positions]
-        later, rows = self._successor
-        if rows[row] < 0:
-            raise DatasetError(
-                f"{self.path} has had clips erased or cut anew since it was opened. Open it again."
-            )
-        return later, rows.item(row)
-
-
-def _read(file: FileIO, extent: Extent) -> Pixels:
-    stored = np.empty(extent.bytes, np.uint8)
-    file.seek(extent.offset)
-    if file.readinto(stored.data) != extent.bytes:
-        raise DamagedSampleError("the shard is cut short")
-    return stored
+        codes, shards = self._columns.texts("shard")
+        needed = {shards[code] or "" for code in np.unique(codes[self._rows])}
+        with copied_shards(self.path, self.metadata, needed, folder) as copies:
+            near = copy.copy(self)
+            near._reader = copy.copy(self._reader)
+            near._reader.copies = str(copies)
+            yield near
 
 
 def open(dataset: str | Path, split_name: str | None = None) -> Dataset:
-    """Open a dataset folder for reading, under its current split or the one named."""
+    """Open a dataset folder or URL for reading, under its current split or the one named."""
     return Dataset(dataset, split_name)

@@ -13,11 +13,14 @@ import pyarrow.parquet as pq
 
 from lipdata.arrays import Pixels
 from lipdata.disk.files import replacing
+from lipdata.disk.locations import is_remote
 from lipdata.errors import DatasetError, quoted
 from lipdata.store import format1
 from lipdata.store.index import SCHEMA
-from lipdata.store.metadata import DatasetMetadata, StoredFile
+from lipdata.store.metadata import DatasetMetadata, StoredFile, read_metadata
 
+HELD_COLUMNS = [name for name in SCHEMA.names if name != "motion"]
+"""`motion` is most of the index, and only the search for copies needs it."""
 _SORT_KEYS = ("declared", "order", "source", "start", "end", "folder", "id")
 _REPEATING = ("label", "speaker", "split", "shard")
 _ROWS_IN_A_GROUP = 2**17
@@ -75,9 +78,11 @@ class Index:
 
     def _open(self, columns: Sequence[str], compact: bool = False) -> pq.ParquetFile:
         is_held = self._data is not None and self._held.issuperset(columns)
-        source = (
-            pa.BufferReader(self._data.data) if is_held and self._data is not None else self._path
-        )
+        source: pa.BufferReader | Path | None = self._path
+        if is_held and self._data is not None:
+            source = pa.BufferReader(self._data.data)
+        elif self._path and is_remote(self._path):
+            source = pa.BufferReader(self._path.read_bytes())
         return pq.ParquetFile(source, read_dictionary=_REPEATING if compact else None)
 
     def _decode(
@@ -100,6 +105,21 @@ class Index:
             )
         table = pa.table({name: found[name] for name in columns})
         return table if compact else table.cast(pa.schema(map(SCHEMA.field, columns)))
+
+
+def read_snapshot(
+    folder: Path, held: Collection[str] = HELD_COLUMNS
+) -> tuple[DatasetMetadata, Index]:
+    """The metadata and its index, though a writer may commit between the two reads."""
+    metadata = read_metadata(folder)
+    while True:
+        try:
+            return metadata, Index(folder, metadata, held)
+        except DatasetError:
+            newer = read_metadata(folder)
+            if newer.index == metadata.index:
+                raise
+            metadata = newer
 
 
 def _load(file: io.BufferedReader, held: set[str]) -> Pixels:

@@ -30,7 +30,7 @@ def unlisted_shards(folder: Path, metadata: DatasetMetadata) -> list[Path]:
     """Whatever a stock reader would take for a shard, under any name."""
     own = shard_folder(folder, metadata)
     places = product(SHARD_FOLDERS, ("", SET_ASIDE))
-    found = {path for place in places for path in folder.joinpath(*place).glob("[!.]*")}
+    found = {path for name, inner in places for path in (folder / name / inner).glob("[!.]*")}
     unlisted = found - {own / shard_place(shard.name) for shard in metadata.shards}
     return sorted(path for path in unlisted if path.suffix in SUFFIXES.values())
 

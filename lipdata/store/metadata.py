@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from lipdata.disk.locations import is_remote, located
 from lipdata.errors import DatasetError, LipdataError
 from lipdata.settings import FORMATS, CropSettings
 from lipdata.speakers.roster import Person
@@ -97,6 +98,8 @@ class DatasetMetadata:
     index: StoredFile | None = None
     shard_folder: str = SHARDS_FOLDER
     shards: list[StoredFile] = field(default_factory=list)
+    splits: list[str] = field(default_factory=list)
+    """The names in `splits/`, for readers at a web server that does not list folders."""
     version: int = FORMAT_VERSION
     """Of the format that it was read in."""
 
@@ -114,6 +117,8 @@ class DatasetMetadata:
 
 def shard_folder(dataset: Path, metadata: DatasetMetadata) -> Path:
     """The folder is renamed just before the commit that says so, and a kill may come between."""
+    if is_remote(dataset):  # Servers have no sure way to say that a folder exists.
+        return dataset / metadata.shard_folder
     places = (dataset / name for name in (metadata.shard_folder, *SHARD_FOLDERS))
     return next(filter(Path.exists, places), dataset / metadata.shard_folder)
 
@@ -137,7 +142,7 @@ def is_dataset(folder: Path) -> bool:
 
 
 def read_metadata(folder: Path) -> DatasetMetadata:
-    path = folder / METADATA_FILE
+    path = located(folder) / METADATA_FILE
     if not checksummed_json.was_written(path):
         raise DatasetError(
             f"{folder} is not a dataset: it has no {METADATA_FILE}. "

@@ -1,6 +1,5 @@
 """`spare/`: a second copy of each file that the shards cannot rebuild."""
 
-import filecmp
 import shutil
 from pathlib import Path
 
@@ -19,12 +18,10 @@ def outdated(folder: Path, metadata: DatasetMetadata) -> dict[Path, Path]:
     if metadata.index and metadata.version > 1:
         originals = {_SPARE_INDEX: metadata.index.name} | originals
     pairs = ((folder / SPARE_FOLDER / spare, folder / name) for spare, name in originals.items())
-    filecmp.clear_cache()  # It trusts sizes and dates.
     return {
         spare: original
         for spare, original in pairs
-        if original.exists()
-        and not (spare.exists() and filecmp.cmp(spare, original, shallow=False))
+        if original.exists() and not (spare.exists() and sha256(spare) == sha256(original))
     }
 
 

@@ -18,7 +18,10 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from lipdata.disk.files import replacing, write_json
+from lipdata.disk.locations import is_remote
 from lipdata.errors import DatasetError, quoted
+from lipdata.store.checksummed_json import intact_copy
+from lipdata.store.metadata import METADATA_FILE, read_metadata
 from lipdata.store.reviews import SET_ASIDE
 
 SPLITS_FOLDER = "splits"
@@ -34,6 +37,7 @@ Clips of one `group` count as one speaker's."""
 
 _VERSION_KEY, _VERSION = "lipdata_split", 1
 _CURRENT_FILE = "current.json"
+_USUAL_NAMES = ("default", "folds", "loso", "imported")
 _DAMAGE = (OSError, ValueError, KeyError, TypeError, pa.ArrowException)
 
 
@@ -119,7 +123,8 @@ class SplitChoice:
             )
         self._asked = name or current_name(dataset)
         stem, dot, fold = self._asked.partition(".")
-        self.file = SplitFile(dataset, stem) if stem in stored_names(dataset) else None
+        is_stored = stem != DECLARED and stem in stored_names(dataset, stem)
+        self.file = SplitFile(dataset, stem) if is_stored else None
         exists = self.file and (not dot or self._asked in self.file.names)
         if not exists and self._asked != DECLARED:
             known = ", ".join([DECLARED, *openable_names(dataset)])
@@ -157,16 +162,23 @@ def split_path(dataset: Path, name: str) -> Path:
     return dataset / SPLITS_FOLDER / f"{name}.parquet"
 
 
-def stored_names(dataset: Path) -> list[str]:
-    """Of the made and imported splits."""
-    paths = (dataset / SPLITS_FOLDER).glob("*.parquet")
-    return sorted(
-        path.stem for path in paths if NAME.fullmatch(path.stem) and path.stem != DECLARED
-    )
+def stored_names(dataset: Path, *likely: str) -> list[str]:
+    """Of the made and imported splits.
+
+    Where a server lists no files, the names tried are those in `dataset.json`. Format 1 has none
+    there, which leaves the current split, the usual names and those that are `likely`.
+    """
+    names = {path.stem for path in (dataset / SPLITS_FOLDER).glob("*.parquet")}
+    if not names and is_remote(dataset):
+        described = read_metadata(intact_copy(dataset / METADATA_FILE).parent).splits
+        guesses = (name.partition(".")[0] for name in (current_name(dataset), *likely))
+        tried = filter(NAME.fullmatch, {*(described or _USUAL_NAMES), *guesses} - {DECLARED})
+        names = {name for name in tried if split_path(dataset, name).exists()}
+    return sorted(filter(NAME.fullmatch, names - {DECLARED}))
 
 
-def stored_splits(dataset: Path) -> list[SplitFile]:
-    return [SplitFile(dataset, name) for name in stored_names(dataset)]
+def stored_splits(dataset: Path, *likely: str) -> list[SplitFile]:
+    return [SplitFile(dataset, name) for name in stored_names(dataset, *likely)]
 
 
 def fingerprint(dataset: Path, clips_fingerprint: str) -> str:
@@ -191,8 +203,8 @@ def frozen_ids(dataset: Path) -> set[str]:
     return {clip for table in tables for clip in table["id"].to_pylist()}
 
 
-def openable_names(dataset: Path) -> list[str]:
-    return [name for file in stored_splits(dataset) for name in file.names]
+def openable_names(dataset: Path, *likely: str) -> list[str]:
+    return [name for file in stored_splits(dataset, *likely) for name in file.names]
 
 
 def has_current(dataset: Path) -> bool:
@@ -215,7 +227,7 @@ def current_name(dataset: Path) -> str:
 def missing_current(dataset: Path) -> str | None:
     """The name of the current split, if its file is gone."""
     stem = current_name(dataset).partition(".")[0]
-    return None if stem in (DECLARED, *stored_names(dataset)) else stem
+    return None if stem == DECLARED or stem in stored_names(dataset) else stem
 
 
 def missing_remedy(dataset: Path, name: str) -> str:

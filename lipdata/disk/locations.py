@@ -1,0 +1,56 @@
+"""Telling a local path from a URL."""
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import cast
+
+from lipdata.disk.urls import Url, not_local
+
+_PROTOCOL = r"(\w+::)*[A-Za-z][\w+.-]+:"
+"""Of two letters or more, unlike a Windows drive. fsspec chains protocols with `::`."""
+
+
+def located(name: str | Path) -> Path:
+    """A place to read. For a URL that is a `Url`, which passes for a `Path` wherever one reads."""
+    if isinstance(name, str) and name.startswith("file://"):
+        return Path(name.removeprefix("file://"))
+    if isinstance(name, str) and re.match(f"{_PROTOCOL}//", name):
+        return cast(Path, Url(name))
+    return cast(Path, name) if is_remote(name) else local(name)
+
+
+def is_remote(path: object) -> bool:
+    return isinstance(path, Url)
+
+
+def local(name: str | Path) -> Path:
+    """A place to write. `Path` turns `http://host` into `http:/host`, so that is refused too."""
+    path = Path(name)
+    for folder in path.parents:
+        if re.fullmatch(_PROTOCOL, folder.name) and not folder.is_dir():
+            raise not_local(f"{folder.name}//{path.relative_to(folder).as_posix()}")
+    return path
+
+
+def copy_file(source: Path, target: Path) -> None:
+    if isinstance(source, Url):
+        source.download(target)
+    else:
+        shutil.copyfile(source, target)
+
+
+@contextmanager
+def on_disk(path: Path) -> Iterator[Path]:
+    """The file itself, or for a URL a temporary copy of the same name, missing if it is."""
+    if not is_remote(path):
+        yield path
+        return
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=os.name == "nt") as folder:
+        with suppress(FileNotFoundError):
+            copy_file(path, Path(folder, path.name))
+        yield Path(folder, path.name)
