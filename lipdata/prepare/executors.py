@@ -13,6 +13,7 @@ import psutil
 
 from lipdata.errors import BackendError, LipdataError
 from lipdata.faces.registry import demands
+from lipdata.memory_limits import available_memory
 from lipdata.prepare.chunk import Chunk
 
 _WORKER_VARIABLES = {
@@ -39,12 +40,13 @@ class Executor(Protocol):
 def start_executor(
     name: str, workers: int | None, landmarker: str, ray_address: str | None
 ) -> Executor:
-    if name == "ray" or ray_address:
+    if ray_address:
         return RayExecutor(workers, ray_address)
-    if workers == 0:
+    if workers == 0 and name != "ray":
         return InlineExecutor()
-    fitting = psutil.virtual_memory().available // demands(landmarker).worker_bytes
-    return LocalExecutor(workers or max(1, min(loky.cpu_count(), fitting)))
+    fitting = available_memory() // demands(landmarker).worker_bytes
+    workers = workers or max(1, min(loky.cpu_count(), fitting))
+    return RayExecutor(workers, None) if name == "ray" else LocalExecutor(workers)
 
 
 def _run(chunk: Chunk) -> None:
@@ -135,14 +137,12 @@ class RayExecutor:
         self._ray: Any = ray
         self._owns_connection = not ray.is_initialized()
         if self._owns_connection:
-            local: dict[str, Any] = {"num_cpus": workers, "include_dashboard": False}
+            quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
             try:
-                ray.init(
-                    address or "local",
-                    logging_level=logging.ERROR,
-                    log_to_driver=False,
-                    **({} if address else local),
-                )
+                if address:
+                    ray.init(address, **quiet)
+                else:
+                    _start_private_cluster(ray, workers, quiet)
             except (ConnectionError, ValueError) as error:
                 raise BackendError(
                     f"Ray cannot be reached at {address} ({error}). Check `ray status`."
@@ -184,6 +184,20 @@ class RayExecutor:
             self.kill(running)
         if self._owns_connection:
             self._ray.shutdown()
+
+
+def _start_private_cluster(ray: Any, workers: int | None, options: dict[str, Any]) -> None:
+    """Without the two parts of Ray that ask the cloud's metadata service about this machine.
+
+    One is the search for a TPU's type. The other is the API server, which no setting turns off
+    and which, with the dashboard off, does nothing else. Should Ray rename it, this fails.
+    """
+    from unittest.mock import patch  # It loads asyncio, which other workers do without.
+
+    with patch("ray._private.node.Node.start_api_server"):
+        ray.init(
+            "local", num_cpus=workers, resources={"TPU": 0}, include_dashboard=False, **options
+        )
 
 
 def _run_on_ray(chunk: Chunk) -> Exception | None:
