@@ -58,6 +58,12 @@ def model_option(meaning: str) -> Callable[[Callable[..., None]], Callable[..., 
     return click.option("--model", metavar="NAME", callback=_model_named, help=meaning)
 
 
+copy_option = click.option(
+    "--copy-to",
+    type=PATH,
+    metavar="FOLDER",
+    help="Read from a copy of the shards on each node's own disk, deleted at the end.",
+)
 own_code_option = model_option("For a run of your own model: its package.module:build, again.")
 
 
@@ -92,6 +98,7 @@ def training_options(command: Callable[..., None]) -> Callable[..., None]:
         split_name_option,
         click.option("--allow-leaks", is_flag=True, help="Train though the split leaks."),
         device_option,
+        copy_option,
         click.option(
             "--accumulate",
             type=click.IntRange(1, 4096),
@@ -136,7 +143,7 @@ def training_arguments(options: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 
 def show_once(result: Any, as_json: bool, *lines: str) -> None:
-    from lipmodels.distributed import launch_of
+    from lipmodels.launchers import launch_of
 
     if launch_of().rank == 0:
         show(result, as_json, *lines)

@@ -8,6 +8,7 @@ import click
 from lipdata.errors import quoted
 
 from .model_options import (
+    copy_option,
     import_from_here,
     model_option,
     own_code_option,
@@ -88,6 +89,7 @@ def recipe(name: str | None, as_json: bool) -> None:
 @own_code_option
 @overwrite_option
 @device_option
+@copy_option
 @json_option
 def evaluate(
     run: Path, dataset: Path, tables: Path | None, overwrite: bool, as_json: bool, **options: Any

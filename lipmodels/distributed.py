@@ -2,46 +2,25 @@
 
 import logging
 import os
-import re
-from collections.abc import Iterator, Mapping
+import threading
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import NamedTuple
+from datetime import timedelta
+from typing import Any
 
 import torch
 from torch import Tensor, distributed, nn
+from torch.distributed.rendezvous import rendezvous
 from torch.nn.parallel import DistributedDataParallel
 
 from lipdata.errors import LipdataError
 from lipmodels.devices import choose_device
+from lipmodels.launchers import Launch, launch_of, stopping_with_torchrun
 
+logger = logging.getLogger(__name__)
 
-class Launch(NamedTuple):
-    rank: int = 0
-    size: int = 1
-    local_rank: int = 0
-    host: str = ""
-    port: int = 0
-    """With `host`, where the ranks meet."""
-
-
-def launch_of(environment: Mapping[str, str] = os.environ) -> Launch:
-    """What the launcher says of this process."""
-    get = environment.get
-    if "RANK" in environment and "WORLD_SIZE" in environment:
-        place = get("RANK"), get("WORLD_SIZE"), get("LOCAL_RANK")
-    elif "SLURM_STEP_ID" in environment or "MASTER_ADDR" in environment:
-        # A batch script also has SLURM_NTASKS, though it is one process until it calls srun.
-        tasks = get("SLURM_STEP_NUM_TASKS") or get("SLURM_NTASKS")
-        place = get("SLURM_PROCID"), tasks, get("SLURM_LOCALID")
-    else:
-        return Launch()
-    rank, size, local_rank = (int(value or 0) for value in place)
-    nodes = get("SLURM_STEP_NODELIST") or get("SLURM_JOB_NODELIST", "")
-    first_node = re.sub(r"\[(\d+)[^\]]*\]", r"\1", nodes).partition(",")[0]
-    own_port = 15_000 + (int(get("SLURM_JOB_ID", 0)) * 16 + int(get("SLURM_STEP_ID", 0))) % 16_000
-    host, port = get("MASTER_ADDR", first_node), int(get("MASTER_PORT", own_port))
-    return Launch(rank, max(size, 1), local_rank, host, port)
+_NOTICE_SECONDS, _MEETING_SECONDS = 10, 300
 
 
 @dataclass(frozen=True)
@@ -107,17 +86,19 @@ def joined(device: str | None) -> Iterator[Ranks]:
     launch = launch_of()
     where = choose_device(device, launch.local_rank)
     if launch.size == 1 and not distributed.is_initialized():
-        yield Ranks(where)
+        with stopping_with_torchrun():
+            yield Ranks(where)
         return
     try:
         with ExitStack() as cleanup:
+            cleanup.enter_context(stopping_with_torchrun())
             if not distributed.is_initialized():
                 _meet(launch, where)
                 cleanup.callback(distributed.destroy_process_group)
             ranks = Ranks(where, distributed.get_rank(), distributed.get_world_size())
-            for logger in map(logging.getLogger, () if ranks.leads else ("lipdata", "lipmodels")):
-                cleanup.callback(logger.setLevel, logger.level)
-                logger.setLevel(logging.ERROR)
+            for quiet in map(logging.getLogger, () if ranks.leads else ("lipdata", "lipmodels")):
+                cleanup.callback(quiet.setLevel, quiet.level)
+                quiet.setLevel(logging.ERROR)
             yield ranks
     except RuntimeError as error:
         if not isinstance(error, distributed.DistError) and "gloo" not in str(error):
@@ -135,4 +116,29 @@ def _meet(launch: Launch, device: torch.device) -> None:
     os.environ.setdefault("MASTER_ADDR", launch.host)
     os.environ.setdefault("MASTER_PORT", str(launch.port))
     backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
-    distributed.init_process_group(backend, rank=launch.rank, world_size=launch.size)
+    store = _meeting_point(launch)
+    distributed.init_process_group(backend, store=store, rank=launch.rank, world_size=launch.size)
+
+
+def _meeting_point(launch: Launch) -> Any:
+    """By itself, torch would wait half an hour in silence for ranks that were never started."""
+    who = f"Rank {launch.rank} of {launch.size}"
+    where = f"{launch.host}:{launch.port}"
+    remedy = (
+        "Start every rank with srun or torchrun, or to work alone, set RANK=0 and WORLD_SIZE=1."
+    )
+    waiting = f"{who} is waiting for the others at {where}, for up to {_MEETING_SECONDS} s."
+    notice = threading.Timer(_NOTICE_SECONDS, logger.warning, ["%s %s", waiting, remedy])
+    notice.start()
+    try:
+        patience = timedelta(seconds=_MEETING_SECONDS)
+        store, *_ = next(rendezvous("env://", *launch[:2], timeout=patience))
+    except distributed.DistError as error:
+        cause = str(error).partition("\n")[0]
+        raise LipdataError(
+            f"{who} did not meet the others at {where} ({cause}). {remedy}"
+        ) from error
+    finally:
+        notice.cancel()
+    store.set_timeout(distributed.constants.default_pg_timeout)
+    return store

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from lipdata.disk.files import holds_files
+from lipdata.disk.locations import local
 from lipdata.errors import LipdataError
 from lipdata.settings import EXTERNAL, CropSettings
 from lipdata.sources.npz import read_labels
@@ -59,7 +60,7 @@ def import_weights(
 
     `activation` is that of a network without PReLU, which its tensors do not show.
     """
-    path, folder = Path(file), Path(run)
+    path, folder = local(file), local(run)
     if activation not in PLAIN_ACTIVATIONS:
         raise ModelError(f"The activation is {' or '.join(PLAIN_ACTIVATIONS)}, not {activation!r}.")
     if holds_files(folder):

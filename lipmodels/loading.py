@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,13 +12,17 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from lipdata.memory_limits import available_memory
 from lipdata.store.dataset import Dataset
 from lipmodels.boundaries import masks, word_spans
+from lipmodels.read_ahead import Readers
 
 Positions = NDArray[np.integer[Any]]
 _UNKNOWN_WORD = -1
-_READERS = 4
 _BATCHES_AHEAD = 6
+_CLIPS_AHEAD_WHEN_WAITING = 256
+_SHARE_OF_MEMORY = 1 / 16
+"""For one rank's batches that are read ahead. A node may have eight ranks."""
 
 
 class Batch(NamedTuple):
@@ -31,6 +35,10 @@ class Batch(NamedTuple):
     """(B, 2): the word's first frame, and the one after its last."""
     boundaries: Tensor | None = None
     """float (B, T), 1 on the word's frames. None unless the model reads them."""
+
+
+_Reading = tuple[Batch, list[Future[None]]]
+"""A batch, and the reads that are still filling in its frames."""
 
 
 class Loader:
@@ -58,22 +66,32 @@ class Loader:
         return len(self._data)
 
     def load(self, batches: Iterable[Positions]) -> Iterator[Batch]:
-        with ThreadPoolExecutor(_READERS) as pool:
-            pending: deque[Future[Batch]] = deque()
+        clip_bytes = self._lengths.max(initial=1) * self._data.crop.side**2
+        fitting_clips = int(available_memory() * _SHARE_OF_MEMORY / clip_bytes)
+        with Readers() as readers:
+            pending: deque[Future[_Reading]] = deque()
             for positions in batches:
-                pending.append(pool.submit(self._read, positions))
-                if len(pending) > _BATCHES_AHEAD:
-                    yield self._sent(pending.popleft().result())
+                pending.append(readers.batches.submit(self._read, positions, readers))
+                wanted = max(
+                    _BATCHES_AHEAD * len(positions), _CLIPS_AHEAD_WHEN_WAITING * readers.are_waiting
+                )
+                if len(pending) > max(1, min(wanted, fitting_clips) // len(positions)):
+                    yield self._sent(*pending.popleft().result())
             while pending:
-                yield self._sent(pending.popleft().result())
+                yield self._sent(*pending.popleft().result())
 
-    def _read(self, positions: Positions) -> Batch:
+    def _read(self, positions: Positions, readers: Readers) -> _Reading:
         lengths, side = self._lengths[positions], self._data.crop.side
         frames = self._empty((len(positions), int(lengths.max()), side, side), torch.uint8)
-        for clip, position, length in zip(frames.numpy(), positions, lengths, strict=True):
-            clip[:length] = self._data.frames(position)[:length]
-            clip[length:] = 0
-        return Batch(
+        pixels = frames.numpy()
+
+        def fill(clip: int) -> None:
+            length = lengths[clip]
+            pixels[clip, :length] = self._data.frames(positions[clip])[:length]
+            pixels[clip, length:] = 0
+
+        reads = readers.read_each(fill, range(len(positions)))
+        batch = Batch(
             frames,
             self._tensor(lengths) if lengths.min() < lengths.max() else None,
             self._tensor(self.classes[positions]),
@@ -82,6 +100,7 @@ class Loader:
             if self._spans is None
             else self._tensor(masks(self._spans[positions], frames.shape[1])),
         )
+        return batch, reads
 
     def _empty(self, shape: Sequence[int], dtype: torch.dtype) -> Tensor:
         """Pinned for a GPU, so that the copy to it does not hold up the training loop."""
@@ -91,7 +110,9 @@ class Loader:
         values = torch.from_numpy(numbers)
         return self._empty(values.shape, values.dtype).copy_(values)
 
-    def _sent(self, batch: Batch) -> Batch:
+    def _sent(self, batch: Batch, reads: list[Future[None]]) -> Batch:
+        for read in reads:
+            read.result()
         return Batch._make(
             None if part is None else part.to(self._device, non_blocking=True) for part in batch
         )

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from lipcli.main import main
 from small_runs import QUICK, SHORT, small_run
 
-from lipmodels.distributed import Launch, launch_of
+from lipmodels.launchers import Launch, launch_of
 from lipmodels.runs import load_tensors
 from lipmodels.training.sampling import Sampler
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from lipdata.errors import DatasetError, quoted
 from lipdata.settings import EXTERNAL
 from lipdata.store.dataset import Dataset
-from lipdata.store.split_files import DECLARED
+from lipdata.store.split_files import DECLARED, openable_names
 from lipmodels.runs import Run, RunClips
 
 logger = logging.getLogger(__name__)
@@ -26,7 +26,8 @@ class Choice(NamedTuple):
 def under_split(dataset: str | Path | Dataset, run: Run, split_name: str | None) -> Dataset:
     """By default the split that the run trained under: another fold's test clips trained it."""
     data = dataset if isinstance(dataset, Dataset) else Dataset(dataset)
-    own = run.split_name if run.split_name in data.split_names else None
+    names = [*data.split_names, *openable_names(data.path, run.split_name or DECLARED)]
+    own = run.split_name if run.split_name in names else None
     return data.using(split_name or own) if split_name or own else data
 
 

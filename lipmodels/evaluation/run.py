@@ -2,8 +2,10 @@
 
 import logging
 from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 
+from lipdata.disk.locations import local
 from lipdata.errors import DatasetError, LipdataError
 from lipdata.settings import MAX_FRAMES
 from lipdata.store.dataset import Dataset
@@ -40,6 +42,7 @@ def evaluate(
     overwrite: bool = False,
     model: str | None = None,
     device: str | None = None,
+    copy_to: str | Path | None = None,
 ) -> Evaluation:
     """Score a split, or `all`. Where there are no splits, the clips that the run never saw,
     or failing those its validation clips.
@@ -48,15 +51,16 @@ def evaluate(
     `tables` is a folder for the per-word, per-speaker and confusion tables as CSV.
     `clips` is a table to write each clip's word and probabilities to.
     `model` names the code of a user's own network.
+    `copy_to` is a folder on each node's own disk, to read copies of the shards from.
     """
-    folder = Path(run)
+    folder = local(run)
     trained, own = Run.read(folder), RunClips.read(folder)
     drops = checked_drops(drop_frames, trained.crop.frames)
     if tables:
-        table_paths(Path(tables), overwrite)
+        table_paths(local(tables), overwrite)
     if clips:
-        check_output(Path(clips), overwrite)
-    with joined(device) as ranks:
+        check_output(local(clips), overwrite)
+    with joined(device) as ranks, ExitStack() as held:
         data = under_split(dataset, trained, split_name)
         require_fitting_crop(data, trained, folder)
         part, chosen, split = choose(data, split, own)
@@ -67,7 +71,9 @@ def evaluate(
             weights_digest(folder),
             trained.trained_model(folder, ranks.device, model),
         )
-        loader = Loader(known, trained.labels, ranks.device, trained.word_boundaries)
+        with ranks.together():
+            near = held.enter_context(known.copied_to(copy_to))
+        loader = Loader(near, trained.labels, ranks.device, trained.word_boundaries)
         scores = {
             count: score(network, trained, loader, ranks, count, bool(clips) and not count)
             for count in sorted({0, *drops})

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from lipdata.disk.locations import local
 from lipdata.prepare.options import Execution, array_task
 from lipdata.store.dataset import Dataset
 from lipmodels.distributed import joined
@@ -57,14 +58,14 @@ def run_experiment(
     """
     task_index, num_tasks = array_task(task_index, num_tasks)
     task = Execution(task_index=task_index, num_tasks=num_tasks)
-    own = _trials(experiment, Path(folder), settings)[task.task_index :: task.num_tasks]
+    own = _trials(experiment, local(folder), settings)[task.task_index :: task.num_tasks]
     if only_list:
         return [trial for _, trial in own]
     starts = [_start(Path(init), arm.model) if init else None for arm, _ in own]
-    frames = Dataset(dataset, split_name).crop.frames
-    drops = [checked_drops(arm.drop_frames, frames) for arm, _ in own]
+    data, copy_to = Dataset(dataset, split_name), job.copy_to if job and own else None
+    drops = [checked_drops(arm.drop_frames, data.crop.frames) for arm, _ in own]
     finished: list[Trial] = []
-    with joined(device):
+    with joined(device), data.copied_to(copy_to):  # One copy serves all the runs.
         for (arm, trial), start, drop_frames in zip(own, starts, drops, strict=True):
             logger.info("Run %d of %d: %s", len(finished) + 1, len(own), trial.run)
             train(
@@ -82,7 +83,12 @@ def run_experiment(
                 **arm.settings,
             )
             scored = evaluate(
-                trial.run, dataset, drop_frames=drop_frames, model=arm.model, device=device
+                trial.run,
+                dataset,
+                drop_frames=drop_frames,
+                model=arm.model,
+                device=device,
+                copy_to=copy_to,
             )
             finished.append(replace(trial, accuracy=scored.accuracy, chosen=scored.chosen))
     return finished

@@ -4,6 +4,7 @@ import signal
 import threading
 from contextlib import ExitStack
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 from lipdata.errors import LipdataError
@@ -23,6 +24,8 @@ class Job:
     checkpoint_seconds: float = 300
     keep_freed_memory: bool = False
     """Quicker on a CPU, but it retunes this process's allocator for good. The commands set it."""
+    copy_to: str | Path | None = None
+    """A folder on each node's own disk, to read copies of the shards from."""
 
     def __post_init__(self) -> None:
         if self.accumulate < 1:

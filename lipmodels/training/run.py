@@ -11,6 +11,7 @@ import torch
 from torch import nn
 
 from lipdata.disk.files import PARTIAL_SUFFIX, holds_files
+from lipdata.disk.locations import local
 from lipdata.store.dataset import Dataset
 from lipdata.store.lease import Lease
 from lipdata.store.metadata import WORK_FOLDER
@@ -69,7 +70,7 @@ def train(
     or `package.module:build`. `transform(clips)` and `loss(logits, classes)` join each step.
     `settings` change the recipe or the model, as in `epochs=12, stem_pool=True`.
     """
-    folder, job, hooks = Path(run), job or Job(), Hooks(transform, loss)
+    folder, job, hooks = local(run), job or Job(), Hooks(transform, loss)
     pretrained = Pretrained(Path(init), model) if init else None
     builder = _custom_builder(model, pretrained)
     model = pretrained.model if pretrained else model or DEFAULT_MODEL
@@ -92,6 +93,9 @@ def train(
         )
         if pretrained:
             pretrained.describe(plan.run)
+        with ranks.together():
+            near = (held.enter_context(part.copied_to(job.copy_to)) for part in plan[1:])
+            plan = Plan(plan.run, *near)
         history = _fit(folder, plan, _network(folder, plan.run, request), job, ranks, hooks)
     return TrainingResult(
         str(folder),

@@ -1,0 +1,80 @@
+"""What `torchrun` or `srun` says of this process, and noticing that `torchrun` has gone."""
+
+import os
+import re
+import signal
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+import psutil
+
+_FIRST_SPECIAL_STEP = 0xFFFFFFF0
+"""From here on, SLURM's step numbers stand for the batch script or the shell of `salloc`."""
+_SECONDS_BETWEEN_CHECKS = 0.2
+
+
+class Launch(NamedTuple):
+    rank: int = 0
+    size: int = 1
+    local_rank: int = 0
+    host: str = ""
+    port: int = 0
+    """With `host`, where the ranks meet."""
+
+
+def launch_of(environment: Mapping[str, str] = os.environ) -> Launch:
+    get = environment.get
+    if "RANK" in environment and "WORLD_SIZE" in environment:
+        place = get("RANK"), get("WORLD_SIZE"), get("LOCAL_RANK")
+    elif _is_task_of_srun(environment):
+        tasks = get("SLURM_STEP_NUM_TASKS") or get("SLURM_NTASKS")
+        place = get("SLURM_PROCID"), tasks, get("SLURM_LOCALID")
+    else:
+        return Launch()
+    rank, size, local_rank = (int(value or 0) for value in place)
+    nodes = get("SLURM_STEP_NODELIST") or get("SLURM_JOB_NODELIST", "")
+    first_node = re.sub(r"\[(\d+)[^\]]*\]", r"\1", nodes).partition(",")[0]
+    own_port = 15_000 + (int(get("SLURM_JOB_ID", 0)) * 16 + int(get("SLURM_STEP_ID", 0))) % 16_000
+    host, port = get("MASTER_ADDR", first_node), int(get("MASTER_PORT", own_port))
+    return Launch(rank, max(size, 1), local_rank, host, port)
+
+
+def _is_task_of_srun(environment: Mapping[str, str]) -> bool:
+    """A batch script and an interactive shell also have a number of tasks, but run us once."""
+    if not 0 <= int(environment.get("SLURM_STEP_ID", -1)) < _FIRST_SPECIAL_STEP:
+        return False
+    if "SLURM_PTY_PORT" not in environment:
+        return True
+    # The tasks of an `srun` that was typed into such a shell inherit that, but not its terminal.
+    with suppress(KeyError, psutil.Error):
+        task = psutil.Process(int(environment["SLURM_TASK_PID"]))
+        return task.pid == os.getpid() or task.terminal() is None
+    return False
+
+
+@contextmanager
+def stopping_with_torchrun() -> Iterator[None]:
+    """Send this process SIGTERM if `torchrun` dies, as it does of SIGUSR1 without a word to us."""
+    finished = threading.Event()
+
+    def watch(torchrun: int | None) -> None:
+        while not finished.wait(_SECONDS_BETWEEN_CHECKS):
+            if _parent_of_session() != torchrun:
+                os.kill(os.getpid(), signal.SIGTERM)
+                break
+
+    if "TORCHELASTIC_RUN_ID" in os.environ and os.name == "posix":
+        threading.Thread(target=watch, args=(_parent_of_session(),), daemon=True).start()
+    try:
+        yield
+    finally:
+        finished.set()
+
+
+def _parent_of_session() -> int | None:
+    """`torchrun` gives each rank a session, whose first process may be a script that runs us."""
+    with suppress(psutil.Error, ValueError):
+        return psutil.Process(os.getsid(0)).ppid()
+    return None
