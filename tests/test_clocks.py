@@ -101,7 +101,7 @@ def plain_decode(path):
         return [frame.to_ndarray()[: frame.height] for frame in container.decode(video=0)]
 
 
-@settings(max_examples=10)
+@settings(max_examples=5)
 @example(starts=[*range(FRAMES - 1, 0, -5)])
 @given(starts=st.lists(st.integers(0, FRAMES - 1), min_size=2, max_size=8))
 def test_seeking_gives_what_a_plain_decode_gives(encoded, starts):

@@ -1,5 +1,6 @@
 """A video file, decoded by PyAV from the last place before what is asked for where that works."""
 
+from array import array
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -61,7 +62,7 @@ class VideoFile(Video):
         has_duration = 0 != packets.end - times[-1] <= LONGEST_HOLD
         end = packets.end if has_duration else times[-1] + (1 / rate if rate else 0)
         shown = np.r_[first, times[(times > first) & (times < end)]]
-        self._times = shown.tolist()
+        self._times = array("d", shown.tobytes())
         self.picture_start = first - self._zero
         self._lay_out(shown - self._zero, end - self._zero)
         self.truncated = demuxer.truncated
