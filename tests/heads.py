@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-MOUTH = 127.5, 159
+MOUTH = 127.5, 155
 """Where the lips of `recordings.face()` are, to within its sway."""
 
 

@@ -4,7 +4,8 @@ import cv2
 import dlib
 import numpy as np
 import pytest
-from recordings import correlation, face, placed, record, scaled, stranger, voice
+from heads import MOUTH, turned
+from recordings import correlation, face, placed, record, save_images, scaled, stranger, voice
 
 import lipdata
 from lipdata.faces.downloads import find
@@ -32,20 +33,36 @@ def test_kernel_agrees_with_dlibs_predictor(left, top, side):
     assert np.median(np.abs(found - expected).mean(axis=1)) < 0.6
 
 
-@pytest.mark.parametrize("size", [88, 112])
-def test_the_face_lands_on_the_neutral_points(size, tmp_path):
+NEUTRAL = {
+    33: (-0.4, -20.5),
+    36: (-36.8, -63.4),
+    39: (-16.5, -62.9),
+    42: (16.2, -63.3),
+    45: (37.4, -64.2),
+    48: (-22.1, -0.6),
+    54: (22.9, -0.8),
+}
+"""The manual's table, typed again so that a change in the code shows."""
+
+
+@pytest.mark.parametrize(("size", "landmarker"), [(88, "dlib"), (112, "dlib"), (88, "mesh")])
+def test_the_face_lands_on_the_neutral_points(size, landmarker, tmp_path):
     tilt = cv2.getRotationMatrix2D((128, 128), 14, 1.1)
-    frames = np.stack([cv2.warpAffine(frame, tilt, (256, 256)) for frame in face(None)])
-    cropper = lipdata.Cropper(lipdata.CropSettings(size))
-    points = cropper(record(tmp_path / "plain.mp4", frames)).landmarks.mean(axis=0)
-    level = cropper(record(tmp_path / "level.mp4", face(None)))
-    assert correlation(cropper(tmp_path / "plain.mp4").frames, level.frames) > 0.93
-    eyes = np.linalg.norm(points[45] - points[36])
-    bare = lipdata.Cropper()(tmp_path / "level.mp4").frames
-    assert correlation(scaled(level.frames, 88, 88), bare) > 0.99
-    assert eyes == pytest.approx(
-        1.1 * np.linalg.norm(np.diff(level.landmarks.mean(axis=0)[[36, 45]], axis=0)), rel=0.04
+    source = cv2.warpAffine(face(None)[0], tilt, (256, 256))
+    cropper = lipdata.Cropper(lipdata.CropSettings(size, landmarker=landmarker))
+    crop = cropper(record(tmp_path / "a.mp4", [source] * 5))
+    points = crop.landmarks[2]
+    assert points[48:].mean(axis=0) == pytest.approx(tilt @ [*MOUTH, 1], abs=4)
+
+    neutral = np.float32(list(NEUTRAL.values())) * size / 88
+    matrix, _ = cv2.estimateAffinePartial2D(
+        neutral, points[list(NEUTRAL)], ransacReprojThreshold=99
     )
+    matrix = cv2.invertAffineTransform(matrix)
+    matrix[:, 2] += (size - 1) / 2 - matrix @ [*points[48:].mean(axis=0), 1]
+    expected = cv2.warpAffine(source, matrix, (size, size))
+    assert correlation(crop.frames[2], expected) > 0.995
+    assert correlation(crop.frames[2, 1:], expected[:-1]) < 0.99  # One pixel off would fail.
 
 
 def test_a_margin_only_adds_context(cropper, tmp_path):
@@ -113,6 +130,23 @@ def test_a_cut_in_the_window_is_rejected(after, at, cropper, tmp_path):
 def test_another_person_for_a_moment_is_not_bridged(cropper, tmp_path):
     frames = np.concatenate([face()[:12], stranger()[12:15], face()[15:]])
     assert rejection(cropper, record(tmp_path / "a.mp4", frames)) == "cut"
+
+
+@pytest.mark.parametrize("mixed_frames", [4, 12])
+def test_a_dissolve_to_another_person_is_a_cut(mixed_frames, cropper, tmp_path):
+    share = np.clip(0.5 + (np.arange(29) - 14.5) / (mixed_frames + 1), 0, 1)[:, None, None]
+    frames = (face() * (1 - share) + turned(stranger()[14], 35) * share).astype(np.uint8)
+    assert rejection(cropper, record(tmp_path / "a.mp4", frames)) == "cut"
+
+
+def test_a_screen_that_cuts_behind_the_speaker_does_no_harm(cropper, tmp_path):
+    frames = face().copy()
+    frames[:14, :150, :70], frames[14:, :150, :70] = 250, 10
+    assert cropper(record(tmp_path / "a.mp4", frames)).flags == ()
+
+
+def test_a_face_without_its_mouth_is_rejected(cropper, tmp_path):
+    assert rejection(cropper, record(tmp_path / "a.mp4", face(frames=8)[:, :148])) == "no_mouth"
 
 
 def test_a_cut_outside_the_window_does_no_harm(cropper, tmp_path):
@@ -188,6 +222,21 @@ def test_fan_runs_behind_the_tracker(random_fan_weights, tmp_path):
     )
     assert crop.frames.shape == (1, 88, 88)
     assert np.isfinite(crop.landmarks).all()
+
+
+def test_fan_is_shown_the_colours(random_fan_weights, tmp_path, monkeypatch):
+    from lipdata.faces.fan import FanLandmarker
+
+    shown, trees = [], load_landmarker("dlib")
+
+    def watch(_, images, box):
+        shown.append(images.mean(axis=(0, 1, 2)))
+        return trees(np.ascontiguousarray(images[..., 0]), box)
+
+    monkeypatch.setattr(FanLandmarker, "__call__", watch)
+    reddish = (face(frames=2)[..., None] * [0.5, 0.8, 1]).astype(np.uint8)  # OpenCV writes BGR.
+    lipdata.Cropper(lipdata.CropSettings(landmarker="fan"))(save_images(tmp_path / "a", reddish))
+    assert shown[-1] / shown[-1][0] == pytest.approx([1, 0.8, 0.5], abs=0.02)
 
 
 def test_damaged_fan_weights_are_named(random_fan_weights):

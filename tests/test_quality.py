@@ -6,6 +6,8 @@ import pytest
 from heads import turned
 from recordings import face, placed, record
 
+import lipdata
+
 
 def each(change):
     return lambda frames: np.stack([change(frame) for frame in frames])
@@ -74,6 +76,29 @@ def test_bytes_damaged_in_the_window_are_flagged(cropper, tmp_path):
 def test_motion_blur_either_way_is_blur(smear, cropper, tmp_path):
     frames = each(lambda frame: cv2.blur(frame, smear))(face())
     assert "blur" in cropper(record(tmp_path / "a.mp4", frames)).flags
+
+
+@pytest.mark.parametrize("side", [np.s_[..., 96:112], np.s_[..., 143:159]], ids=["left", "right"])
+def test_one_side_of_the_mouth_blown_white_is_overexposed(side, cropper, tmp_path):
+    frames = face(frames=12).copy()
+    frames[:, 135:185][side] = 255
+    crop = cropper(record(tmp_path / "a.mp4", frames))
+    assert (crop.frames >= 250).mean() < 0.15
+    assert "overexposed" in crop.flags
+
+
+@pytest.mark.parametrize("precropped", [False, True])
+def test_lips_that_burst_open_are_no_damage(precropped, tmp_path):
+    frames = face("ma", middle=14)[[0] * 13 + [6, 9, 11, 11, 13, 15, 17, 19, 21] + [28] * 7]
+    frames = frames[:, 130:190, 88:168] if precropped else frames
+    cropper = lipdata.Cropper(lipdata.CropSettings(precropped=precropped))
+    assert cropper(record(tmp_path / "a.mp4", frames)).quality["damaged_frames"] == 0
+
+
+def test_one_smeared_frame_of_a_restless_face_is_damage(cropper, tmp_path):
+    frames = np.stack([np.roll(frame, 4 * (n % 7), axis=1) for n, frame in enumerate(face())])
+    frames[10, 135:] = frames[10, 135]
+    assert {"damaged", "filled_frames"} & set(cropper(record(tmp_path / "a.mp4", frames)).flags)
 
 
 def test_hunting_exposure_does_not_hide_the_lips(cropper, tmp_path):

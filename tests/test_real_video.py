@@ -35,6 +35,29 @@ def test_no_track_passes_from_one_speaker_to_another(real_data, cropper, tmp_pat
         assert caught.value.reason == "cut"
 
 
+@pytest.mark.parametrize(("name", "start"), [("turning", 2), ("turning", 5), ("two-faces", 14)])
+def test_turns_and_hands_are_neither_cuts_nor_damage(name, start, real_data, cropper):
+    crop = cropper(real_data / f"moving/{name}.mp4", start, start + 1)
+    assert (crop.length, crop.quality["damaged_frames"], crop.quality["filled_frames"]) == (
+        29,
+        0,
+        0,
+    )
+
+
+def test_a_turned_head_is_not_taken_for_a_frontal_one(real_data, cropper):
+    assert 33 < cropper(real_data / "moving/turning.mp4", 2, 3).quality["head_turn"] < 55
+
+
+def test_the_mesh_puts_the_mouth_where_dlib_does(real_data, cropper):
+    mesh, distances = lipdata.Cropper(lipdata.CropSettings(landmarker="mesh")), []
+    for path in sorted(real_data.glob("news/*/*"))[1::110]:
+        trees, found = cropper(path).landmarks, mesh(path).landmarks
+        eyes = np.linalg.norm(trees[:, 45] - trees[:, 36], axis=1)
+        distances.append(np.linalg.norm((found - trees)[:, 48:].mean(axis=1), axis=1) / eyes)
+    assert np.mean(distances) < 0.02
+
+
 def test_nobody_is_cropped_upside_down(real_data, cropper, tmp_path):
     for path in sorted(real_data.glob("grid/video/*/*"))[::3]:
         with open_video(path) as video:

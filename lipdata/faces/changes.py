@@ -18,7 +18,7 @@ _CONTEXT = 5
 _HELD_BYTES = 16 * 2**20
 
 _SIDE, _CELLS = 64, 8
-_FACE, _HEAD, _SCENE = 0.55, 1.1, 2
+_FEATURES, _FACE, _HEAD, _SCENE = 0.45, 0.55, 1.1, 2
 """How far each view reaches from the face's centre, in box sides."""
 _NOISE, _CELL_NOISE = 0.004, 0.02
 """Changes of no account, as parts of the mean brightness."""
@@ -67,7 +67,7 @@ class Footage:
     def is_damaged_after(self, frame: int, box: Box) -> bool:
         """Whether part of the face jumps between this frame and the next."""
         around = self._around(frame, frame + 1)
-        changes = _changes(self._views(around, box, _FACE))
+        changes = _changes(self._views(around, box, _FEATURES))
         sudden = _suddenness(changes, frame - around.start, _CELL_NOISE) > _DAMAGE_RATIO
         return bool(sudden.sum() >= _DAMAGED_CELLS)
 

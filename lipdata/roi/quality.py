@@ -25,6 +25,8 @@ _REPEATED, _STILL, _ABRUPT = 0.12, 0.8, 1.5
 """Mean change in grey level between frames. An encoder goes on refining a repeated frame."""
 _GLITCH = 0.05
 """One minus the likeness of neighbouring thumbnails. Less is not worth a closer look."""
+_ODD_FRAME = 4
+"""An odd frame is this many times further from both its neighbours than they are apart."""
 _WHITE = 250
 _MOUTH_SIDES = np.s_[:, 28:60, 12:36], np.s_[:, 28:60, 52:76]
 """The corners of the mouth and the skin beside them. Teeth, which may be white, lie between."""
@@ -122,18 +124,22 @@ class SourceWatcher:
 
 
 def _glitches(video: Video, shot: Shot) -> int:
-    """Sudden changes in the face that are too abrupt to be motion."""
-    window, seen = shot.window.frames, shot.speaker.seen_in(shot.window.frames)
+    """Changes in the face that no motion makes: one odd frame, or a jump with no run-up."""
+    seen = np.array(shot.speaker.seen_in(shot.window.frames))
     if len(seen) < 2:
         return 0
-    unlike = 1 - likenesses(shot.speaker.thumbnails(window), np.s_[1:, :-1])[0]
-    if unlike.max() <= _GLITCH:
+    thumbnails = shot.speaker.thumbnails(shot.window.frames)
+    step, across = (1 - like for like in likenesses(thumbnails, np.s_[1:, :-1], np.s_[2:, :-2]))
+    is_gap = np.diff(seen) > 1
+    if step.max() <= _GLITCH and not is_gap.any():
         return 0
-    suspects = np.array(seen[:-1])[unlike > max(_GLITCH, 4 * np.median(unlike))].tolist()
-    return sum(
+    odd = np.minimum(step[1:], step[:-1]) > np.maximum(_GLITCH, _ODD_FRAME * across)
+    suspects = seen[:-1][is_gap | (step > max(_GLITCH, 4 * np.median(step)))].tolist()
+    jumps = sum(
         Footage(video, frame).is_damaged_after(frame, shot.speaker.sightings[frame].box)
         for frame in suspects
     )
+    return max(jumps, int(odd.sum()))
 
 
 def _is_frozen(change: Floats, run: range) -> bool:

@@ -93,7 +93,7 @@ def check_no_dissolve(video: Video, shot: Shot) -> None:
     thumbnails, reach = shot.speaker.thumbnails(shot.window.frames), _DISSOLVE_REACH
     looks = unit_vectors(thumbnails)
     mixed = is_mixture(looks[: -2 * reach], looks[reach:-reach], looks[2 * reach :], _ROUGHLY_MIXED)
-    for before in np.flatnonzero(mixed)[::2]:
+    for before in np.flatnonzero(mixed):
         frame, faces = seen[before + reach], thumbnails[[before, before + 2 * reach]][FACE]
         box = shot.speaker.sightings[frame].box
         if correlation(*faces) < _OTHER_FACE and Footage(video, frame).dissolves(frame, box):
