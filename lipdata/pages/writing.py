@@ -3,6 +3,7 @@
     write_page(path, Path(__file__).with_name("review.html"), title="Takes", takes=takes)
 
 A template extends `base.html`, and can include the files beside it and those in `shell/`.
+That of a page with a server extends `served.html`, and is passed `phrases`.
 """
 
 import re
@@ -48,8 +49,15 @@ def is_page(path: Path) -> bool:
 
 
 def write_page(path: Path, template: Path, *, title: str, **values: Any) -> None:
-    """Every value is escaped. Hand data to a script with the `tojson` filter."""
     check_page(path)
+    page = render_page(template, title=title, **values)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as scratch:
+        scratch.write_bytes(page)
+
+
+def render_page(template: Path, *, title: str, **values: Any) -> bytes:
+    """Every value is escaped. Hand data to a script with the `tojson` filter."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader([template.parent, _SHELL]),
         autoescape=True,
@@ -60,6 +68,4 @@ def write_page(path: Path, template: Path, *, title: str, **values: Any) -> None
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     environment.filters |= _FILTERS
     page = environment.get_template(template.name).render(title=title, **values)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as scratch:
-        scratch.write_bytes(page.encode("utf-8", "backslashreplace"))
+    return page.encode("utf-8", "backslashreplace")
