@@ -12,6 +12,7 @@ from lipdata.faces.geometry import Box
 from lipdata.faces.track import unit_vectors
 from lipdata.video import Picture, Video
 from lipdata.video.picture import resize
+from lipdata.video.ranges import overlap
 
 _CONTEXT = 5
 """Steps on each side that a step is compared with. Video at 5 fps moves in one of them."""
@@ -75,7 +76,9 @@ class Footage:
         """Those frames and their context, except what was released."""
         oldest = min(self.pictures, default=0)
         start = max(first - _CONTEXT, oldest if oldest > self._first_frame else 0)
-        frames = range(start, min(last + _CONTEXT + 1, self._video.length))
+        # Where the source has no pictures one is repeated, and any motion would seem sudden.
+        stretch = next((s for s in self._video.stretches if first in s and last in s), None)
+        frames = overlap(range(start, last + _CONTEXT + 1), stretch or range(self._video.length))
         missing = [frame for frame in frames if frame not in self.pictures]
         self.pictures |= zip(missing, self._video.pictures(missing), strict=True)
         return frames

@@ -1,11 +1,13 @@
 """A landmarker and its detector, applied to pictures."""
 
+from multiprocessing import parent_process
 from typing import NamedTuple
 
 import numpy as np
 
 from lipdata.arrays import Floats
 from lipdata.errors import BackendError
+from lipdata.faces.downloads import fetch
 from lipdata.faces.geometry import Box, boxes_around
 from lipdata.faces.landmarkers import load_detector, load_landmarker
 from lipdata.faces.registry import LANDMARKERS
@@ -44,6 +46,8 @@ class Fitter:
         """It is loaded when first needed, which most frontal video never does."""
         if self.spec.fallback and not (self._fallback or self._fallback_error):
             try:
+                # A worker does not wait for a download that its parent has tried already.
+                fetch(LANDMARKERS[self.spec.fallback].files, download=not parent_process())
                 self._fallback = Fitter(self.spec.fallback)
             except BackendError as error:
                 self._fallback_error = error

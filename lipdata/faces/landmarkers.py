@@ -1,7 +1,7 @@
 """Loading the registry's detectors and landmarkers, and getting their files beforehand."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
@@ -69,8 +69,7 @@ def fetch_models(landmarker: str = DEFAULT_LANDMARKER) -> list[ModelFile]:
         return list(spec.files)
 
 
-def usable_landmarker() -> str:
-    """The default, or its fallback where only that one's files are on disk."""
-    names = filter(None, (DEFAULT_LANDMARKER, LANDMARKERS[DEFAULT_LANDMARKER].fallback))
+def usable_landmarker(names: Sequence[str] = (DEFAULT_LANDMARKER, "mesh")) -> str:
+    """The first of `names` whose files are on disk, or else the very first."""
     present = (name for name in names if all(map(downloads.on_disk, LANDMARKERS[name].files)))
-    return next(present, DEFAULT_LANDMARKER)
+    return next(present, names[0])

@@ -10,6 +10,7 @@ import numpy as np
 from lipdata.arrays import Floats, Pixels
 from lipdata.clip import Camera, Crop
 from lipdata.errors import ClipError, Reason
+from lipdata.faces.model_files import BLAZEFACE, FACE_MESH
 from lipdata.faces.track import Sighting, Track, thumbnail
 from lipdata.faces.tracker import Tracker
 from lipdata.roi import alignment, quality
@@ -23,6 +24,10 @@ from lipdata.video.picture import resize
 
 _NO_FACE = (Reason.NO_FACE, Reason.FACE_LOST)
 _FACE_TROUBLE = (*_NO_FACE, Reason.CUT)
+_NEEDS_MESH = (
+    "The face is turned, covered or absent, and only the face mesh can tell which. Run `lipdata "
+    f"fetch` to get {FACE_MESH.name} and {BLAZEFACE.name}, and try again."
+)
 _STEPS_PER_PIXEL = 32
 """Landmarks on this grid compress, and are stored exactly, so `recrop` gives the same pixels."""
 _NO_SHAPE = np.full(68, complex(np.nan, np.nan))
@@ -55,12 +60,8 @@ class Cropper:
             shot = WindowFinder(video, self.settings.frames, self._tracker.tracks).find(timing)
             check_no_dissolve(video, shot)
         except ClipError as error:
-            if error.reason in _NO_FACE and (missing := self._tracker.fallback_error()):
-                raise ClipError(
-                    Reason.NEEDS_MODEL,
-                    "The face is turned, covered or absent, and only the face mesh can tell. "
-                    f"Run `lipdata fetch` and try again. {missing}",
-                ) from error
+            if error.reason in _NO_FACE and self._tracker.fallback_error():
+                raise ClipError(Reason.NEEDS_MODEL, _NEEDS_MESH) from error
             if not (lrw_fallback and error.reason in _FACE_TROUBLE):
                 raise
             return self._crop_fixed(video, timing, alignment.place_on_lrw_box, {"fixed_box": 1})

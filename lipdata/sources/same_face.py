@@ -22,7 +22,8 @@ def speaker_level(takes: dict[tuple[str, ...], Entry]) -> int | None:
     outer, inner = (sorted({pair[level] for pair in takes})[:_NAMES_SAMPLED] for level in (0, 1))
     faces: dict[tuple[str, ...], Pixels] = {}
     with suppress(LipdataError):  # the question that follows is the remedy for any failure
-        tracker = Tracker(usable_landmarker())
+        # The mesh comes first, so that `--landmarker mesh` never touches dlib's model.
+        tracker = Tracker(usable_landmarker(("mesh", "dlib")))
         for pair, entry in takes.items():
             if pair[0] in outer and pair[1] in inner:
                 with suppress(LipdataError, OSError), open_video(Path(entry.path)) as video:
