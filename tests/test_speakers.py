@@ -76,6 +76,7 @@ def test_the_roster_goes_to_a_table_and_back(name, cli, root, out, tmp_path):
         "",
         "S02;;M;",
         "s7;;F;",
+        "Total;;3;",
     )
     listed = cli("speakers", out, "--import", table(tmp_path / "t.csv", *typed), "--json")
     assert [(found["speaker"], found["aliases"], found["clips"]) for found in listed] == [

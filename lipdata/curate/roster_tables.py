@@ -31,7 +31,9 @@ _COLUMNS = Columns(
     },
     required=("speaker",),
 )
-_SEPARATOR = re.compile("[;；,，、|\n]")
+_SEPARATOR = re.compile("[;；,，、|\n\t]")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_TOTALS = ("total", "sum", "合计", "总计")
 
 
 @dataclass(frozen=True)
@@ -123,7 +125,13 @@ def _read(table: Path, encoding: str | None) -> list[_Entry]:
     for row in read_column(table, _COLUMNS, encoding):
         cells = dict(row.cells)
         names = [tidy(cells.pop("speaker")), *_names(cells.pop("aliases", ""))]
+        if names[0].casefold().rstrip(":：") in _TOTALS or not any(map(str.isalnum, names[0])):
+            continue
         for name in names:
+            if _CONTROL.search(name):
+                raise SourceError(
+                    f"{table}, {row.place}: {name!r} holds an invisible character. Delete it."
+                )
             if rows_of.setdefault(name, row.number) != row.number:
                 raise SourceError(
                     f"{table} has {name} in rows {rows_of[name]} and {row.number}. "

@@ -1,6 +1,7 @@
 """Grouping people by an attribute of the roster, to balance a split or describe it."""
 
 import re
+import unicodedata
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from lipdata.errors import DatasetError, listing
 from lipdata.speakers.roster import Roster
 
 UNKNOWN = "unknown"
-_NUMBER = re.compile(r"\d+(\.\d+)?")
+_NUMBER = re.compile(r"\d+(\.\d+)?(e\+?\d{1,2})?")
 _MOST_NUMBERS, _RANGES = 4, 3
 _SEXES = {
     **dict.fromkeys(("m", "male", "man", "男", "男性"), "male"),
@@ -19,7 +20,7 @@ _SEXES = {
 def attribute_groups(roster: Roster, name: str) -> dict[str, str]:
     """Each code's group. Case is ignored, and numbers such as ages fall into three ranges."""
     values = {
-        person.code: value.casefold()
+        person.code: unicodedata.normalize("NFKC", value).casefold()
         for person in roster
         for column, value in person.attributes.items()
         if column.casefold() == name.casefold()
