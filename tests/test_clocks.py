@@ -134,8 +134,26 @@ def test_times_count_from_the_start_of_the_sound(name, seconds, tmp_path):
         assert [picture.time for picture in pictures] == pytest.approx(shown, abs=1e-3)
         [picture] = video.pictures([video.frame_at(1.6)])
         assert picture.time == pytest.approx(1.6, abs=0.021)
-        loud = np.flatnonzero(np.abs(video.samples(range(video.length))) > 0.05)
+        loud = np.flatnonzero(np.abs(video.samples(range(video.length))[0]) > 0.05)
         assert loud[0] / 8000 - shown[0] == pytest.approx(1.6 - seconds, abs=0.07)
+
+
+def test_a_hole_in_the_sound_moves_nothing_after_it(tmp_path):
+    path = record(tmp_path / "a.mkv", counter(100), sound=voice(100, (10, 20), (70, 80)))
+    with av.open(str(path)) as source, av.open(str(tmp_path / "b.mkv"), "w") as output:
+        copies = {stream: output.add_stream_from_template(stream) for stream in source.streams}
+        for packet in (packet for packet in source.demux() if packet.size):
+            if packet.stream.type == "video" or not 1.2 < packet.pts * packet.time_base < 2:
+                packet.stream = copies[packet.stream]
+                output.mux(packet)
+    with open_video(path) as whole, open_video(tmp_path / "b.mkv") as holed:
+        for frames in (range(100), range(65, 100)):
+            loud = [
+                np.abs(video.samples(frames)).reshape(len(frames), -1).mean(axis=1)
+                for video in (whole, holed)
+            ]
+            assert loud[1] == pytest.approx(loud[0], abs=0.01)
+            assert loud[1][75 - frames.start] > 0.05
 
 
 @pytest.mark.parametrize("reordered", ["0", "3"])

@@ -55,6 +55,7 @@ def test_a_late_voice_needs_no_syllables(late, cropped):
         pytest.param([helper(20), OWN], id="a prompt on the first track"),
         pytest.param([voice(FRAMES, hiss=0), OWN], id="an empty first track"),
         pytest.param(np.stack([helper(20), OWN]), id="a prompt on the left"),
+        pytest.param(np.stack([spoken(FRAMES, "mama", MIDDLE + 12), OWN]), id="the left late"),
         pytest.param(np.stack([OWN, -OWN]), id="opposite phase"),
         pytest.param(OWN + helper(15), id="a helper well before"),
         pytest.param(OWN + helper(29), id="a helper just before"),

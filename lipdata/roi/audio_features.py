@@ -9,7 +9,7 @@ from lipdata.settings import FPS
 from lipdata.video import Video
 from lipdata.video.sound import RATE, SAMPLES_PER_FRAME
 
-_HEARD_AT_ONCE = 60 * FPS
+_HEARD_AT_ONCE = 10 * FPS
 _TAPER = np.hanning(SAMPLES_PER_FRAME).astype(np.float32)
 _HERTZ = np.fft.rfftfreq(2 * SAMPLES_PER_FRAME, 1 / RATE)
 _BAND_EDGES = np.searchsorted(_HERTZ, np.geomspace(125 + 700, 3800 + 700, 15) - 700)
@@ -40,13 +40,21 @@ class Heard(NamedTuple):
         return Heard(level, voicing, timbre)
 
 
-def listen(video: Video, frames: range, track: int) -> Heard:
-    """One of the video's `sound_tracks`. `frames` may reach beyond its pictures."""
-    parts = (frames[start:][:_HEARD_AT_ONCE] for start in range(0, len(frames), _HEARD_AT_ONCE))
-    analysed = [
-        _analyse(video.samples(part, track).reshape(-1, SAMPLES_PER_FRAME)) for part in parts
+def listen(video: Video, frames: range, track: int) -> list[Heard]:
+    """Each source on one of the video's `sound_tracks`. `frames` may reach beyond its pictures."""
+    parts = []
+    for start in range(0, len(frames), _HEARD_AT_ONCE):
+        sources = video.samples(frames[start:][:_HEARD_AT_ONCE], track)
+        parts.append([_analyse(source.reshape(-1, SAMPLES_PER_FRAME)) for source in sources])
+    # Where the channels were one source, it stands for each of them.
+    return [
+        _joined([part[source % len(part)] for part in parts])
+        for source in range(max(map(len, parts)))
     ]
-    return Heard(*map(np.concatenate, zip(*analysed, strict=True)))
+
+
+def _joined(parts: list[Heard]) -> Heard:
+    return Heard(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _analyse(frames: Floats) -> Heard:

@@ -41,6 +41,7 @@ class Sync(NamedTuple):
     """The sound track and the offset that fit the lips best."""
 
     track: int = 0
+    """Its place among those that were compared."""
     offset: int = 0
     """Frames by which the sound is later than the lips."""
     score: float = 0

@@ -35,12 +35,21 @@ class VoiceCheck:
     """Make it before the window is tracked: it keeps the frames that are decoded on the way."""
 
     def __init__(
-        self, video: Video, take: range, heard: Heard, sounds: list[Utterance], window: range
+        self,
+        video: Video,
+        take: range,
+        heard: Heard,
+        sounds: list[Utterance],
+        window: range,
+        has_rivals: bool,
     ) -> None:
-        """`heard` and `sounds` are the take's, and `window` lies on the strongest of them."""
+        """`heard` and `sounds` are the take's, and `window` lies on the strongest of them.
+
+        `has_rivals` says that there are other tracks or channels.
+        """
         voice = speech.strongest(sounds)
         rivals = [sound for sound in sounds if overlap(sound.frames, widened(voice, MAX_OFFSET))]
-        self._is_contested = len(rivals) > 1 or len(video.sound_tracks) > 1
+        self._is_contested = len(rivals) > 1 or has_rivals
         self._video, self._take, self._heard = video, take, heard
         self._voice, self._window = voice, window
         around = overlap(widened(voice, _AROUND), widened(window, _FURTHEST))

@@ -42,7 +42,7 @@ def find_voice(video: Video, face: Track, lips: range) -> tuple[range, Sync] | N
     frames = range(seen[0], seen[-1] + 1)
     signals = lip_signals(face.thumbnails(frames))[np.searchsorted(seen, frames)]
     around = widened(frames, MAX_OFFSET)
-    tracks = [listen(video, around, track) for track in video.sound_tracks]
+    tracks = [heard for track in video.sound_tracks for heard in listen(video, around, track)]
     rows = shifted(lips, -around.start)
     sync, sound = _best_fit(signals, tracks, rows)
     heard = sound.part(shifted(frames, sync.shift - around.start))

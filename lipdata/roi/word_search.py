@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeGuard
 from lipdata.errors import ClipError
 from lipdata.faces.track import Track
 from lipdata.roi import speech
-from lipdata.roi.audio_features import listen
+from lipdata.roi.audio_features import Heard, listen
 from lipdata.roi.shot import Shot, Window, checked, with_speaker
 from lipdata.roi.speech import Utterance
 from lipdata.roi.synchrony import AGREES, IN_STEP, Sync
@@ -48,18 +48,17 @@ class WordSearch:
         self._tracks = tracks
 
     def find(self, take: range) -> Shot:
-        for track in self._video.sound_tracks:
-            heard = listen(self._video, take, track)
-            if sounds := speech.heard(heard.level, take.start):
-                break
-        else:
+        audible = self._audible_sources(take)
+        if not audible:
             middle_of_take = Window(centred(take, self._length, take), "middle")
             return self._on_lips(take, take, False) or self._watch(middle_of_take)
+        heard, sounds = audible[0]
         voice = speech.strongest(sounds)
         window = self._window(voice, sounds, take, "sound")
+        has_rivals = len(audible) > 1 or len(self._video.sound_tracks) > 1
         unseen = None
         if speech.is_voiced(heard, shifted(voice, -take.start)):
-            check = VoiceCheck(self._video, take, heard, sounds, window.frames)
+            check = VoiceCheck(self._video, take, heard, sounds, window.frames, has_rivals)
             try:
                 if shot := self._confirmed(window, check):
                     return shot
@@ -69,6 +68,14 @@ class WordSearch:
         if unseen and not (_is_matched(shot) and _is_another_word(shot.window, voice)):
             raise unseen  # the face was hidden, or the picture cut, while the word was said
         return shot or measured(self._watch(window), unmatched_sound=1)
+
+    def _audible_sources(self, take: range) -> list[tuple[Heard, list[Utterance]]]:
+        """Those of the first sound track that has any utterance."""
+        for track in self._video.sound_tracks:
+            sources = listen(self._video, take, track)
+            if found := [(s, said) for s in sources if (said := speech.heard(s.level, take.start))]:
+                return found
+        return []
 
     def _confirmed(self, window: Window, check: VoiceCheck) -> Shot | None:
         shot = checked(self._watch(window))

@@ -104,7 +104,7 @@ def _card(take: range, video: Video, sync: Sync, watched: Watched) -> dict[str, 
 
 def _sound_uri(video: Video, frames: range, sync: Sync) -> str:
     """These frames' sound, at full volume, for a page."""
-    samples = video.samples(shifted(frames, sync.shift), sync.track)
+    samples = video.samples(shifted(frames, sync.shift), sync.track).mean(axis=0)
     buffer = io.BytesIO()
     with wave.open(buffer, "wb") as file:
         file.setparams((1, 1, RATE, 0, "NONE", ""))

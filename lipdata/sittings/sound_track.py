@@ -25,7 +25,9 @@ def speakers_track(video: Video, watched: Watched) -> tuple[Heard | None, Sync]:
     if not video.sound_tracks:
         return None, Sync()
     whole = range(video.length)
-    tracks = [listen(video, widened(whole, MAX_OFFSET), track) for track in video.sound_tracks]
+    around = widened(whole, MAX_OFFSET)
+    sources = [(n, heard) for n in video.sound_tracks for heard in listen(video, around, n)]
+    tracks = [heard for _, heard in sources]
     totals, weights = np.zeros((len(tracks), 2 * MAX_OFFSET + 1)), 1e-9
     for start in whole[::_COMPARED_AT_ONCE]:
         part = slice(start, start + _COMPARED_AT_ONCE)
@@ -42,4 +44,5 @@ def speakers_track(video: Video, watched: Watched) -> tuple[Heard | None, Sync]:
             abs(sync.shift) / FPS,
             "later" if sync.shift > 0 else "earlier",
         )
-    return tracks[sync.track].part(shifted(whole, MAX_OFFSET + sync.shift)), sync
+    number, heard = sources[sync.track]
+    return heard.part(shifted(whole, MAX_OFFSET + sync.shift)), sync._replace(track=number)

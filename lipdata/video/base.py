@@ -99,7 +99,7 @@ class Video(ABC):
         return [part for stretch in self.stretches if (part := overlap(stretch, frames))]
 
     def samples(self, frames: range, track: int = 0) -> Floats:
-        """Mono float32 sound at `sound.RATE` during these frames, from one of `sound_tracks`."""
+        """float32 (sources, samples) at `sound.RATE`, from one of `sound_tracks`."""
         return self._sounds[track].samples(frames)
 
     @abstractmethod

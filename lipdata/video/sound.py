@@ -1,5 +1,6 @@
-"""One sound track as mono samples. Only the stretches asked for are decoded."""
+"""One sound track's samples. Only the stretches asked for are decoded."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,6 +18,8 @@ RATE = 8000
 SAMPLES_PER_FRAME = RATE // FPS
 _QUICK_FILTER = {"filter_size": "8", "phase_shift": "5"}
 """Enough to measure speech by, and far quicker to set up and to run than the default."""
+_RELATED, _AUDIBLE_SHARE = 0.5, 1e-3
+"""The correlation of channels that carry one sound, and the least power of one that counts."""
 _LEAD_SECONDS = 0.1
 """Codecs overlap their packets, so decoding starts a little early."""
 
@@ -26,46 +29,69 @@ class Sound:
         """`origin` is the container's second at which frame 0 begins."""
         self._packets = packets
         self._origin = origin
+        self._decoder = cast(AudioStream, packets.stream).codec_context
 
     def samples(self, frames: range) -> Floats:
-        """Mono samples for these frames, placed by timestamp; silence where there are none."""
+        """(sources, samples), placed by timestamp; silence where there are none.
+
+        Channels that carry one sound are one source. Others, such as a microphone on the left and
+        prompts on the right, are a source each.
+        """
+        begins = self._origin + frames.start / FPS
         length = len(frames) * SAMPLES_PER_FRAME
-        channels = np.zeros((length, 0), np.float32)
-        for position, chunk in self._chunks(frames):
-            if not channels.size:
-                channels = np.zeros((length, chunk.shape[1]), np.float32)
-            inside = chunk[max(0, -position) : max(0, length - position)]
-            channels[max(0, position) :][: len(inside)] = inside
-        return _mixed(channels) if channels.size else np.zeros(length, np.float32)
-
-    def _chunks(self, frames: range) -> Iterator[tuple[int, Floats]]:
-        """Arrays of (samples, channels), each with its distance from the first frame."""
-        begins, ends = self._origin + frames.start / FPS, self._origin + frames.stop / FPS
-        times = self._packets.times
-        decoder = cast(AudioStream, self._packets.stream).codec_context
-        decoder.flush_buffers()
-        resampler = av.AudioResampler("flt", rate=RATE, options=_QUICK_FILTER, threads=1)
-        first = max(0, bisect_right(times, begins - _LEAD_SECONDS) - 1)
-        position: int | None = None
-        for number in range(first, bisect_right(times, ends)):
-            stamped = round((times[number] - begins) * RATE)
-            if position is None or abs(stamped - position) > SAMPLES_PER_FRAME:
-                position = stamped  # timestamps are coarse, so follow them only across real holes
-            # A damaged packet, or a change of format, leaves silence: lips then find the speech.
+        runs = self._runs(begins, begins + len(frames) / FPS)
+        count = max((run[0].layout.nb_channels for _, run in runs if run), default=1)
+        channels = np.zeros((length, count), np.float32)
+        for time, run in runs:
+            position = round((time - begins) * RATE)
+            # A change of format leaves silence: lips then find the speech.
             with suppress(av.FFmpegError, ValueError):
-                for decoded in decoder.decode(self._packets.get(number)):
-                    for part in resampler.resample(decoded):
-                        count = part.samples * part.layout.nb_channels
-                        chunk = np.frombuffer(memoryview(part.planes[0]), np.float32, count)
-                        yield position, chunk.reshape(part.samples, -1)
-                        position += part.samples
+                for chunk in _resampled(run):
+                    inside = chunk[max(0, -position) : max(0, length - position)]
+                    channels[max(0, position) :][: len(inside)] = inside
+                    position += len(chunk)
+        return _sources(channels)
+
+    def _runs(self, begins: float, ends: float) -> list[tuple[float, list[av.AudioFrame]]]:
+        """The decoded sound between holes, each run with its time."""
+        times = self._packets.times
+        self._decoder.flush_buffers()
+        first = max(0, bisect_right(times, begins - _LEAD_SECONDS) - 1)
+        runs: list[tuple[float, list[av.AudioFrame]]] = []
+        due = -math.inf
+        for number in range(first, bisect_right(times, ends)):
+            if (
+                abs(times[number] - due) > 1 / FPS
+            ):  # timestamps are coarse, so only real holes count
+                due = times[number]
+                runs.append((due, []))
+            try:
+                decoded = self._decoder.decode(self._packets.get(number))
+            except av.FFmpegError:  # a damaged packet leaves a hole
+                continue
+            for frame in decoded:
+                due += frame.samples / frame.sample_rate
+            runs[-1][1].extend(decoded)
+        return runs
 
 
-def _mixed(channels: Floats) -> Floats:
-    """The channels' mean. One in opposite phase to the loudest, as a balanced microphone gives in
-    a stereo socket, is turned over first: it would cancel the voice."""
-    if not np.isfinite(channels).all():
-        channels = np.nan_to_num(channels, posinf=0, neginf=0)
+def _resampled(run: list[av.AudioFrame]) -> Iterator[Floats]:
+    """Arrays of (samples, channels), a second at a time."""
+    resampler = av.AudioResampler("flt", None, RATE, RATE, options=_QUICK_FILTER, threads=1)
+    for frame in [*run, None]:
+        for part in resampler.resample(frame):
+            yield part.to_ndarray().reshape(part.samples, -1)
+
+
+def _sources(channels: Floats) -> Floats:
     products = channels.T @ channels
-    signs = np.where(products[products.diagonal().argmax()] < 0, -1, 1)
-    return channels @ (signs / len(signs)).astype(np.float32)
+    if not np.isfinite(products).all():
+        return _sources(np.nan_to_num(channels).clip(-1, 1))
+    power = products.diagonal()
+    loudest = power.argmax()
+    is_unrelated = np.square(products[loudest]) < _RELATED**2 * power * power[loudest]
+    if (is_unrelated & (power > _AUDIBLE_SHARE * power[loudest])).any():
+        return channels.T
+    # A balanced microphone in a stereo socket gives opposite phases, which would cancel.
+    signs = np.where(products[loudest] < 0, -1, 1)
+    return (channels @ (signs / len(signs)).astype(np.float32))[None]
