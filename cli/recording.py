@@ -1,4 +1,4 @@
-"""`vocab`, `coverage` and `segment`."""
+"""`vocab`, `record`, `coverage` and `segment`."""
 
 from dataclasses import asdict
 from itertools import groupby
@@ -10,6 +10,7 @@ import click
 from lipdata import settings
 
 from . import shared
+from .serving import serve, server_options
 from .shared import PATH, show
 
 if TYPE_CHECKING:
@@ -18,6 +19,12 @@ if TYPE_CHECKING:
     from lipdata.vocabulary.lookalikes import Pair
 
 _VOCABULARY = "NAME|FILE|DATASET"
+_takes_option = click.option(
+    "--takes", type=click.IntRange(1, 10_000), default=10, show_default=True, help="Of each word."
+)
+_words_option = click.option(
+    "--vocab", "vocabulary", metavar=_VOCABULARY, help="[default: the dataset's words]"
+)
 
 
 @click.group(invoke_without_command=True)
@@ -101,6 +108,20 @@ def _pair_line(pair: "Pair") -> str:
     return f"{pair.distance:.2f}  {pair.first} {pair.second}  {pair.verdict}\n      {reasons}"
 
 
+@click.command()
+@click.argument("dataset", type=PATH)
+@_words_option
+@_takes_option
+@click.option("--recordings", type=PATH, help="For the videos.  [default: DATASET-recordings]")
+@shared.workers_option
+@server_options
+def record(dataset: Path, no_browser: bool, **options: Any) -> None:
+    """Record volunteers in the browser, into a new or an existing dataset."""
+    from lipdata.recording import record
+
+    serve(record(dataset, **options), no_browser)
+
+
 def _speakers(
     _context: click.Context, _option: click.Parameter, text: str | None
 ) -> int | Path | list[str] | None:
@@ -114,7 +135,7 @@ def _speakers(
 
 @click.command()
 @click.argument("dataset", type=PATH, required=False)
-@click.option("--vocab", "vocabulary", metavar=_VOCABULARY, help="[default: the dataset's words]")
+@_words_option
 @click.option(
     "--speakers",
     callback=_speakers,
@@ -122,9 +143,7 @@ def _speakers(
     help="How many, or who.  [default: the dataset's]",
 )
 @click.option("--speaker", metavar="NAME", help="Only this volunteer, who may be new.")
-@click.option(
-    "--takes", type=click.IntRange(1, 10_000), default=10, show_default=True, help="Of each word."
-)
+@_takes_option
 @click.option("-o", "--output", type=PATH, help="Write what is missing as .xlsx or .csv.")
 @click.option("--prompts", type=PATH, help="Write the prompt list for --speaker's next sitting.")
 @click.option("--seed", default=0, show_default=True, help="Orders the prompts.")
@@ -225,4 +244,4 @@ def segment(video: Path, as_json: bool, **options: Any) -> None:
         click.echo(f"Wrote {path}.", err=True)
 
 
-COMMANDS: tuple[click.Command, ...] = (vocab, coverage, segment)
+COMMANDS: tuple[click.Command, ...] = (vocab, record, coverage, segment)

@@ -21,25 +21,24 @@ class Prompts(NamedTuple):
 
 def write_prompts(plan: Coverage, path: str | Path, seed: int = 0, overwrite: bool = False) -> int:
     """Write every take that the plan's one speaker still owes, shuffled. Returns how many."""
-    if len(plan.speakers) != 1:
-        raise LipdataError("A prompt list is for one volunteer. Name one with --speaker.")
-    [speaker] = plan.speakers
-    owed = Counter({gap.word: gap.missing for gap in plan.gaps})
-    if owed.total() > MAX_PROMPTS:
-        raise LipdataError(f"A prompt list holds at most {MAX_PROMPTS:,} words. Lower --takes.")
-    if owed:
-        pinyin = {gap.word: gap.pinyin for gap in plan.gaps}
-        order = _shuffled(owed, random.Random(f"{seed}/{speaker}"))
+    if order := prompt_order(plan, seed):
+        pinyin, [speaker] = {gap.word: gap.pinyin for gap in plan.gaps}, plan.speakers
         rows = [(number, word, pinyin[word], speaker) for number, word in enumerate(order, 1)]
         write_table(Path(path), ("number", "word", "pinyin", "speaker"), rows, overwrite)
-    return owed.total()
+    return len(order)
 
 
-def _shuffled(owed: Counter[str], chance: random.Random) -> list[str]:
+def prompt_order(plan: Coverage, seed: int) -> list[str]:
     """Each word is spread over the sitting, and follows itself only where it must.
 
     Spreading keeps tiredness and changing light from marking a word.
     """
+    if len(plan.speakers) != 1:
+        raise LipdataError("A prompt list is for one volunteer. Name one with --speaker.")
+    owed = Counter({gap.word: gap.missing for gap in plan.gaps})
+    if owed.total() > MAX_PROMPTS:
+        raise LipdataError(f"A sitting has at most {MAX_PROMPTS:,} prompts. Lower --takes.")
+    chance = random.Random(f"{seed}/{plan.speakers[0]}")
     places = [
         ((take + chance.random()) / count, word)
         for word, count in owed.items()
