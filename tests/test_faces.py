@@ -10,8 +10,19 @@ from recordings import correlation, face, placed, record, save_images, scaled, s
 import lipdata
 from lipdata.faces.downloads import find
 from lipdata.faces.geometry import Box
-from lipdata.faces.landmarkers import load_landmarker
+from lipdata.faces.landmarkers import load_detector, load_landmarker
 from lipdata.faces.model_files import DLIB_TREES, FAN_WEIGHTS
+from lipdata.roi.alignment import place_on_mouth
+from lipdata.video import Picture, open_video
+
+
+@pytest.fixture(scope="module")
+def trees_alone():
+    """A cropper without the mesh, which would hide the trees' own faults."""
+    cropper = lipdata.Cropper()
+    fitter = cropper._tracker._fitter
+    fitter.spec = fitter.spec._replace(fallback=None)
+    return cropper
 
 
 def rejection(cropper, path):
@@ -72,14 +83,22 @@ def test_a_margin_only_adds_context(cropper, tmp_path):
     assert np.abs(wide[:, 4:-4, 4:-4].astype(int) - cropper(path).frames).max() <= 2
 
 
-def test_fine_detail_does_not_alias(cropper, tmp_path):
-    large = scaled(face(frames=8), 1024, 1024).astype(int)
-    stripes = np.clip(large + 30 * (np.arange(1024) % 2 * 2 - 1), 0, 255).astype(np.uint8)
-    plain, striped = (
-        cropper(record(tmp_path / f"{n}.mp4", f.astype(np.uint8)))
-        for n, f in enumerate([large, stripes])
-    )
-    assert correlation(plain.frames, striped.frames) > 0.98
+@pytest.mark.parametrize("side", [560, 1024], ids=["filtered", "halved"])
+def test_fine_detail_does_not_alias(side, cropper, tmp_path):
+    plain = scaled(face(frames=3), side, side) // 2 + 60
+    striped = plain + np.uint8(60) * (np.arange(side, dtype=np.uint8) % 2) - 30
+    crop = cropper(save_images(tmp_path / "plain", plain))
+    with open_video(save_images(tmp_path / "striped", striped)) as video:
+        assert np.std(cropper.recrop(video, crop).frames.astype(int) - crop.frames) < 6
+
+
+@pytest.mark.parametrize("points", [np.s_[:], np.s_[48:]], ids=["whole face", "lips"])
+def test_trembling_landmarks_give_a_steady_crop(points, cropper, tmp_path):
+    still = cropper(record(tmp_path / "a.mp4", face(frames=1))).landmarks[0] @ np.array([1, 1j])
+    shapes = np.tile(still, (29, 1))
+    shapes[::2, points] += 0.8
+    centres = np.array([placement.centre for placement in place_on_mouth(shapes)])
+    assert np.abs(np.diff(centres)).mean() < 0.3
 
 
 @pytest.mark.parametrize(("side", "width", "height"), [(170, 1920, 1080), (100, 320, 240)])
@@ -110,6 +129,23 @@ def test_of_two_faces_the_one_that_speaks_is_followed(speaker_side, has_sound, c
     assert crop.landmarks[..., 0].min() > 360
     assert "several_faces" in crop.flags
     assert abs(crop.first_frame + 14 - 40) <= 3
+
+
+@pytest.mark.parametrize(
+    ("width", "height", "left", "top"), [(560, 256, 330, 30), (256, 480, 30, 280)]
+)
+def test_a_smaller_face_beside_the_speaker_is_counted(width, height, left, top, cropper, tmp_path):
+    frames = placed(face(frames=12), width, height, 0, 0)
+    placed(face(None, frames=12, side=180), width, height, left, top, frames)
+    assert cropper(record(tmp_path / "a.mp4", frames)).quality["faces"] == 2
+
+
+def test_a_face_that_is_found_again_in_the_same_shot_is_one_track(trees_alone, tmp_path):
+    """It moves too far while it is out of focus for the trees to know it again."""
+    frames = np.concatenate([placed(f[None], 440, 256, 6 * n, 0) for n, f in enumerate(face())])
+    for frame, sigma in zip(frames[8:], (2, 5, 9, 14, 18, 14, 9, 5, 2), strict=False):
+        frame[:] = cv2.GaussianBlur(frame, (0, 0), sigma)
+    assert trees_alone(record(tmp_path / "a.mp4", frames)).length == 29
 
 
 @pytest.mark.parametrize("at", [3, 14, 26])
@@ -175,10 +211,13 @@ def test_a_long_gap_and_no_face_have_their_own_reasons(cropper, tmp_path):
     assert rejection(cropper, record(tmp_path / "wall.mp4", wall)) == "no_face"
 
 
-def test_a_face_that_fades_away_is_not_followed_into_nothing(cropper, tmp_path):
-    share = np.linspace(1.3, -0.6, 29).clip(0, 1)[:, None, None]
-    frames = (face() * share + face()[:, ::-1] * (1 - share)).astype(np.uint8)
-    assert rejection(cropper, record(tmp_path / "a.mp4", frames)) == "face_lost"
+def test_a_face_that_fades_away_is_not_followed_into_nothing(trees_alone, tmp_path):
+    share = np.linspace(1.1, -0.5, 80).clip(0, 1)[:, None, None]
+    still = face()[0]
+    frames = (still * share + still[::-1] * (1 - share)).astype(np.uint8)
+    with open_video(record(tmp_path / "a.mp4", frames)) as video:
+        [track] = trees_alone._tracker.tracks(video, range(80))
+    assert 20 < max(track.sightings) < 50  # Nothing of the face is left at frame 55.
 
 
 @pytest.fixture
@@ -246,21 +285,30 @@ def test_damaged_fan_weights_are_named(random_fan_weights):
 
 
 @pytest.mark.parametrize("side", range(130, 260, 10))
-def test_a_face_of_any_size_gets_the_same_landmarks(side, cropper, tmp_path):
+def test_a_face_of_any_size_gets_the_same_landmarks(side, trees_alone, tmp_path):
     """Sizes just under a search level's smallest window once gave oversized, wrong fits."""
-    crop = cropper(record(tmp_path / "a.mp4", placed(face(side=side, frames=5), 360, 288, 40, 10)))
-    whole = cropper(record(tmp_path / "b.mp4", face(frames=5)))
+    crop = trees_alone(
+        record(tmp_path / "a.mp4", placed(face(side=side, frames=5), 360, 288, 40, 10))
+    )
+    whole = trees_alone(record(tmp_path / "b.mp4", face(frames=5)))
     assert np.abs((crop.landmarks - [40, 10]) * 256 / side - whole.landmarks)[:, 17:].mean() < 2
 
 
-def test_a_head_that_moves_before_a_busy_wall_is_one_track(cropper, tmp_path):
+@pytest.mark.parametrize("side", [230, 234])
+def test_a_face_too_small_for_a_search_level_gets_a_box_that_fits(side):
+    frame = placed(face(side=side, frames=1), 360, 288, 40, 10)[0]
+    [box] = load_detector("dlib").search(Picture(frame, 0, 360, 288)).boxes
+    assert box.side / side == pytest.approx(0.46, abs=0.05)
+
+
+def test_a_head_that_moves_before_a_busy_wall_is_one_track(trees_alone, tmp_path):
     y, x = np.mgrid[:256, :256]
     head = np.hypot((x - 128) / 66, (y - 110) / 105) < 1
     wall = np.random.default_rng(0).integers(0, 255, (32, 50), np.uint8).repeat(8, 0).repeat(8, 1)
     frames = np.stack([wall] * 29)
     for frame, picture, left in zip(frames, face(), range(0, 29 * 5, 5), strict=True):
         np.copyto(frame[:, left : left + 256], picture, where=head)
-    assert cropper(record(tmp_path / "a.mp4", frames)).flags == ()
+    assert trees_alone(record(tmp_path / "a.mp4", frames)).flags == ()
 
 
 def test_a_rolling_head_stays_level(cropper, tmp_path):
