@@ -134,6 +134,7 @@ def test_times_count_from_the_start_of_the_sound(name, seconds, tmp_path):
         assert [picture.time for picture in pictures] == pytest.approx(shown, abs=1e-3)
         [picture] = video.pictures([video.frame_at(1.6)])
         assert picture.time == pytest.approx(1.6, abs=0.021)
+        assert video.samples(range(5), rate=16_000).shape == (1, 3200)
         loud = np.flatnonzero(np.abs(video.samples(range(video.length))[0]) > 0.05)
         assert loud[0] / 8000 - shown[0] == pytest.approx(1.6 - seconds, abs=0.07)
 

@@ -16,7 +16,7 @@ from lipdata.errors import ClipError, Reason
 from lipdata.settings import FPS
 from lipdata.video.picture import Picture
 from lipdata.video.ranges import overlap
-from lipdata.video.sound import Sound
+from lipdata.video.sound import RATE, Sound
 
 MAX_HOURS = 4
 MAX_SIDE = 8192
@@ -98,9 +98,9 @@ class Video(ABC):
         """The parts of `frames` for which there are pictures."""
         return [part for stretch in self.stretches if (part := overlap(stretch, frames))]
 
-    def samples(self, frames: range, track: int = 0) -> Floats:
-        """float32 (sources, samples) at `sound.RATE`, from one of `sound_tracks`."""
-        return self._sounds[track].samples(frames)
+    def samples(self, frames: range, track: int = 0, rate: int = RATE) -> Floats:
+        """float32 (sources, samples) from one of `sound_tracks`."""
+        return self._sounds[track].samples(frames, rate)
 
     @abstractmethod
     def _picture_at(self, time: float) -> Picture: ...

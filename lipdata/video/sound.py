@@ -31,22 +31,22 @@ class Sound:
         self._origin = origin
         self._decoder = cast(AudioStream, packets.stream).codec_context
 
-    def samples(self, frames: range) -> Floats:
+    def samples(self, frames: range, rate: int = RATE) -> Floats:
         """(sources, samples), placed by timestamp; silence where there are none.
 
         Channels that carry one sound are one source. Others, such as a microphone on the left and
         prompts on the right, are a source each.
         """
         begins = self._origin + frames.start / FPS
-        length = len(frames) * SAMPLES_PER_FRAME
+        length = len(frames) * rate // FPS
         runs = self._runs(begins, begins + len(frames) / FPS)
         count = max((run[0].layout.nb_channels for _, run in runs if run), default=1)
         channels = np.zeros((length, count), np.float32)
         for time, run in runs:
-            position = round((time - begins) * RATE)
+            position = round((time - begins) * rate)
             # A change of format leaves silence: lips then find the speech.
             with suppress(av.FFmpegError, ValueError):
-                for chunk in _resampled(run):
+                for chunk in _resampled(run, rate):
                     inside = chunk[max(0, -position) : max(0, length - position)]
                     channels[max(0, position) :][: len(inside)] = inside
                     position += len(chunk)
@@ -60,9 +60,8 @@ class Sound:
         runs: list[tuple[float, list[av.AudioFrame]]] = []
         due = -math.inf
         for number in range(first, bisect_right(times, ends)):
-            if (
-                abs(times[number] - due) > 1 / FPS
-            ):  # timestamps are coarse, so only real holes count
+            # Timestamps are coarse, so they are followed only across real holes.
+            if abs(times[number] - due) > 1 / FPS:
                 due = times[number]
                 runs.append((due, []))
             try:
@@ -75,9 +74,10 @@ class Sound:
         return runs
 
 
-def _resampled(run: list[av.AudioFrame]) -> Iterator[Floats]:
+def _resampled(run: list[av.AudioFrame], rate: int) -> Iterator[Floats]:
     """Arrays of (samples, channels), a second at a time."""
-    resampler = av.AudioResampler("flt", None, RATE, RATE, options=_QUICK_FILTER, threads=1)
+    options = _QUICK_FILTER if rate == RATE else None
+    resampler = av.AudioResampler("flt", None, rate, rate, options=options, threads=1)
     for frame in [*run, None]:
         for part in resampler.resample(frame):
             yield part.to_ndarray().reshape(part.samples, -1)
