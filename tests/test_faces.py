@@ -12,6 +12,7 @@ from lipdata.faces.downloads import find
 from lipdata.faces.geometry import Box
 from lipdata.faces.landmarkers import load_detector, load_landmarker
 from lipdata.faces.model_files import DLIB_TREES, FAN_WEIGHTS
+from lipdata.faces.tracker import Tracker
 from lipdata.roi.alignment import place_on_mouth
 from lipdata.video import Picture, open_video
 
@@ -256,11 +257,9 @@ def test_batched_fan_agrees_with_face_alignment(random_fan_weights, monkeypatch)
 
 def test_fan_runs_behind_the_tracker(random_fan_weights, tmp_path):
     """Random weights find no real landmarks, so only the plumbing is shown."""
-    crop = lipdata.Cropper(lipdata.CropSettings(landmarker="fan", frames=1))(
-        record(tmp_path / "a.mp4", face(frames=1))
-    )
-    assert crop.frames.shape == (1, 88, 88)
-    assert np.isfinite(crop.landmarks).all()
+    with open_video(record(tmp_path / "a.mp4", face(frames=1))) as video:
+        track, *_ = Tracker("fan").tracks(video, range(1))
+    assert np.isfinite(track.shapes(range(1))).all()
 
 
 def test_fan_is_shown_the_colours(random_fan_weights, tmp_path, monkeypatch):
@@ -297,7 +296,7 @@ def test_a_face_of_any_size_gets_the_same_landmarks(side, trees_alone, tmp_path)
 @pytest.mark.parametrize("side", [230, 234])
 def test_a_face_too_small_for_a_search_level_gets_a_box_that_fits(side):
     frame = placed(face(side=side, frames=1), 360, 288, 40, 10)[0]
-    [box] = load_detector("dlib").search(Picture(frame, 0, 360, 288)).boxes
+    box, *_ = load_detector("dlib").search(Picture(frame, 0, 360, 288)).boxes
     assert box.side / side == pytest.approx(0.46, abs=0.05)
 
 

@@ -124,10 +124,9 @@ class Follower:
         return None
 
     def _try_handing_back(self, picture: Picture) -> None:
-        since = abs(self.frame - self._handed_over_at)
-        if since % _BLEND_FRAMES == 0 and (
-            fit := agreeing(self._first_choice, picture, self._last)
-        ):
+        if (self.frame - self._handed_over_at) % _BLEND_FRAMES:
+            return
+        if fit := agreeing(self._first_choice, picture, self._last):
             self._hand_over(self._first_choice, fit.sighting)
             self._last = self._detected = fit.sighting
 
