@@ -12,6 +12,7 @@ import psutil
 
 _FIRST_SPECIAL_STEP = 0xFFFFFFF0
 """From here on, SLURM's step numbers stand for the batch script or the shell of `salloc`."""
+_SET_BY_TORCHRUN = "TORCHELASTIC_RUN_ID"
 _SECONDS_BETWEEN_CHECKS = 0.2
 
 
@@ -59,22 +60,27 @@ def stopping_with_torchrun() -> Iterator[None]:
     """Send this process SIGTERM if `torchrun` dies, as it does of SIGUSR1 without a word to us."""
     finished = threading.Event()
 
-    def watch(torchrun: int | None) -> None:
+    def watch(child: psutil.Process, torchrun: int) -> None:
         while not finished.wait(_SECONDS_BETWEEN_CHECKS):
-            if _parent_of_session() != torchrun:
-                os.kill(os.getpid(), signal.SIGTERM)
-                break
+            with suppress(psutil.NoSuchProcess):
+                if child.ppid() == torchrun:
+                    continue
+            os.kill(os.getpid(), signal.SIGTERM)
+            break
 
-    if "TORCHELASTIC_RUN_ID" in os.environ and os.name == "posix":
-        threading.Thread(target=watch, args=(_parent_of_session(),), daemon=True).start()
+    if _SET_BY_TORCHRUN in os.environ and os.name == "posix":
+        child = _child_of_torchrun()
+        threading.Thread(target=watch, args=(child, child.ppid()), daemon=True).start()
     try:
         yield
     finally:
         finished.set()
 
 
-def _parent_of_session() -> int | None:
-    """`torchrun` gives each rank a session, whose first process may be a script that runs us."""
+def _child_of_torchrun() -> psutil.Process:
+    """It may be a script that runs us. `torchrun` makes each command the leader of a session."""
     with suppress(psutil.Error, ValueError):
-        return psutil.Process(os.getsid(0)).ppid()
-    return None
+        leader = psutil.Process(os.getsid(0))
+        if _SET_BY_TORCHRUN in leader.environ():
+            return leader
+    return psutil.Process()

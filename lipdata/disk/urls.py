@@ -23,8 +23,8 @@ class RemoteError(LipdataError):
 
 def not_local(url: object) -> LipdataError:
     return LipdataError(
-        f"{url} is a URL. A dataset can be read at one, but nothing is written there, and other "
-        "files must be local. Name a local path."
+        f"{url} is a URL, and this needs a local path. Nothing is written at a URL; "
+        "`lipdata convert URL FOLDER` makes a local copy of a dataset."
     )
 
 

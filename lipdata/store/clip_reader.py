@@ -11,20 +11,17 @@ import pyarrow.compute as pc
 
 from lipdata.arrays import Pixels
 from lipdata.disk.urls import Url
-from lipdata.errors import DatasetError, quoted
+from lipdata.errors import DatasetError
 from lipdata.store.columns import IndexColumns, Numbers
 from lipdata.store.extents import read_extents
 from lipdata.store.index import lines
 from lipdata.store.index_file import read_snapshot
 from lipdata.store.metadata import DatasetMetadata, shard_folder, shard_place
+from lipdata.store.remedies import repair_remedy
 from lipdata.store.samples import PARTS, DamagedSampleError, Sample, unpack
 from lipdata.store.split_files import DECLARED, SplitChoice
 
 _Decoded = TypeVar("_Decoded")
-
-
-def repair_remedy(dataset: Path) -> str:
-    return f"Run `lipdata verify {quoted(dataset)} --repair`."
 
 
 class ClipReader:

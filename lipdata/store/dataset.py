@@ -21,7 +21,7 @@ from lipdata.clip import Clip, Rejection
 from lipdata.disk.locations import located
 from lipdata.errors import DatasetError
 from lipdata.speakers.roster import Roster
-from lipdata.store.clip_reader import ClipReader, repair_remedy
+from lipdata.store.clip_reader import ClipReader
 from lipdata.store.columns import IndexColumns, Numbers
 from lipdata.store.index import (
     CONTENT_COLUMNS,
@@ -34,6 +34,7 @@ from lipdata.store.index import (
 )
 from lipdata.store.index_file import HELD_COLUMNS
 from lipdata.store.index_file import read_snapshot as read_snapshot
+from lipdata.store.remedies import repair_remedy
 from lipdata.store.reviews import SET_ASIDE
 from lipdata.store.samples import Record, Sample, footprint
 from lipdata.store.split_files import DECLARED, SplitChoice, openable_names

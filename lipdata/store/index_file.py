@@ -14,10 +14,11 @@ import pyarrow.parquet as pq
 from lipdata.arrays import Pixels
 from lipdata.disk.files import replacing
 from lipdata.disk.locations import is_remote
-from lipdata.errors import DatasetError, quoted
+from lipdata.errors import DatasetError
 from lipdata.store import format1
 from lipdata.store.index import SCHEMA
 from lipdata.store.metadata import DatasetMetadata, StoredFile, read_metadata
+from lipdata.store.remedies import repair_remedy
 
 HELD_COLUMNS = [name for name in SCHEMA.names if name != "motion"]
 """`motion` is most of the index, and only the search for copies needs it."""
@@ -52,7 +53,7 @@ class Index:
         self._path = metadata.index and folder / metadata.index.name
         self._data: Pixels | None = None
         if self._path and metadata.index:
-            remedy = f"Run `lipdata verify {quoted(folder)} --repair`."
+            remedy = repair_remedy(folder)
             try:
                 with self._path.open("rb") as file:
                     if hashlib.file_digest(file, "sha256").hexdigest() != metadata.index.sha256:

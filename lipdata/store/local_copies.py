@@ -20,9 +20,9 @@ from lipdata.disk.files import replacing, sha256
 from lipdata.disk.locations import copy_file, local
 from lipdata.errors import DatasetError, LipdataError
 from lipdata.progress import progress_bar
-from lipdata.store.clip_reader import repair_remedy
 from lipdata.store.lease import SUFFIX, Lease
 from lipdata.store.metadata import DatasetMetadata, StoredFile, read_metadata, shard_path
+from lipdata.store.remedies import repair_remedy
 
 logger = logging.getLogger(__name__)
 
