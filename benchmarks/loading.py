@@ -3,11 +3,13 @@
 python benchmarks/loading.py DATA_FOLDER
 """
 
+import io
 import random
 import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import psutil
@@ -23,6 +25,7 @@ from lipmodels.training.sampling import Sampler
 
 BATCH = 32
 CPU = torch.device("cpu")
+LATENCY = 0.010
 MANY_CLIPS = 540_000
 
 
@@ -64,6 +67,35 @@ def loading(data, scratch):
         row(f"{shard_format} to a batch, against baseline C", figure, "8x", theirs / ours >= 8)
 
 
+class DistantFile(io.FileIO):
+    """As on a busy file server, opening and reading each wait for a round trip."""
+
+    def __init__(self, path):
+        time.sleep(LATENCY)
+        super().__init__(path)
+
+    def readinto(self, buffer):
+        time.sleep(LATENCY)
+        return super().readinto(buffer)
+
+
+def slow_storage(data):
+    many = data.take(np.arange(8000) % len(data))
+    loader, seconds = Loader(many, many.labels, CPU), []
+    with patch("lipdata.store.extents.FileIO", DistantFile):
+        for epoch in range(3):
+            started = time.perf_counter()
+            our_epoch(loader, epoch)
+            seconds.append(time.perf_counter() - started)
+    rate = len(many) / np.median(seconds)
+    row(
+        "loader with 10 ms added to every open and read",
+        f"{rate:,.0f} clips/s",
+        "3,000",
+        rate >= 3000,
+    )
+
+
 def memory(data):
     """The clips are repeated, so this measures the loader and not the dataset's index."""
     many = data.take(np.arange(MANY_CLIPS) % len(data))
@@ -93,6 +125,7 @@ def main(videos, scratch):
     lipdata.prepare_dataset(videos / "digits", scratch / "data", lipdata.CropSettings(margin=4))
     data = lipdata.open(scratch / "data")
     loading(data, scratch)
+    slow_storage(data)
     memory(data)
     augmentation(data)
 

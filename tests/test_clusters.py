@@ -3,25 +3,31 @@
 import json
 import os
 import re
+import signal
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from lipcli.main import main
+from manual import page
 from small_runs import QUICK, SHORT, small_run
 
+from lipmodels import distributed
 from lipmodels.launchers import Launch, launch_of
 from lipmodels.runs import load_tensors
 from lipmodels.training.sampling import Sampler
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
 WATCHED = Path(__file__).with_name("watched_rank.py")
+SCRIPTS = re.findall(r"(#!/bin/bash.*?)```", page("training-cluster.md"), re.DOTALL)
 LOOPBACK = {"MASTER_ADDR": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": ""}
 
 
@@ -120,16 +126,69 @@ def test_a_refusal_stops_every_rank(srun, data):
 @linux_only
 @pytest.mark.parametrize(("status", "requeued"), [(0, False), (1, False), (75, True)])
 def test_the_manuals_scripts_requeue_only_when_interrupted(status, requeued):
-    page = (Path(__file__).parents[1] / "docs/training-cluster.md").read_text(encoding="utf-8")
     stand_ins = f'srun() {{ echo "$@"; return {status}; }}; scontrol() {{ echo "$@" >&2; }}\n'
     job = {"SLURM_JOB_ID": "7", "SLURM_ARRAY_JOB_ID": "5", "SLURM_ARRAY_TASK_ID": "2"}
-    scripts = re.findall(r"(#!/bin/bash.*?)```", page, re.DOTALL)
-    for script, name in zip(scripts, ("7", "5_2"), strict=True):
+    for script, name in zip(SCRIPTS[::2], ("7", "5_2"), strict=True):
         command = ["bash", "-c", stand_ins + script]
         ran = subprocess.run(command, env=os.environ | job, capture_output=True, encoding="utf-8")
         assert (ran.returncode, ran.stderr) == (status, f"requeue {name}\n" * requeued)
         _, subcommand, *arguments = ran.stdout.split()
         main.commands[subcommand].make_context(subcommand, arguments)
+
+
+@linux_only
+@pytest.mark.parametrize("is_signalled", [False, True])
+def test_the_manuals_torchrun_script_requeues_only_when_signalled(is_signalled):
+    """Like torchrun, the stand-in takes a while to stop, and exits 1 whatever happened."""
+    stand_ins = f"""
+    torchrun() {{
+        trap 'sleep 0.1; echo saved; exit 1' TERM
+        {"sleep 0.5; kill -USR1 $$; while sleep 0.05; do :; done" if is_signalled else "exit 1"}
+    }}
+    scontrol() {{ echo "$@"; }}
+    SLURM_JOB_ID=7
+    """
+    ran = subprocess.run(["bash", "-c", stand_ins + SCRIPTS[1]], capture_output=True, timeout=60)
+    assert (ran.returncode, ran.stdout) == (
+        (75, b"saved\nrequeue 7\n") if is_signalled else (1, b"")
+    )
+
+
+@linux_only
+def test_ranks_save_and_stop_when_torchrun_dies(data, tmp_path):
+    log, run = tmp_path / "clips.log", tmp_path / "run"
+    torchrun = "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"
+    command = f"--master-port={free_port()}", WATCHED, "train", data, run, *QUICK, "--epochs", 10**4
+    launcher = psutil.Popen(
+        [sys.executable, *torchrun, *map(str, command)],
+        env=os.environ | LOOPBACK | {"CLIP_LOG": str(log)},
+        stderr=subprocess.PIPE,
+        encoding="utf-8",
+    )
+    while not log.exists() and launcher.poll() is None:
+        time.sleep(0.1)
+    ranks = launcher.children()
+    try:
+        launcher.send_signal(signal.SIGUSR1)
+        errors = launcher.communicate(timeout=100)[1]  # The ranks hold the pipe open too.
+    finally:
+        for rank in filter(psutil.Process.is_running, ranks):
+            rank.kill()
+    assert errors.count("Stopped by a signal") == 2
+    steps = len(log.read_text().splitlines()) // 2
+    assert load_tensors(run / "checkpoint.safetensors")[1]["step"] == steps
+
+
+@linux_only
+def test_ranks_that_never_come_are_reported(cli, data, tmp_path, monkeypatch):
+    lonely = LOOPBACK | {"MASTER_PORT": free_port(), "RANK": "0", "WORLD_SIZE": "2"}
+    for name, value in lonely.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(distributed, "_NOTICE_SECONDS", 0.1)
+    monkeypatch.setattr(distributed, "_MEETING_SECONDS", 1)
+    errors = cli("train", data, tmp_path / "run", *QUICK, status=1).stderr
+    assert "is waiting for the others" in errors
+    assert "did not meet the others" in errors
 
 
 @given(
@@ -161,6 +220,11 @@ def test_each_epoch_and_seed_has_its_own_shuffle():
 def test_launchers_are_recognised():
     batch_script = {"SLURM_NTASKS": "8", "SLURM_PROCID": "0", "SLURM_JOB_ID": "12"}
     assert launch_of(batch_script).size == 1
+    assert launch_of(batch_script | {"MASTER_ADDR": "a1"}).size == 1
+    assert launch_of(batch_script | {"SLURM_STEP_ID": "4294967290"}).size == 1
+    shell = batch_script | {"SLURM_STEP_ID": "0", "SLURM_PTY_PORT": "4000"}
+    assert launch_of(shell).size == 1
+    assert launch_of(shell | {"SLURM_TASK_PID": str(os.getpid())}).size == 8
     step = batch_script | {"SLURM_STEP_ID": "0", "SLURM_PROCID": "5", "SLURM_LOCALID": "1"}
     for nodes, first in {
         "gpu[07-09,11],b1": "gpu07",

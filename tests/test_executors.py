@@ -1,15 +1,19 @@
 """Every executor gives the same dataset, and survives its workers."""
 
 import os
+import re
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 from checks import contents
 
 import lipdata
+from lipdata import memory_limits
 from lipdata.faces.downloads import cache_folder, find
 from lipdata.faces.model_files import DLIB_TREES
+from lipdata.prepare.executors import start_executor
 from lipdata.prepare.options import array_task
 
 SABOTAGE = """
@@ -99,9 +103,68 @@ def test_two_ray_nodes_with_workers_that_crash_or_hang(
     assert_only_the_bad_files_are_lost(tmp_path / "out", expected)
 
 
-def test_ray_without_an_address_starts_its_own(cli, shared_videos, expected, tmp_path, offline_ray):
-    cli("prepare", shared_videos, tmp_path / "out", "--executor", "ray")
+NO_WAY_OUT = """
+import os, sys
+
+def guard(event, arguments):
+    if event in ("socket.getaddrinfo", "socket.gethostbyname"):
+        host = arguments[0]
+    elif event == "socket.connect" and isinstance(arguments[1], tuple):
+        host = arguments[1][0]
+    else:
+        return
+    if host not in (None, "localhost", "127.0.0.1", "::1", os.uname()[1]):
+        print("refused", host, file=open({log!r}, "a"), flush=True)
+        raise OSError("The test allows only loopback.")
+
+sys.addaudithook(guard)
+print("started", *sys.orig_argv[1:3], file=open({log!r}, "a"), flush=True)
+"""
+
+
+def test_a_private_ray_cluster_contacts_nobody(shared_videos, expected, tmp_path):
+    """Each Python process notes, and stops, any attempt to reach beyond loopback."""
+    log = tmp_path / "log"
+    (tmp_path / "sitecustomize.py").write_text(NO_WAY_OUT.format(log=str(log)))
+    environment = {name: value for name, value in os.environ.items() if "PROXY" not in name.upper()}
+    environment["PYTHONPATH"] = str(tmp_path)
+    pretence = "import sys; sys.audit('socket.connect', None, ('example.invalid', 80))"
+    subprocess.run([sys.executable, "-c", pretence], env=environment, capture_output=True)
+    command = "-m", "lipcli", "prepare", shared_videos, tmp_path / "out", "--executor", "ray"
+    subprocess.run([sys.executable, *command, "--workers", "1"], env=environment, check=True)
     assert contents(tmp_path / "out")[0] == expected
+    assert re.findall("refused (.*)", log.read_text()) == ["example.invalid"]
+    assert "default_worker.py" in log.read_text()
+    assert "dashboard.py" not in log.read_text()
+
+
+GIB = 2**30
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "workers"),
+    [
+        ("0::/job/task", {"job/memory.max": 2 * GIB, "job/task/memory.max": "max"}, 3),
+        ("0::/", {"memory.max": "max", "memory.high": GIB}, 1),
+        ("0::/", {"memory.max": "max"}, 16),
+        ("5:cpu:/\n4:memory:/job/task", {"memory/job/memory.limit_in_bytes": 2 * GIB}, 3),
+        ("4:memory:/docker/as-the-host-sees-it", {"memory/memory.limit_in_bytes": 2 * GIB}, 3),
+    ],
+)
+def test_workers_fit_the_cgroups_memory(membership, files, workers, tmp_path, monkeypatch):
+    """1.5 GiB are in use, of which 1 GiB is page cache. A worker needs 400 MiB."""
+    for name, limit in files.items():
+        (group := (tmp_path / name).parent).mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{limit}\n")
+        for usage in ("memory.current", "memory.usage_in_bytes"):
+            (group / usage).write_text(f"{3 * GIB // 2}\n")
+        (group / "memory.stat").write_text(f"inactive_file {GIB}\ntotal_inactive_file {GIB}\n")
+    (tmp_path / "cgroup").write_text(membership)
+    monkeypatch.setattr(memory_limits, "MEMBERSHIP", tmp_path / "cgroup")
+    monkeypatch.setattr(memory_limits, "CGROUPS", tmp_path)
+    monkeypatch.setattr("loky.cpu_count", lambda: 16)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=100 * GIB))
+    assert start_executor("local", None, "dlib", None).slots == workers
 
 
 def test_array_tasks_at_once(shared_videos, expected, tmp_path):
