@@ -7,6 +7,7 @@ import click
 
 import lipdata
 from lipdata import settings
+from lipdata.disk.locations import local
 from lipdata.errors import listing
 
 from . import shared
@@ -39,7 +40,7 @@ def _selection(names: dict[str, Any]) -> "lipdata.Selection":
 @shared.json_option
 def verify(dataset: Path, repair: bool, abandon: bool, as_json: bool) -> None:
     """Check every byte of DATASET. Exits 1 if anything is damaged, incomplete or left over."""
-    problems = lipdata.verify(dataset)
+    problems = lipdata.verify(local(dataset) if repair or abandon else dataset)
     lines = [line for found in problems for line in (str(found), *listed(found.sources))]
     if repair or abandon:
         lipdata.repair(dataset, abandon)

@@ -12,6 +12,7 @@ import numpy as np
 
 from lipdata.clip import Clip
 from lipdata.disk.files import holds_files, replacing
+from lipdata.disk.locations import local
 from lipdata.errors import ClipError, DatasetError, SourceError, quoted
 from lipdata.prepare.options import Execution, Storage
 from lipdata.prepare.outcome import Outcome
@@ -35,7 +36,7 @@ _LONGEST_NAME = 60
 
 def export_npz(dataset: str | Path, output: str | Path, split_name: str | None = None) -> int:
     """Write each clip, its `.txt` annotation and `labels.txt`. Returns the number of clips."""
-    data, output = Dataset(dataset, split_name), Path(output)
+    data, output = Dataset(dataset, split_name), local(output)
     marker, digest = output / _MARKER, data.digest()
     if holds_files(output) and not (marker.is_file() and marker.read_text() == digest):
         raise DatasetError(

@@ -14,6 +14,7 @@ import jinja2
 from markupsafe import Markup, escape
 
 from lipdata.disk.files import replacing
+from lipdata.disk.locations import local
 from lipdata.errors import LipdataError
 
 _SHELL = Path(__file__).with_name("shell")
@@ -51,7 +52,7 @@ def is_page(path: Path) -> bool:
 def write_page(path: Path, template: Path, *, title: str, **values: Any) -> None:
     check_page(path)
     page = render_page(template, title=title, **values)
-    path.parent.mkdir(parents=True, exist_ok=True)
+    local(path).parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as scratch:
         scratch.write_bytes(page)
 

@@ -14,8 +14,7 @@ from lipdata.prepare.twins import check_reusable, follow_original
 from lipdata.settings import EXTERNAL, CropSettings
 from lipdata.sources import SourceOptions
 from lipdata.store import index
-from lipdata.store.dataset import read_snapshot
-from lipdata.store.index_file import Index
+from lipdata.store.index_file import Index, read_snapshot
 from lipdata.store.metadata import DatasetMetadata, SourceFolder, is_dataset, read_metadata
 from lipdata.store.transaction import Transaction
 from lipdata.store.words import Word

@@ -21,8 +21,7 @@ from lipdata.prepare.request import Request
 from lipdata.prepare.supervisor import Supervisor
 from lipdata.settings import CropSettings
 from lipdata.sources import SourceOptions
-from lipdata.store.dataset import read_snapshot
-from lipdata.store.index_file import Index
+from lipdata.store.index_file import Index, read_snapshot
 from lipdata.store.metadata import PendingRun, is_dataset
 from lipdata.store.receipts import saved_receipts
 from lipdata.store.transaction import Transaction

@@ -13,7 +13,7 @@ from lipdata.settings import CropSettings
 from lipdata.speakers.roster import Roster
 from lipdata.speakers.withdrawals import Withdrawn
 from lipdata.store import index
-from lipdata.store.dataset import read_snapshot
+from lipdata.store.index_file import read_snapshot
 from lipdata.store.metadata import read_metadata
 from lipdata.store.transaction import Transaction
 

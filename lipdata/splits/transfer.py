@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lipdata.store import index, split_files
-from lipdata.store.dataset import Dataset, read_snapshot
+from lipdata.store.dataset import Dataset
+from lipdata.store.index_file import read_snapshot
 from lipdata.store.split_files import DECLARED, SCHEMA, Provenance
 
 _Piece = tuple[Provenance, pa.Table]

@@ -32,8 +32,7 @@ from lipdata.store.index import (
     rejections,
     tuples,
 )
-from lipdata.store.index_file import HELD_COLUMNS
-from lipdata.store.index_file import read_snapshot as read_snapshot
+from lipdata.store.index_file import HELD_COLUMNS, read_snapshot
 from lipdata.store.remedies import repair_remedy
 from lipdata.store.reviews import SET_ASIDE
 from lipdata.store.samples import Record, Sample, footprint

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Self
 
 from lipdata.disk.files import holds_files, publish
+from lipdata.disk.locations import local
 from lipdata.errors import DatasetError, quoted
 from lipdata.store import checksummed_json, index, leftovers, spares, split_files
 from lipdata.store.index_file import Index, write_index
@@ -44,7 +45,7 @@ class Writer:
     def __init__(
         self, folder: Path, new: DatasetMetadata | None = None, job: str | None = None
     ) -> None:
-        self.folder = folder
+        self.folder = local(folder)
         self._new = new
         self._work = folder / WORK_FOLDER
         self._lease = Lease(self._work, "write", job)
@@ -149,6 +150,7 @@ class Writer:
             metadata.clips_fingerprint = index.fingerprint(rows, metadata.crop)
             metadata.index = write_index(self.folder, rows, metadata.commit + 1)
         metadata.fingerprint = split_files.fingerprint(self.folder, metadata.clips_fingerprint)
+        metadata.splits = split_files.stored_names(self.folder)
         if metadata != before:
             metadata.commit += 1
             metadata.save(self.folder)
@@ -164,7 +166,7 @@ def _check_for_orphans(transaction: Transaction) -> None:
 
 
 def check_can_create(folder: Path) -> None:
-    if checksummed_json.was_written(folder / METADATA_FILE):
+    if checksummed_json.was_written(local(folder) / METADATA_FILE):
         read_metadata(folder)
     # In this order, since another task of the same job may be creating the dataset right now.
     if holds_files(folder, besides=(WORK_FOLDER,)) and not is_dataset(folder):

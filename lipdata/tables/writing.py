@@ -7,6 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from lipdata.disk.files import replacing
+from lipdata.disk.locations import local
 from lipdata.errors import LipdataError
 
 Cell = str | int | float | None
@@ -29,7 +30,7 @@ def write_table(
 
 def check_output(path: Path, overwrite: bool) -> None:
     """Refuse to write over a file unasked, and make the folder that is to hold it."""
-    if path.is_dir():
+    if local(path).is_dir():
         raise LipdataError(f"{path} is a folder. Name a file.")
     if path.exists() and not overwrite:
         raise LipdataError(f"{path} exists. Name a new file, or add --overwrite.")
