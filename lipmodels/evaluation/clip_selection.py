@@ -88,7 +88,7 @@ def rejected_inputs(data: Dataset, part: Dataset, split: str) -> int:
     if not rejected or len(part) == len(data):
         return len(rejected)
     if data.split_name == DECLARED:
-        return sum(row["split"] == split for row in rejected)
+        return sum(row["declared"] == split for row in rejected)
     others = among(data, set(part.footprints()), wanted=False)
     only_here = set(part.column("speaker")) - {*others.column("speaker"), None}
     return sum(row["speaker"] in only_here for row in rejected)
