@@ -20,6 +20,7 @@ from .prepare.options import Execution as Execution
 from .prepare.options import Storage as Storage
 from .prepare.run import prepare_dataset as prepare_dataset
 from .prepare.run import preview_changes as preview_changes
+from .recording.routes import record as record
 from .report.overview import write_report as write_report
 from .roi.cropper import Cropper as Cropper
 from .settings import CropSettings as CropSettings
