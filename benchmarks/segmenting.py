@@ -22,7 +22,7 @@ from lipdata.faces.tracker import Tracker
 from lipdata.sittings.lip_activity import watch
 from lipdata.sittings.matching import match
 from lipdata.sittings.segmenting import segment
-from lipdata.sittings.take_features import looks
+from lipdata.sittings.take_features import lip_features
 from lipdata.video import open_video
 
 TRIALS = 50
@@ -59,7 +59,7 @@ def slips(digits):
             with open_video(path) as video:
                 watched = watch(video, range(video.length), tracker)
             labels.append(folder.name)
-            features.append(looks([range(8, 21)], watched, None)[0])
+            features.append(lip_features(watched, range(8, 21)))
     chance, tally = np.random.default_rng(0), Counter()
     for _ in range(TRIALS):
         order = chance.permutation(len(labels))
@@ -84,7 +84,7 @@ def speed(sentence, scratch, minutes):
     started = time.perf_counter()
     decode(video)
     decoding = time.perf_counter() - started
-    options = "--prompts", prompts, "--speaker", "s", "--review", "--json"
+    options = "--prompts", prompts, "--speaker", "s", "--in-order", "--review", "--json"
     run = measure(LIPDATA, "segment", video, *options, cores=1)
     ratio = run.seconds / decoding
     row(

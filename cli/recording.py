@@ -1,6 +1,5 @@
-"""`vocab`, `record`, `coverage` and `segment`."""
+"""`record`, `coverage` and `segment`."""
 
-from dataclasses import asdict
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,100 +11,17 @@ from lipdata import settings
 from . import shared
 from .serving import serve, server_options
 from .shared import PATH, show
+from .vocabulary import VOCABULARY, vocab
 
 if TYPE_CHECKING:
     from lipdata.sittings.coverage import Coverage
-    from lipdata.store.words import Word
-    from lipdata.vocabulary.lookalikes import Pair
 
-_VOCABULARY = "NAME|FILE|DATASET"
 _takes_option = click.option(
     "--takes", type=click.IntRange(1, 10_000), default=10, show_default=True, help="Of each word."
 )
 _words_option = click.option(
-    "--vocab", "vocabulary", metavar=_VOCABULARY, help="[default: the dataset's words]"
+    "--vocab", "vocabulary", metavar=VOCABULARY, help="[default: the dataset's words]"
 )
-
-
-@click.group(invoke_without_command=True)
-@shared.json_option
-@click.pass_context
-def vocab(context: click.Context, as_json: bool) -> None:
-    """List words, add them, and check them for look-alikes. Alone, it lists databox20."""
-    if context.invoked_subcommand is None:
-        context.invoke(list_words, as_json=as_json)
-    elif as_json:
-        context.default_map = {context.invoked_subcommand: {"as_json": True}}
-
-
-@vocab.command("list")
-@click.argument("vocabulary", default="databox20", metavar=f"[{_VOCABULARY}]")
-@shared.json_option
-def list_words(vocabulary: str, as_json: bool) -> None:
-    """Show each word with its class number, pinyin and English."""
-    from lipdata.vocabulary import read_vocabulary
-
-    _show_words(read_vocabulary(vocabulary), vocabulary, as_json)
-
-
-@vocab.command()
-@click.argument("file", type=PATH)
-@click.argument("words", nargs=-1, required=True, metavar="WORD[=PINYIN[=ENGLISH]]...")
-@click.option("--from", "start_from", metavar=_VOCABULARY, help="What a new FILE starts with.")
-@shared.json_option
-def add(file: Path, words: tuple[str, ...], start_from: str | None, as_json: bool) -> None:
-    """Append words to a .csv FILE, or correct their pinyin or English. Class numbers stay."""
-    from lipdata.vocabulary import read_vocabulary
-    from lipdata.vocabulary.editing import add_words
-    from lipdata.vocabulary.lookalikes import rank_pairs
-
-    added = add_words(file, words, start_from)
-    _show_words(added, file, as_json)
-    for pair in rank_pairs(added, read_vocabulary(file)):
-        click.echo(f"On the lips, {pair.first} and {pair.second} are {pair.verdict}.", err=True)
-
-
-def _show_words(words: list["Word"], vocabulary: str | Path, as_json: bool) -> None:
-    from lipdata.vocabulary.lists import class_numbers
-
-    numbers = class_numbers(vocabulary)
-    lines = (
-        f"{numbers.get(word.label, '-'):>4}  "
-        + "  ".join(filter(None, [word.label, word.pinyin, word.english]))
-        + "  (optional)" * word.optional
-        for word in words
-    )
-    show([{"class_number": numbers.get(w.label), **asdict(w)} for w in words], as_json, *lines)
-
-
-@vocab.command()
-@click.argument("words", nargs=-1, metavar="[WORD[=PINYIN]]...")
-@click.option("--vocab", "vocabulary", default="databox20", show_default=True, metavar=_VOCABULARY)
-@click.option(
-    "--top",
-    type=click.IntRange(0, 1000),
-    default=5,
-    show_default=True,
-    help="Show at least this many pairs.",
-)
-@shared.json_option
-def check(words: tuple[str, ...], vocabulary: str, top: int, as_json: bool) -> None:
-    """Rank pairs by how alike they look on the lips. Exits 1 if two look identical.
-
-    WORDS are compared with each other and with the vocabulary; with none, it is compared with
-    itself.
-    """
-    from lipdata.vocabulary.lookalikes import check_words
-
-    pairs = check_words(words, vocabulary, top)
-    show(pairs, as_json, *map(_pair_line, pairs), "" if pairs else "No words look alike.")
-    if any(pair.verdict == "identical" for pair in pairs):
-        raise click.ClickException("Lips cannot tell identical words apart. Keep one of each pair.")
-
-
-def _pair_line(pair: "Pair") -> str:
-    reasons = pair.reason.replace("; ", "\n      ")
-    return f"{pair.distance:.2f}  {pair.first} {pair.second}  {pair.verdict}\n      {reasons}"
 
 
 @click.command()
@@ -165,7 +81,7 @@ def coverage(dataset: Path | None, speaker: str | None, as_json: bool, **options
         plan.save(output, overwrite)
         click.echo(f"Wrote {output}.", err=True)
     if prompts:
-        count = write_prompts(plan, prompts, options["seed"], overwrite)
+        count = write_prompts(plan, prompts, options["seed"], overwrite, dataset)
         message = f"Wrote {count} prompts to {prompts}." if count else "There is nothing to prompt."
         click.echo(message, err=True)
     show(plan, as_json, *_coverage_lines(plan))
@@ -201,9 +117,32 @@ def _time(_context: click.Context, _option: click.Parameter, text: str | None) -
         raise click.BadParameter(f"{error}.") from error
 
 
+def _numbers(_context: click.Context, _option: click.Parameter, texts: list[str]) -> list[int]:
+    numbers = " ".join(texts).replace("，", " ").replace(",", " ").split()
+    if not all(map(str.isdecimal, numbers)):
+        raise click.BadParameter("Give prompts' numbers, as in 12,40.")
+    return list(map(int, numbers))
+
+
 @click.command()
 @click.argument("video", type=PATH)
-@click.option("--prompts", type=PATH, help="The words that were said, in order.")
+@click.option("--prompts", type=PATH, help="The words in order, or the log of `record`.")
+@click.option("--dataset", type=PATH, help="Has their earlier takes.  [default: the list's]")
+@click.option(
+    "--repeated",
+    multiple=True,
+    callback=_numbers,
+    metavar="N,...",
+    help="Prompts that were said again.",
+)
+@click.option(
+    "--skipped",
+    multiple=True,
+    callback=_numbers,
+    metavar="N,...",
+    help="Prompts that were not said.",
+)
+@click.option("--in-order", is_flag=True, help="Vouch that no other prompt slipped.")
 @click.option("--speaker", metavar="NAME", help="[default: the prompt list's]")
 @click.option("-o", "--output", "manifest", type=PATH, help="[default: VIDEO.takes.csv]")
 @click.option("--start", callback=_time, default="0", metavar="TIME", help="Skip what is before.")
@@ -216,11 +155,12 @@ def _time(_context: click.Context, _option: click.Parameter, text: str | None) -
 def segment(video: Path, as_json: bool, **options: Any) -> None:
     """Find the takes in a long recording. With --prompts, write a manifest for `prepare`.
 
-    If takes and prompts disagree, it writes a review page and a draft instead, and exits 1.
+    Unless the words are sure, it writes a review page and a draft instead, and exits 1.
     """
-    if not options["prompts"] and (options["manifest"] or options["review"]):
-        raise click.UsageError("--output and --review need --prompts.")
-    from lipdata.sittings.review import clock, explain
+    about_words = "manifest", "review", "dataset", "repeated", "skipped", "in_order"
+    if not options["prompts"] and any(map(options.get, about_words)):
+        raise click.UsageError("Those options need --prompts.")
+    from lipdata.sittings.explanations import clock
     from lipdata.sittings.segmenting import segment
 
     sitting = segment(video, **options)
@@ -232,13 +172,14 @@ def segment(video: Path, as_json: bool, **options: Any) -> None:
     show(takes, as_json, *lines)
     by_lips = " from the lips alone" if takes and takes[0].found_by == "lips" else ""
     click.echo(f"Found {len(takes)} takes{by_lips}.", err=True)
-    if sitting.divergences:
-        starts = [take.start for take in takes]
-        places = [f"  {explain(found, starts, sitting.prompts)}" for found in sitting.divergences]
+    for note in sitting.notes:
+        click.echo(f"  {note.text}", err=True)
+    if sitting.draft:
         raise click.ClickException(
-            f"The {len(takes)} takes do not fit the {len(sitting.prompts)} prompts, so no manifest "
-            "was written.\n" + "\n".join(places) + f"\nOpen {sitting.review}, check the words and "
-            f"save the manifest; or fill in the label column of {sitting.draft}."
+            f"The words are not sure, so no manifest was written.\nOpen {sitting.review}, check "
+            f"the words and save the manifest; or fill in the label column of {sitting.draft}.\n"
+            "If you followed a printed list, you may instead name the slips with --repeated and "
+            "--skipped, or vouch with --in-order that there was none."
         )
     for path in filter(None, (sitting.manifest, sitting.review)):
         click.echo(f"Wrote {path}.", err=True)

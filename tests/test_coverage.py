@@ -83,7 +83,7 @@ def test_a_word_follows_itself_only_where_it_must(tmp_path_factory, counts, seed
     gaps = [Gap("007", f"-w{number}", "", 0, 0, count) for number, count in enumerate(counts)]
     path = tmp_path_factory.getbasetemp() / "shuffled.csv"
     write_prompts(Coverage([], ["007"], 8, 0, 0, 0, gaps, 0, 0), path, seed, overwrite=True)
-    words, speaker = read_prompts(path)
+    words, speaker, *_ = read_prompts(path)
     assert speaker == "007"
     assert Counter(word.label for word in words) == {gap.word: gap.missing for gap in gaps}
     repeats = sum(one == other for one, other in pairwise(words))

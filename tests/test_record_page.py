@@ -86,7 +86,7 @@ def test_prompting_without_a_camera_and_a_server_that_stops(browser, server, tmp
         page.clock.pause_at(page.evaluate("Date.now() / 1000") + 60)
         start_newcomer(page)
         words = [next_word()]
-        page.clock.run_for(3400)
+        page.clock.run_for(3600)
         shows(page, "#progress", "1 of 3")
         page.keyboard.press("r")
         shows(page, "#progress", "0 of 3")
@@ -95,12 +95,12 @@ def test_prompting_without_a_camera_and_a_server_that_stops(browser, server, tmp
         shows(page, "#progress", "0 of 2")
         next_word()
         server.close()
-        page.clock.run_for(3400)
+        page.clock.run_for(3600)
         shows(page, "#notice", "The lipdata command has stopped")
     [path] = (tmp_path / "data-recordings/s1").glob("*.csv")
     log = [one for one in read_log(path) if one.outcome != "interrupted"]
     assert [(one.word, one.outcome) for one in log] == [(words[0], "redone"), (words[0], "skipped")]
-    assert 1.8 < log[0].hidden - log[0].shown < 3.4
+    assert 1.6 < log[0].hidden - log[0].shown < 3.6
 
 
 def test_a_take_ends_by_itself(browser, server):

@@ -122,7 +122,7 @@ def test_takes_have_a_players_times(jump, cli, tmp_path):
 
 
 def test_the_manifest_gives_clips_centred_on_each_word(cli, sitting, prompts, prepare, tmp_path):
-    cli("segment", sitting, *prompts(SAID))
+    cli("segment", sitting, *prompts(SAID), "--in-order")
     prepare(tmp_path / "m.csv", tmp_path / "dataset")
     clips = sorted(lipdata.open(tmp_path / "dataset"), key=lambda clip: clip.start)
     assert [(clip.label, clip.speaker) for clip in clips] == [(word, "s1") for word in SAID]
@@ -147,36 +147,37 @@ def test_a_missed_prompt_is_placed_and_no_label_is_written(cli, sitting, prompts
     assert draft.read_text(encoding="utf-8") == "corrected"
 
 
-def test_a_repeat_and_a_skip_do_not_cancel_out(cli, prompts, tmp_path):
-    asked = [*SAID, "wu", "ma", "mama", "yao", "ma", "yao", "wu", "mama", *SAID]
-    video = film(tmp_path / "v.mp4", [*asked[:3], *asked[2:12], *asked[13:]])
-    message = cli("segment", video, *prompts(asked), status=1).stderr
-    assert "Probably extra: take " in message
-    assert "missed: prompt 13 (ma)" in message
-
-
-def test_the_review_page_plays_and_saves_a_corrected_manifest(cli, sitting, prompts, tmp_path):
+def test_the_review_page_plays_remembers_and_saves(cli, sitting, prompts, tmp_path):
     hostile = "=</script><img src=x>"
-    cli("segment", sitting, *prompts(["ma", "hi", hostile, "太阳"]), "--review")
-    saved = tmp_path / "downloads/m.csv"
+    cli("segment", sitting, *prompts(["ma", "hi", hostile, "太阳"]), "--in-order", "--review")
+    cli("prepare", tmp_path / "m.csv", tmp_path / "dataset", "--workers", 0)
+    saved, narrow = tmp_path / "downloads/m.csv", {"width": 360, "height": 640}
     with (
         browsing.chromium() as browser,
-        browsing.opened(browser, tmp_path / "m.review.html") as page,
+        browsing.opened(browser, tmp_path / "m.review.html", viewport=narrow) as page,
     ):
         assert page.locator("img.clip").count() == 4
         assert page.locator("#take-4 .word").inner_text() == "太阳 tài yáng"
-        for take, action in (
-            (1, "listen"),
-            (2, "drop"),
-            (3, "later"),
-            (4, "later"),
-            (4, "earlier"),
-        ):
+        page.evaluate("""() => {
+            const play = Audio.prototype.play;
+            window.players = new Set();
+            Audio.prototype.play = function () { players.add(this); return play.call(this); };
+        }""")
+        clicks = [(1, "listen"), (2, "listen"), (2, "drop"), (3, "later"), (4, "later")]
+        for take, action in (*clicks, (4, "earlier")):
             page.locator(f"#take-{take} [data-do={action}]").click()
+        assert page.evaluate("players.size") == 1
+        page.reload()
+        page.goto("about:blank")
+        page.go_back()
         assert page.locator("#unanswered").inner_text().endswith(": 2 hi")
+        button = page.locator("#save").bounding_box()
+        assert button["x"] + button["width"] <= narrow["width"]
         with page.expect_download() as download:
             page.locator("#save").click()
         download.value.save_as(saved)
+        page.locator("#reset").click()
+        assert page.locator("#unanswered").inner_text() == "Every prompt has a take."
     cli("prepare", saved, tmp_path / "dataset", "--workers", 0)
     clips = sorted(lipdata.open(tmp_path / "dataset"), key=lambda clip: clip.start)
     assert [clip.label for clip in clips] == ["ma", hostile, "太阳"]
@@ -193,6 +194,9 @@ def test_mistakes_are_explained(cli, sitting, prompts, tmp_path):
         ((listed,), "cannot be opened"),
         ((wall,), "no face"),
         ((silent, *prompts(SAID)), "Nobody speaks"),
+        ((sitting, *prompts(SAID), "--skipped", 5), "no prompt 5"),
+        ((sitting, *prompts(SAID), "--skipped", 2, "--repeated", 2), "both"),
+        ((sitting, *prompts(SAID), "--dataset", tmp_path), "not a dataset"),
         ((sitting, "--start", 99), "lasts 9.6 s"),
         ((sitting, *prompts(SAID)[:2]), "--speaker"),
         ((sitting, "--prompts", listed, "--speaker", "s1"), "s2's list"),

@@ -5,7 +5,7 @@ from dataclasses import astuple, dataclass, fields
 from pathlib import Path
 
 from lipdata.errors import SourceError
-from lipdata.tables.writing import write_table
+from lipdata.tables.writing import Cell, write_table
 from lipdata.vocabulary.lists import word_rows
 
 KEPT, REDONE, SKIPPED, INTERRUPTED = OUTCOMES = "kept", "redone", "skipped", "interrupted"
@@ -26,7 +26,7 @@ _COLUMNS = [field.name for field in fields(Showing)]
 
 def write_log(path: Path, speaker: str, showings: list[Showing]) -> None:
     """It is a prompt list with further columns."""
-    rows = ([number, speaker, *astuple(one)] for number, one in enumerate(showings, 1))
+    rows: list[list[Cell]] = [[n, speaker, *astuple(one)] for n, one in enumerate(showings, 1)]
     write_table(path, ("number", "speaker", *_COLUMNS), rows, overwrite=True)
 
 

@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from lipdata.errors import LipdataError, SourceError
 from lipdata.sittings.coverage import Coverage
+from lipdata.sittings.prompt_log import KEPT, Showing, read_log
+from lipdata.sources.paths import relative_source
 from lipdata.store.words import Word
-from lipdata.tables.writing import write_table
+from lipdata.tables.writing import Cell, write_table
 from lipdata.vocabulary.lists import word_rows
 
 MAX_PROMPTS = 3000
@@ -17,14 +19,33 @@ MAX_PROMPTS = 3000
 class Prompts(NamedTuple):
     words: list[Word]
     speaker: str | None
+    dataset: Path | None = None
+    """It may have earlier takes of the speaker's."""
+    showings: list[Showing] | None = None
+    """The whole log, if the list is one. `words` are then those of the showings that were kept."""
 
 
-def write_prompts(plan: Coverage, path: str | Path, seed: int = 0, overwrite: bool = False) -> int:
-    """Write every take that the plan's one speaker still owes, shuffled. Returns how many."""
+def write_prompts(
+    plan: Coverage,
+    path: str | Path,
+    seed: int = 0,
+    overwrite: bool = False,
+    dataset: str | Path | None = None,
+) -> int:
+    """Write every take that the plan's one speaker still owes, shuffled. Returns how many.
+
+    The first row names `dataset`, in which `segment` then looks for their earlier takes.
+    """
     if order := prompt_order(plan, seed):
         pinyin, [speaker] = {gap.word: gap.pinyin for gap in plan.gaps}, plan.speakers
-        rows = [(number, word, pinyin[word], speaker) for number, word in enumerate(order, 1)]
-        write_table(Path(path), ("number", "word", "pinyin", "speaker"), rows, overwrite)
+        header = ["number", "word", "pinyin", "speaker"]
+        rows: list[list[Cell]] = [[n, w, pinyin[w], speaker] for n, w in enumerate(order, 1)]
+        if dataset and any(gap.stored for gap in plan.gaps):
+            header.append("dataset")
+            place = relative_source(Path(dataset).resolve(), Path(path).parent.resolve())
+            for row in rows:
+                row.append(place if row is rows[0] else None)
+        write_table(Path(path), header, rows, overwrite)
     return len(order)
 
 
@@ -58,7 +79,7 @@ def prompt_order(plan: Coverage, seed: int) -> list[str]:
 
 
 def read_prompts(path: Path) -> Prompts:
-    """A list that `write_prompts` wrote, any table with a `word` column, or a word a line."""
+    """A list from `write_prompts`, a log, any table with a `word` column, or a word a line."""
     rows = word_rows(path)
     if len(rows) > MAX_PROMPTS:
         raise SourceError(f"{path} has over {MAX_PROMPTS:,} prompts. Record shorter sittings.")
@@ -66,4 +87,9 @@ def read_prompts(path: Path) -> Prompts:
     if len(speakers) > 1:
         raise SourceError(f"{path} names {' and '.join(speakers[:2])}. A sitting has one speaker.")
     words = [Word(row.cells["word"], row.cells.get("pinyin", "")) for row in rows]
-    return Prompts(words, speakers[0] if speakers else None)
+    if showings := read_log(path):
+        words = [Word(showing.word) for showing in showings if showing.outcome == KEPT]
+        if not words:
+            raise SourceError(f"{path} has no word that was kept. Name another log.")
+    named = (path.parent / row.cells["dataset"] for row in rows if "dataset" in row.cells)
+    return Prompts(words, speakers[0] if speakers else None, next(named, None), showings)

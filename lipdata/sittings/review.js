@@ -1,13 +1,43 @@
 const cards = [...document.querySelectorAll(".card")];
 
 // A take holds how many prompts are skipped before it, so one correction moves all later takes.
-let due = 0;
-const takes = sitting.guesses.map((guess) => {
-  if (guess === null) return { dropped: true, skipped: 0 };
-  const skipped = guess - due;
-  due = guess + 1;
-  return { dropped: false, skipped };
-});
+function guessed() {
+  let due = 0;
+  return sitting.guesses.map((guess) => {
+    if (guess === null) return { dropped: true, skipped: 0 };
+    const skipped = guess - due;
+    due = guess + 1;
+    return { dropped: false, skipped };
+  });
+}
+
+// Corrections outlive a reload, and tabs share them. They belong to these very takes and prompts.
+const STORE = `lipdata-sitting-${sitting.key}`;
+let takes = guessed();
+
+function recall() {
+  try {
+    takes = JSON.parse(localStorage.getItem(STORE)) ?? guessed();
+  } catch {
+    warnOfForgetting();
+  }
+  show();
+}
+
+function remember() {
+  try {
+    localStorage.setItem(STORE, JSON.stringify(takes));
+  } catch {
+    warnOfForgetting();
+  }
+  show();
+}
+
+function warnOfForgetting() {
+  document.getElementById("memory").textContent =
+    "This browser keeps no data for pages, so a reload loses your corrections.";
+  window.onbeforeunload = (event) => event.preventDefault();
+}
 
 // Each take's prompt, or null.
 function prompts() {
@@ -41,8 +71,15 @@ function show() {
     : "Every prompt has a take.";
 }
 
-const actions = {
-  listen: (_, button) => new Audio(button.dataset.sound).play(),
+// One player, so that a sound stops the one before it.
+const player = new Audio();
+
+function listen(button) {
+  player.src = button.dataset.sound;
+  player.play().catch(() => {}); // It is refused when the next sound cuts it short.
+}
+
+const corrections = {
   earlier: (take) => take.skipped--,
   later: (take) => take.skipped++,
   drop: (take) => (take.dropped = !take.dropped),
@@ -50,19 +87,27 @@ const actions = {
 cards.forEach((card, number) => {
   for (const button of card.querySelectorAll("button")) {
     button.onclick = () => {
-      actions[button.dataset.do](takes[number], button);
-      show();
+      if (button.dataset.do === "listen") return listen(button);
+      corrections[button.dataset.do](takes[number]);
+      remember();
     };
   }
 });
 
-document.getElementById("save").onclick = () => {
-  const rows = prompts().flatMap((prompt, number) =>
-    prompt === null
-      ? []
-      : [[sitting.path, sitting.labels[prompt], sitting.speaker, ...sitting.spans[number]]],
-  );
-  downloadCsv(sitting.manifest, ["path", "label", "speaker", "start", "end"], rows);
+document.getElementById("reset").onclick = () => {
+  takes = guessed();
+  remember();
 };
 
-show();
+// A dropped take keeps its row, which sets it aside if an earlier manifest has been prepared.
+document.getElementById("save").onclick = () => {
+  const rows = prompts().map((prompt, number) => {
+    const label = sitting.labels[prompt ?? sitting.guesses[number] ?? 0];
+    return [sitting.path, label, sitting.speaker, ...sitting.spans[number], prompt === null ? "yes" : ""];
+  });
+  downloadCsv(sitting.manifest, ["path", "label", "speaker", "start", "end", "dropped"], rows);
+};
+
+addEventListener("pageshow", recall);
+addEventListener("storage", recall);
+recall();

@@ -1,6 +1,7 @@
-"""The page on which a person matches takes to prompts, and the words for where they part."""
+"""The page on which a person matches takes to prompts."""
 
 import base64
+import hashlib
 import io
 import wave
 from pathlib import Path
@@ -11,8 +12,8 @@ from lipdata.pages.writing import write_page
 from lipdata.report.sprites import sprite
 from lipdata.roi.synchrony import Sync
 from lipdata.settings import FPS
+from lipdata.sittings.explanations import Note, clock
 from lipdata.sittings.lip_activity import STEP, Watched
-from lipdata.sittings.matching import Divergence, Matching
 from lipdata.sittings.prompts import Prompts
 from lipdata.video import Video
 from lipdata.video.ranges import shifted
@@ -24,35 +25,8 @@ _AROUND = 5
 _LONGEST_SHOWN = 5 * FPS
 
 
-def clock(seconds: float) -> str:
-    """`1:23.5`, as a player shows it and a manifest reads it."""
-    minutes, tenths = divmod(round(seconds * 10), 600)
-    return f"{minutes}:{tenths / 10:04.1f}"
-
-
 def span_seconds(video: Video, take: range) -> tuple[float, float]:
     return max(0.0, round(video.time_of(take.start), 3)), round(video.time_of(take.stop), 3)
-
-
-def explain(found: Divergence, starts: list[float], prompts: list[str]) -> str:
-    def take(number: int) -> str:
-        return f"take {number} ({clock(starts[number - 1])})" if starts[number - 1 :] else "the end"
-
-    if found.kind == "extra":
-        what = take(found.take) + f" and the next {found.count - 1}" * (found.count > 1)
-    else:
-        last = found.prompt + found.count - 1
-        more = f" to {last} ({prompts[last - 1]})" * (found.count > 1)
-        what = (
-            f"prompt {found.prompt} ({prompts[found.prompt - 1]}){more}, before {take(found.take)}"
-        )
-    doubt = found.latest - found.earliest
-    if doubt < found.count:
-        return f"Probably {found.kind}: {what}."
-    within = f"from {take(found.earliest)} to {take(found.latest)}"
-    if 2 * doubt > len(starts):
-        return f"Little shows where they part: check {within}. The guess is {found.kind}: {what}."
-    return f"Probably {found.kind}: {what}; or else somewhere {within}."
 
 
 def write_review(
@@ -63,31 +37,30 @@ def write_review(
     watched: Watched,
     takes: list[range],
     script: Prompts,
-    matching: Matching,
+    guesses: list[int | None],
+    notes: list[Note],
     manifest: Path,
 ) -> None:
     labels = [word.label for word in script.words]
     shown = captions(set(labels), script.words)
     spans = [span_seconds(video, take) for take in takes]
-    starts = [start for start, _ in spans]
     write_page(
         page,
         Path(__file__).with_name("review.html"),
         title=path.name,
         cards=[_card(take, video, sync, watched) for take in takes],
-        notes=[
-            (min(found.take, len(takes)), explain(found, starts, labels))
-            for found in matching.divergences
-        ],
+        notes=notes,
+        marked={take for note in notes for take in note.takes},
         sitting={
             # Absolute, since the browser chooses the folder that the manifest is saved in.
             "path": (path.parent.resolve() / path.name).as_posix(),
             "manifest": f"{manifest.stem}.csv",
+            "key": hashlib.sha256(ascii((path.name, labels, spans)).encode()).hexdigest()[:16],
             "speaker": script.speaker,
             "labels": labels,
             "captions": [shown[label] for label in labels],
             "spans": spans,
-            "guesses": matching.prompts,
+            "guesses": guesses,
         },
     )
 

@@ -1,8 +1,11 @@
 """From one long recording to a manifest of its takes. Nothing is cut or encoded."""
 
+import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
+from statistics import median_low
 
 from lipdata.errors import ClipError, LipdataError
 from lipdata.faces.landmarkers import usable_landmarker
@@ -10,16 +13,22 @@ from lipdata.faces.tracker import Tracker
 from lipdata.pages.writing import check_page
 from lipdata.roi.synchrony import Sync
 from lipdata.settings import FPS
+from lipdata.sittings.earlier_takes import EarlierTakes
+from lipdata.sittings.explanations import Note, explain
+from lipdata.sittings.labelling import Labeller, Labelling, Testimony
 from lipdata.sittings.lip_activity import watch
-from lipdata.sittings.matching import Divergence, Matching, match
+from lipdata.sittings.matching import Divergence
+from lipdata.sittings.order_check import Doubt
 from lipdata.sittings.prompts import Prompts, read_prompts
 from lipdata.sittings.review import span_seconds, write_review
 from lipdata.sittings.sound_track import speakers_track
-from lipdata.sittings.take_features import looks
 from lipdata.sittings.takes import find_takes
-from lipdata.sources.manifest import relative_source
-from lipdata.tables.writing import check_output, write_table
+from lipdata.sources.paths import relative_source
+from lipdata.store.metadata import is_dataset, read_metadata
+from lipdata.tables.writing import Cell, check_output, write_table
 from lipdata.video import Video, open_video
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -30,9 +39,9 @@ class Take:
     found_by: str
     """`sound`, which the lips confirmed, or `lips` alone."""
     label: str | None = None
-    """Given only when takes and prompts agree."""
+    """Given only when the words are sure."""
     guess: str | None = None
-    """Its likeliest word when they do not."""
+    """Its likeliest word when they are not."""
 
 
 @dataclass(frozen=True)
@@ -42,10 +51,13 @@ class Sitting:
     divergences: list[Divergence] = field(default_factory=list)
     manifest: Path | None = None
     draft: Path | None = None
-    """Written in place of the manifest if there are divergences. It has guesses, not labels."""
+    """Written in place of the manifest if the words are not sure. It has guesses, not labels."""
     review: Path | None = None
     sound_offset: float | None = None
     """Seconds by which the sound is later than the lips, if it found the takes."""
+    doubts: list[Doubt] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    """The divergences, the doubts, and the logged prompts that have no take, in words."""
 
 
 def segment(
@@ -60,16 +72,23 @@ def segment(
     landmarker: str | None = None,
     review: bool = False,
     overwrite: bool = False,
+    dataset: str | Path | None = None,
+    repeated: Sequence[int] = (),
+    skipped: Sequence[int] = (),
+    in_order: bool = False,
 ) -> Sitting:
-    """Find the takes. With `prompts`, write `manifest`, by default `VIDEO.takes.csv`.
+    """Find the takes. With `prompts`, a list or a log, write `manifest` if the words are sure.
 
-    `review` writes the review page even where takes and prompts agree.
+    It is `VIDEO.takes.csv` by default. `review` writes the review page in any case.
+    `dataset` has the speaker's earlier takes. `repeated` and `skipped` are the numbers of prompts
+    that slipped, and `in_order` vouches that no other did.
     """
-    path = Path(video)
+    path, testimony = Path(video), Testimony(repeated, skipped, in_order)
     target = Path(manifest) if manifest else path.with_name(f"{path.stem}.takes.csv")
     try:
         with open_video(path) as film:
             script = _script(Path(prompts), speaker, target, overwrite) if prompts else None
+            script = script and _completed(script, dataset, testimony)
             frames = _stretch(film, start, end)
             tracker = Tracker(landmarker or usable_landmarker())
             watched = watch(film, frames, tracker, script is not None)
@@ -84,15 +103,19 @@ def segment(
                 return Sitting(takes, sound_offset=offset)
             if not takes:
                 raise LipdataError(f"Nobody speaks in {path}: the lips do not move.")
-            features = looks(spans, watched, heard if found_by == "sound" else None)
-            matching = match(spans, features, [word.label for word in script.words])
-            sitting = _labelled(path, takes, script, matching, target, overwrite)
-            sitting = replace(sitting, sound_offset=offset)
-            if review or matching.divergences:
-                sitting = replace(sitting, review=_page(target))
-                write_review(
-                    _page(target), path, film, sync, watched, spans, script, matching, target
-                )
+            labels, starts = [word.label for word in script.words], [t.start for t in takes]
+            labeller = Labeller(spans, labels, watched, heard if found_by == "sound" else None)
+            if script.showings:
+                labelling = labeller.by_log(starts, script.showings)
+            else:
+                labelling = labeller.by_order(testimony, _earlier(script, path, spans), tracker)
+            notes = explain(labelling, starts, script, testimony)
+            sitting = _labelled(path, takes, script, labelling, target, overwrite)
+            sitting = replace(sitting, sound_offset=offset, notes=notes)
+            if review or not labelling.is_sure:
+                page, guesses = _page(target), labelling.prompts
+                write_review(page, path, film, sync, watched, spans, script, guesses, notes, target)
+                sitting = replace(sitting, review=page)
             return sitting
     except ClipError as error:
         raise LipdataError(f"{path}: {error}") from error
@@ -100,7 +123,8 @@ def segment(
 
 def _script(path: Path, speaker: str | None, manifest: Path, overwrite: bool) -> Prompts:
     """Read the prompts, and refuse now what would be refused after the slow work."""
-    words, listed = read_prompts(path)
+    script = read_prompts(path)
+    listed = script.speaker
     if not (speaker or listed):
         raise LipdataError(f"{path} does not say who speaks. Add --speaker NAME.")
     if speaker and listed and speaker != listed:
@@ -112,7 +136,29 @@ def _script(path: Path, speaker: str | None, manifest: Path, overwrite: bool) ->
         raise LipdataError(f"The manifest cannot be {manifest}. Name a new .csv or .xlsx file.")
     check_output(manifest, overwrite)
     check_page(_page(manifest))
-    return Prompts(words, speaker or listed)
+    return script._replace(speaker=speaker or listed)
+
+
+def _completed(script: Prompts, dataset: str | Path | None, testimony: Testimony) -> Prompts:
+    """With the dataset that is to be used."""
+    if script.showings and testimony:
+        raise LipdataError("A log needs no word on the order. Correct its outcome column instead.")
+    if not any(prompt is not None for prompt in testimony.expected(len(script.words))):
+        raise LipdataError("Every prompt is skipped, so there is no word to give a take.")
+    if dataset:
+        read_metadata(Path(dataset))
+        return script._replace(dataset=Path(dataset))
+    if script.dataset and not is_dataset(script.dataset):
+        logger.warning("The list's dataset %s is not there. --dataset names it.", script.dataset)
+        return script._replace(dataset=None)
+    return script
+
+
+def _earlier(script: Prompts, video: Path, spans: list[range]) -> EarlierTakes | None:
+    if not (script.dataset and script.speaker):
+        return None
+    words = {word.label for word in script.words}
+    return EarlierTakes(script.dataset, script.speaker, words, video, median_low(map(len, spans)))
 
 
 def _stretch(video: Video, start: float, end: float | None) -> range:
@@ -132,17 +178,24 @@ def _labelled(
     video: Path,
     takes: list[Take],
     script: Prompts,
-    matching: Matching,
+    labelling: Labelling,
     manifest: Path,
     overwrite: bool,
 ) -> Sitting:
     labels = [word.label for word in script.words]
-    said = [None if prompt is None else labels[prompt] for prompt in matching.prompts]
+    said = [None if prompt is None else labels[prompt] for prompt in labelling.prompts]
     source = relative_source(video.parent.resolve() / video.name, manifest.parent.resolve())
-    if not matching.divergences:
+    if labelling.is_sure:
         takes = [replace(take, label=word) for take, word in zip(takes, said, strict=True)]
-        rows = [(source, take.label, script.speaker, take.start, take.end) for take in takes]
-        write_table(manifest, ("path", "label", "speaker", "start", "end"), rows, overwrite)
+        header, rows = ["path", "label", "speaker", "start", "end"], list[list[Cell]]()
+        # The manifest that this replaces may have put a take in the dataset that is now unused.
+        lists_unused = None in said and manifest.exists()
+        for take in takes:
+            if take.label or lists_unused:
+                row: list[Cell] = [source, take.label or labels[0], script.speaker]
+                dropped = [None if take.label else "yes"] * lists_unused
+                rows.append([*row, take.start, take.end, *dropped])
+        write_table(manifest, header + ["dropped"] * lists_unused, rows, overwrite)
         return Sitting(takes, labels, manifest=manifest)
     takes = [replace(take, guess=word) for take, word in zip(takes, said, strict=True)]
     names = (f"{manifest.stem}.draft{f'-{n}' * (n > 1)}{manifest.suffix}" for n in count(1))
@@ -155,4 +208,4 @@ def _labelled(
             for number, take in enumerate(takes, 1)
         ),
     )
-    return Sitting(takes, labels, matching.divergences, draft=draft)
+    return Sitting(takes, labels, labelling.divergences, draft=draft, doubts=labelling.doubts)

@@ -2,7 +2,7 @@
 const SILENT_TAKE_SECONDS = Math.max(2.5, WINDOW_SECONDS + 1);
 const BLANK_SECONDS = 0.4;
 // An uneven pace lets `segment` see where in the video the log begins.
-const PACE_SPREAD_SECONDS = 1.4;
+const PACE_SPREAD_SECONDS = 1.8;
 
 // Resolves with the value that `start` passes on, or with "stopped".
 function unlessStopped(signal, start) {

@@ -1,0 +1,91 @@
+"""Saying where takes and prompts part, for the terminal and the review page."""
+
+from typing import NamedTuple
+
+from lipdata.errors import listing
+from lipdata.sittings.labelling import Labelling, Testimony
+from lipdata.sittings.matching import Divergence
+from lipdata.sittings.order_check import Doubt
+from lipdata.sittings.prompts import Prompts
+
+_MOST_NAMED = 8
+
+
+class Note(NamedTuple):
+    text: str
+    takes: tuple[int, ...] = ()
+    """Those to look at, counted from 1."""
+
+
+def clock(seconds: float) -> str:
+    """`1:23.5`, as a player shows it and a manifest reads it."""
+    minutes, tenths = divmod(round(seconds * 10), 600)
+    return f"{minutes}:{tenths / 10:04.1f}"
+
+
+def explain(
+    labelling: Labelling, starts: list[float], script: Prompts, testimony: Testimony
+) -> list[Note]:
+    labels, notes = [word.label for word in script.words], []
+    if script.showings and not labelling.is_sure:
+        notes.append(Note("The takes do not follow the log's times. Is it this video's log?"))
+    elif script.showings:
+        given = set(labelling.prompts)
+        if lacking := [label for prompt, label in enumerate(labels) if prompt not in given]:
+            text = f"Prompts with no take, a late one or several, which stay owed: {len(lacking)}"
+            notes.append(Note(f"{text} ({listing(lacking, _MOST_NAMED)})."))
+    elif (expected := len(testimony.expected(len(labels)))) != len(starts):
+        slips = " with those slips" * bool(testimony.repeated or testimony.skipped)
+        text = f"The {len(starts)} takes do not fit the {len(labels)} prompts"
+        notes.append(Note(text + f", which{slips} make {expected}" * bool(slips) + "."))
+    elif not (labelling.is_sure or labelling.doubts):
+        notes.append(Note("There are as many takes as expected, but some seem out of place."))
+    notes += [
+        Note(_divergence(found, starts, labels), (min(found.take, len(starts)),))
+        for found in labelling.divergences
+    ]
+    return notes + _doubts(labelling.doubts, starts)
+
+
+def _take(number: int, starts: list[float]) -> str:
+    return f"take {number} ({clock(starts[number - 1])})" if starts[number - 1 :] else "the end"
+
+
+def _doubts(doubts: list[Doubt], starts: list[float]) -> list[Note]:
+    named = [doubt for doubt in doubts if doubt.resembles][:_MOST_NAMED]
+    notes = [
+        Note(
+            f"Is {_take(one.take, starts)} {one.word}? It is more like {one.resembles}.",
+            (one.take,),
+        )
+        for one in named
+    ]
+    for is_compared, text in (
+        (True, "Not clearly like the other takes of their words"),
+        (False, "With no other take of their words to compare, here or in a --dataset"),
+    ):
+        if takes := [d.take for d in doubts if d.is_compared == is_compared and d not in named]:
+            numbers = listing(list(map(str, takes)), _MOST_NAMED)
+            notes.append(Note(f"{text}: take{'s' * (len(takes) > 1)} {numbers}.", tuple(takes)))
+    return notes
+
+
+def _divergence(found: Divergence, starts: list[float], prompts: list[str]) -> str:
+    def take(number: int) -> str:
+        return _take(number, starts)
+
+    if found.kind == "extra":
+        what = take(found.take) + f" and the next {found.count - 1}" * (found.count > 1)
+    else:
+        last = found.prompt + found.count - 1
+        more = f" to {last} ({prompts[last - 1]})" * (found.count > 1)
+        what = (
+            f"prompt {found.prompt} ({prompts[found.prompt - 1]}){more}, before {take(found.take)}"
+        )
+    doubt = found.latest - found.earliest
+    if doubt < found.count:
+        return f"Probably {found.kind}: {what}."
+    within = f"from {take(found.earliest)} to {take(found.latest)}"
+    if 2 * doubt > len(starts):
+        return f"Little shows where they part: check {within}. The guess is {found.kind}: {what}."
+    return f"Probably {found.kind}: {what}; or else somewhere {within}."
