@@ -16,7 +16,7 @@ from playwright.sync_api import expect
 import lipdata
 from lipdata.curate.decisions import Decision, Reviewer
 from lipdata.report import gallery, overview
-from lipdata.report.distributions import MEANINGS
+from lipdata.report.distributions import MEANINGS, distributions
 from lipdata.report.overview import write_report
 from lipdata.report.ranking import rank
 from lipdata.report.sprites import sprite
@@ -92,7 +92,7 @@ def test_totals_tables_and_findings(page):
     rejection = page.locator("#rejected tbody td").all_inner_texts()
     assert rejection[:4] == ["empty&.mp4", MARKUP, "s1", "empty"]
     assert "record it again" in rejection[4]
-    bars = page.locator("[data-measure=highlights] .sound title").all_text_contents()
+    bars = page.locator("[data-measure=highlights] .clean title").all_text_contents()
     assert sum(int(bar.split()[0]) for bar in bars) == 14
 
 
@@ -242,6 +242,13 @@ def test_clean_clips_are_taken_from_each_speaker_and_word_in_turn():
     assert len({(row["speaker"], row["label"]) for row in first}) == 8
     turns = [rows[position]["speaker"] for position in ranking.others[3:7]]
     assert turns == ["shaky", "steady", "shaky", "steady"]
+
+
+def test_a_measure_with_two_limits_is_judged_and_drawn_on_both_sides():
+    rows = [{"flags": [], "quality": {"sound_offset": late}} for late in (0, 0.1, -0.15)]
+    offsets = pa.Table.from_pylist(rows, SCHEMA)
+    assert rank(offsets, range(3)).worst_first == [2, 1, 0]
+    assert distributions(offsets)[0].limits == {-0.2: 0, 0.2: 1}
 
 
 def test_a_leak_in_a_split_that_is_not_in_use_is_shown(browser, cli, troubled, tmp_path):

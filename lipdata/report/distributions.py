@@ -29,9 +29,8 @@ class Distribution:
     low: float
     high: float
     median: float
-    limit: float
-    limit_at: float
-    """Where the limit is drawn, from 0 to 1."""
+    limits: dict[float, float]
+    """Where each limit is drawn, from 0 to 1."""
     flagged: int
 
 
@@ -50,14 +49,16 @@ def distributions(table: pa.Table) -> list[Distribution]:
 
 
 def _distribution(check: Check, values: Floats, flagged: Mask) -> Distribution:
-    limit = check.least if np.isfinite(check.least) else check.most
-    low, high = min(values.min(), limit), max(values.max(), limit)
-    if high - low < _BINS and (values % 1 == 0).all() and limit % 1 == 0:
+    limits = [limit for limit in (check.least, check.most) if np.isfinite(limit)]
+    everything = np.append(values, limits)
+    low, high = everything.min(), everything.max()
+    if high - low < _BINS and (everything % 1 == 0).all():
         edges = np.arange(low - 0.5, high + 1)
-        starts, line = edges + 0.5, limit + (0.5 if limit == check.most else -0.5)
+        starts = edges + 0.5
+        lines = [limit + (0.5 if limit == check.most else -0.5) for limit in limits]
     else:
         starts = edges = np.linspace(low, high, _BINS + 1)
-        line = limit
+        lines = limits
     clips, doubtful = (np.histogram(part, edges)[0].tolist() for part in (values, values[flagged]))
     bars = list(map(Bar, starts.tolist(), clips, doubtful))
     return Distribution(
@@ -66,7 +67,6 @@ def _distribution(check: Check, values: Floats, flagged: Mask) -> Distribution:
         low,
         high,
         float(np.median(values)),
-        limit,
-        (line - edges[0]) / (edges[-1] - edges[0]),
+        dict(zip(limits, (lines - edges[0]) / np.ptp(edges), strict=True)),
         int(flagged.sum()),
     )

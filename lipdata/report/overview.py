@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from lipdata.report.distributions import MEANINGS, distributions
 from lipdata.report.gallery import COLUMNS, Gallery
 from lipdata.report.people import spread_attributes
 from lipdata.report.ranking import rank
-from lipdata.report.source_frames import SourceFrame, source_frames
+from lipdata.report.source_frames import SourceFrame, existing_folders, source_frames
 from lipdata.report.split_review import review_splits
 from lipdata.report.takes import count_takes
 from lipdata.roi.flags import CHECKS
@@ -78,7 +78,7 @@ def write_report(
     if not (output or os.access(data.path, os.W_OK)):
         raise LipdataError(f"{dataset} is read-only. Put the page elsewhere with --output.")
     check_page(path)
-    folders = _existing(sources)
+    folders = existing_folders(sources)
     summary = summarise(data)
     table = data.table("id", "source", "label", "speaker", "split", "flags", "review", "quality")
     chosen = _chosen(table, selection, data.roster)
@@ -125,13 +125,6 @@ def write_report(
         splits.leaks,
         [skipped.check for skipped in splits.not_checked],
     )
-
-
-def _existing(folders: Iterable[str | Path]) -> list[Path]:
-    for folder in folders:
-        if not Path(folder).is_dir():
-            raise LipdataError(f"{folder} is not a folder. Name the one that was prepared.")
-    return list(map(Path, folders))
 
 
 def _chosen(table: pa.Table, selection: Selection | None, roster: Roster) -> list[int]:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from lipdata.arrays import Floats
 from lipdata.roi.flags import CHECKS, Check
+from lipdata.store.columns import Numbers
 from lipdata.store.index import tuples
 from lipdata.store.reviews import ACCEPTED
 
@@ -28,31 +29,33 @@ class Ranking(NamedTuple):
     """Flagged clips, worst first, and then the speakers in turn, each with another word."""
 
 
-def rank(table: pa.Table, among: Sequence[int]) -> Ranking:
-    """`table` has the columns label, speaker, split, flags, review and quality.
-
-    A clip that a reviewer has accepted ranks as a flawless one.
-    """
+def by_doubt(table: pa.Table) -> Numbers:
+    """Positions, worst first. A clip that a reviewer has accepted ranks as a flawless one."""
     strain = np.square([_strain(check, measure(table, check)) for check in CHECKS]).sum(axis=0)
     flag_counts = pc.list_value_length(table["flags"]).to_numpy()
     is_open = pc.not_equal(table["review"], ACCEPTED).fill_null(True).to_numpy()
-    order = np.lexsort((-strain * is_open, -flag_counts * is_open))
+    return np.lexsort((-strain * is_open, -flag_counts * is_open))
+
+
+def rank(table: pa.Table, among: Sequence[int]) -> Ranking:
+    """`table` has the columns label, speaker, split, flags, review and quality."""
+    order = by_doubt(table)
     worst_first = order.tolist()
-    columns = ("label", "speaker", "split", "flags")
+    columns = ("label", "speaker", "split", "flags", "review")
     rows = tuples(table.select(columns).take(order), columns)
     seen: set[Hashable] = set()
     takes: Counter[Hashable] = Counter()
     words: Counter[Hashable] = Counter()
     examples, turns = [], {}
     wanted = set(among)
-    for position, (label, speaker, split, flags) in zip(worst_first, rows, strict=True):
+    for position, (label, speaker, split, flags, review) in zip(worst_first, rows, strict=True):
         if position not in wanted:
             continue
         take = takes[speaker, label] = takes[speaker, label] + 1
         words[speaker, take] += 1
         groups = [*enumerate((label, speaker, split)), *(flags or [None])]
         if seen.issuperset(groups):
-            is_doubtful = flags and is_open[position]
+            is_doubtful = flags and review != ACCEPTED
             turns[position] = (0, 0) if is_doubtful else (take, words[speaker, take])
         else:
             seen.update(groups)
@@ -67,8 +70,8 @@ def measure(table: pa.Table, check: Check) -> Floats:
 
 def _strain(check: Check, values: Floats) -> Floats:
     """0 is ideal, and 1 is at the limit or, where the limit is none at all, one too many."""
-    if np.isfinite(check.least):
+    if check.least > 0:
         strain = check.least / np.maximum(values, check.least / _MOST_STRAIN)
     else:
-        strain = np.minimum(values / (check.most or 1), _MOST_STRAIN)
+        strain = np.minimum(np.abs(values) / (check.most or 1), _MOST_STRAIN)
     return np.nan_to_num(strain)

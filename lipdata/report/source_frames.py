@@ -39,6 +39,13 @@ class SourceFrame:
     crop: list[list[float]]
 
 
+def existing_folders(folders: Sequence[str | Path]) -> list[Path]:
+    for folder in folders:
+        if not Path(folder).is_dir():
+            raise LipdataError(f"{folder} is not a folder. Name the one that was prepared.")
+    return list(map(Path, folders))
+
+
 def source_frames(
     data: Dataset, positions: Sequence[int], most: int, folders: Sequence[Path]
 ) -> dict[int, SourceFrame]:

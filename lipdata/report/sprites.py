@@ -27,15 +27,16 @@ class Sprite:
     seconds: float
 
 
-def sprite(frames: Pixels, most_frames: int = 100) -> Sprite:
+def sprite(frames: Pixels, most_frames: int = 100, quality: int = _QUALITY) -> Sprite:
     """From uint8 (T, H, W) at 25 fps. A long clip skips frames and still plays in real time."""
     count, height, width = frames.shape[:3]
     kept = frames[:: math.ceil(count / min(most_frames, _MAX_ROWS // height))]
-    return Sprite(picture_uri(np.concatenate(kept)), width, height, len(kept), count / FPS)
+    uri = picture_uri(np.concatenate(kept), quality)
+    return Sprite(uri, width, height, len(kept), count / FPS)
 
 
-def picture_uri(pixels: Pixels) -> str:
+def picture_uri(pixels: Pixels, quality: int = _QUALITY) -> str:
     """JPEG, since WebP is a third smaller and twenty times slower to make."""
-    options = [cv2.IMWRITE_JPEG_QUALITY, _QUALITY, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
+    options = [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
     encoded = cv2.imencode(".jpg", pixels, options)[1]
     return "data:image/jpeg;base64," + base64.b64encode(encoded.data).decode("ascii")
