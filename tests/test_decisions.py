@@ -1,5 +1,8 @@
 """A reviewer's decisions are stored at once, last, and can be undone."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from checks import contents, shards
 from lab import all_text, assert_stock_readers_agree, facts, film, grow, stock
@@ -13,6 +16,7 @@ from lipdata.curate.decisions import (
     Reviewer,
     version_of,
 )
+from lipdata.store import rewriting
 
 
 @pytest.fixture
@@ -89,3 +93,66 @@ def test_a_withdrawal_reaches_set_aside_clips_and_the_history(out, root):
     Reviewer(out).decide(id_of(out, "wu/Ottoline_01.mp4"), Decision("set_aside"))
     lipdata.remove(out, Selection(speakers=["Ottoline"]))
     assert "Ottoline" not in all_text(out)
+
+
+def test_an_undo_takes_back_only_its_own_decision(out):
+    clip, reviewer = id_of(out, "ma/s1_01.mp4"), Reviewer(out)
+    reviewer.decide(clip, Decision("accepted"))
+    lipdata.relabel(out, Selection(clips=[clip]), label="wu")
+    reviewer.decide(clip, Decision(label="a slip"))
+    reviewer.undo(clip)
+    reviewer.undo(clip)
+    assert facts(out, "label")[clip] == ("wu",)
+    assert lipdata.open(out).labels == ["ma", "wu"]
+
+
+def test_a_clip_is_on_its_new_speakers_side_before_any_settling(out):
+    sides = dict(facts(out, "split", "speaker").values())
+    clip = id_of(out, f"ma/{sides['train']}_01.mp4")
+    Reviewer(out).decide(clip, Decision(speaker=sides["test"]))
+    assert facts(out, "split")[clip] == ("test",)
+    Reviewer(out).undo(clip)
+    assert facts(out, "split")[clip] == ("train",)
+
+
+def test_decisions_survive_a_merge_and_keep_a_clip_out_of_an_export(out, tmp_path):
+    aside, corrected, reviewer = (
+        id_of(out, "ma/s1_01.mp4"),
+        id_of(out, "ma/s2_01.mp4"),
+        Reviewer(out),
+    )
+    reviewer.decide(aside, Decision("set_aside"))
+    reviewer.decide(corrected, Decision("accepted", label="wu"))
+    lipdata.export_npz(out, tmp_path / "npz")
+    assert len(list((tmp_path / "npz").rglob("*.npz"))) == 5
+    film(tmp_path / "more/ma/s9_01.mp4")
+    grow(tmp_path / "more", tmp_path / "other")
+    merged = lipdata.merge([out, tmp_path / "other"], tmp_path / "merged").path
+    assert aside not in facts(merged)
+    assert facts(merged, "label")[corrected] == ("wu",)
+    for clip in (aside, corrected):
+        Reviewer(merged).undo(clip)
+    assert facts(merged, "label")[aside] == facts(merged, "label")[corrected] == ("ma",)
+
+
+def test_settling_gives_way_to_a_decision(out, monkeypatch):
+    first, second, reviewer = id_of(out, "ma/s1_01.mp4"), id_of(out, "wu/s2_01.mp4"), Reviewer(out)
+    reviewer.decide(first, Decision("set_aside"))
+    read, decisions = rewriting.intact_samples, []
+
+    def interrupted(path):
+        decisions.append(pool.submit(reviewer.decide, second, Decision(label="ma")))
+        while not reviewer._deciding.locked():
+            time.sleep(0.01)
+        return read(path)
+
+    with ThreadPoolExecutor() as pool, monkeypatch.context() as patch:
+        patch.setattr(rewriting, "intact_samples", interrupted)
+        reviewer.settle()
+    assert decisions[0].result()
+    assert not list(out.glob("shards/set_aside/*"))
+    assert not reviewer.is_settled()
+    reviewer.settle()
+    assert reviewer.is_settled()
+    assert lipdata.verify(out) == []
+    assert {record["id"] for record in stock(out)} == facts(out).keys()

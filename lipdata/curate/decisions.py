@@ -2,43 +2,33 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lipdata.clip import Clip, Crop
+from lipdata.clip import Crop
 from lipdata.curate.corrections import speaker_code, spelling_of
 from lipdata.curate.finishing import finish
+from lipdata.curate.recutting import RECUT_COLUMNS, Recutter
 from lipdata.errors import DatasetError
-from lipdata.roi.cropper import Cropper
-from lipdata.roi.window import Timing
+from lipdata.splits.update import update_splits
 from lipdata.store import index
-from lipdata.store.dataset import Dataset
-from lipdata.store.metadata import DatasetMetadata, read_metadata
-from lipdata.store.receipts import NO_SPLIT, ShardBuilder
-from lipdata.store.reviews import VERDICTS, Review
-from lipdata.store.samples import Origin, Record, Sample
-from lipdata.store.source_files import SOURCE_COLUMNS, find_source
-from lipdata.store.split_files import frozen_ids
+from lipdata.store.dataset import Dataset, read_snapshot
+from lipdata.store.reviews import SET_ASIDE, VERDICTS, Review
+from lipdata.store.rewriting import outdated_shards
+from lipdata.store.samples import Record
 from lipdata.store.transaction import Transaction
 from lipdata.store.writer import Writer
-from lipdata.video import open_video
 
 VERSION_COLUMNS = ("label", "speaker", "review", "crc32")
-_ROW = (
-    "id",
-    "shard",
-    "split",
-    "start",
-    "end",
-    "review",
-    "crc32",
-    "content",
-    "word_duration",
-    "camera",
-)
+_COLUMNS = tuple(dict.fromkeys([*RECUT_COLUMNS, *VERSION_COLUMNS, "shard"]))
 _NAMES = ("label", "speaker")
+_JOB = "review"
+"""Reviewers share the right to write, so one waits for another's commit and is not refused."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +49,16 @@ class ChangedMeanwhileError(DatasetError):
         super().__init__(f"{source} has been changed elsewhere. Look at it again, then decide.")
 
 
+class ClipGoneError(DatasetError):
+    def __init__(self, clip_id: str) -> None:
+        super().__init__(f"The dataset no longer has the clip {clip_id}.")
+
+
+class NoDecisionError(DatasetError):
+    def __init__(self, source: str) -> None:
+        super().__init__(f"{source} has no decision to undo.")
+
+
 def version_of(row: Record) -> str:
     """Of a row with the `VERSION_COLUMNS`. A decision names the version that the reviewer saw."""
     values = [row[name] for name in VERSION_COLUMNS]
@@ -66,108 +66,132 @@ def version_of(row: Record) -> str:
 
 
 class Reviewer:
-    """Changes one dataset. `settle` writes the decisions into its splits and shards, which is
-    slower, so call it after several. One thread at a time may use it."""
+    """Changes one dataset, from any thread. lipdata's readers see a decision at once.
 
-    def __init__(self, dataset: str | Path) -> None:
+    `settle` writes the decisions into the shards, which is slower, so call it after several.
+    """
+
+    def __init__(self, dataset: str | Path, sources: Sequence[Path] = ()) -> None:
+        """`sources` are folders to look in for the videos, if those have moved."""
         self._folder = Path(dataset)
-        self._cropper = Cropper(read_metadata(self._folder).crop)
+        self._recutter = Recutter(self._folder, sources)
+        self._deciding, self._writing = threading.Lock(), threading.Lock()
 
     def decide(self, clip_id: str, decision: Decision, version: str | None = None) -> str:
         """Returns the clip's new version. It refuses if the clip is no longer at `version`."""
         if decision.verdict not in (None, *VERDICTS):
             raise DatasetError(f"A verdict is {' or '.join(VERDICTS)}, not {decision.verdict!r}.")
-        with Writer(self._folder) as writer, writer.transaction() as transaction:
-            row = _row(transaction, clip_id, version)
-            review = transaction.edits.reviews.setdefault(clip_id, Review())
-            review.history.append(_state(transaction, row, review))
+        with self._changing(clip_id, version) as (transaction, row, review):
+            review.history.append(before := _replaced(transaction, row, review, decision))
             review.verdict = decision.verdict or review.verdict
             if decision.span is not None:
                 review.span = list(decision.span)
-                self._cut_anew(transaction, row, decision.span)
+                self._recutter.replace(transaction, row, decision.span)
             if decision.label is not None:
-                transaction.correct(
-                    "label", [clip_id], spelling_of(decision.label, transaction.metadata)
-                )
+                label = spelling_of(decision.label, transaction.metadata)
+                before["added_class"] = label not in transaction.metadata.labels
+                transaction.correct("label", [clip_id], label)
             if decision.speaker is not None:
-                transaction.correct(
-                    "speaker", [clip_id], speaker_code(decision.speaker, transaction)
-                )
-            transaction.apply_edits()
-            return version_of(_row(transaction, clip_id))
+                speaker = speaker_code(decision.speaker, transaction)
+                transaction.correct("speaker", [clip_id], speaker)
+        return version_of(row)
 
     def undo(self, clip_id: str, version: str | None = None) -> str:
-        """Take back the clip's last decision. Returns its new version."""
-        with Writer(self._folder) as writer, writer.transaction() as transaction:
-            row, review = (
-                _row(transaction, clip_id, version),
-                transaction.edits.reviews.get(clip_id),
-            )
-            if not (review and review.history):
-                raise DatasetError(f"{row['source']} has no decision to undo.")
+        """Take back the clip's last decision, and nothing else. Returns its new version."""
+        with self._changing(clip_id, version) as (transaction, row, review):
+            if not review.history:
+                raise NoDecisionError(row["source"])
             before = review.history.pop()
-            if before["span"] != review.span:
-                self._cut_anew(transaction, row, before["span"])
-            review.verdict, review.span = before["verdict"], before["span"]
-            before["speaker"] = speaker_code(before["speaker"] or "", transaction)
-            for name in _NAMES:
-                transaction.correct(name, [clip_id], before[name])
-                if name not in before["corrected"]:
-                    transaction.follow_source(name, clip_id)
-            return version_of(_row(transaction, clip_id))
+            if "verdict" in before["decided"]:
+                review.verdict = before["verdict"]
+            if "span" in before["decided"]:
+                review.span = before["span"]
+                self._recutter.replace(transaction, row, review.span)
+            for name in (name for name in _NAMES if name in before["decided"]):
+                _restore(transaction, clip_id, name, before)
+            if before.get("added_class"):
+                _drop_class(transaction, row["label"])
+        return version_of(row)
 
     def preview(self, data: Dataset, position: int, span: tuple[float, float]) -> Crop:
         """What that span would give. It stores nothing, and raises `ClipError` for a bad one."""
-        columns = dict.fromkeys([*SOURCE_COLUMNS, "start", "end", "word_duration", "camera"])
-        [row] = data.take([position]).table(*columns).to_pylist()
-        return self._crop(data.metadata, row, span)
+        [row] = data.take([position]).table(*RECUT_COLUMNS).to_pylist()
+        return self._recutter.crop(data.metadata, row, span)
 
     def settle(self) -> None:
-        with Writer(self._folder) as writer:
+        """It stops early if another thread wants to decide, so call it again after that."""
+        writer = _YieldingWriter(self._folder, self._deciding.locked)
+        with self._writing, suppress(_GaveWayError), writer:
             finish(writer)
 
-    def _crop(self, metadata: DatasetMetadata, row: Record, span: Sequence[float] | None) -> Crop:
-        if (path := find_source(metadata, row)) is None:
-            raise DatasetError(
-                f"{row['source']} has moved or changed. Run `lipdata prepare` on its folder."
-            )
-        corpus = metadata.folders[row["folder"]].corpus
-        timing = Timing(*span) if span else Timing(row["start"], row["end"], row["word_duration"])
-        with open_video(path, row["camera"]["fps"], 1 if corpus == "lrw1000" else None) as video:
-            crop = self._cropper.crop(video, timing, lrw_fallback=corpus == "lrw")
-        return replace(crop, word_duration=row["word_duration"])
+    def is_settled(self) -> bool:
+        return not any(outdated_shards(Transaction(self._folder, *read_snapshot(self._folder))))
 
-    def _cut_anew(
-        self, transaction: Transaction, row: Record, span: Sequence[float] | None
-    ) -> None:
-        if row["id"] in frozen_ids(self._folder):
-            raise DatasetError(f"A frozen split holds {row['source']}, so its window cannot move.")
-        metadata, crop = transaction.metadata, self._crop(transaction.metadata, row, span)
-        names = "id", "label", "speaker", "source", "split", "start", "end"
-        clip = Clip(**crop.crop_fields(), **{name: row[name] for name in names}, class_number=0)
-        stem = f"{row['split'] or NO_SPLIT}-{metadata.commit:04d}-0000000"
-        with ShardBuilder(self._folder, metadata, stem) as builder:
-            kept = {
-                name: row[name]
-                for name in (*index.CORRECTABLE, *index.INDEX_ONLY, "split", "review")
-            }
-            builder.add_copy(
-                Sample.of(clip, Origin(row["folder"], row["content"])), kept | {"replaces": True}
-            )
-            transaction.add(builder.finish())
+    @contextmanager
+    def _changing(
+        self, clip_id: str, version: str | None
+    ) -> Iterator[tuple[Transaction, Record, Review]]:
+        """The row is brought up to date when the block ends."""
+        with self._deciding, self._writing, Writer(self._folder, job=_JOB) as writer:
+            with writer.transaction() as transaction:
+                row = _row(transaction, clip_id)
+                if version not in (None, version_of(row)):
+                    raise ChangedMeanwhileError(row["source"])
+                speaker, was_aside = row["speaker"], row["review"] == SET_ASIDE
+                yield transaction, row, transaction.edits.reviews.setdefault(clip_id, Review())
+                transaction.apply_edits()
+                row.update(_row(transaction, clip_id))
+            # The clip may not be on its speaker's side, and a leak cannot wait for `settle`.
+            if was_aside or row["speaker"] != speaker:
+                with writer.transaction() as transaction:
+                    update_splits(transaction)
 
 
-def _row(transaction: Transaction, clip_id: str, version: str | None = None) -> Record:
-    rows = transaction.where("id", [clip_id], (*_ROW, *index.CORRECTABLE, *index.INDEX_ONLY))
-    if not len(rows := rows.filter(index.IS_STORED)):
-        raise DatasetError(f"The dataset no longer has the clip {clip_id}.")
-    [row] = rows.to_pylist()
-    if version not in (None, version_of(row)):
-        raise ChangedMeanwhileError(row["source"])
-    return row
+class _GaveWayError(Exception):
+    pass
 
 
-def _state(transaction: Transaction, row: Record, review: Review) -> dict[str, Any]:
-    corrected = [name for name in _NAMES if row["id"] in transaction.corrections(name)]
-    names = {name: row[name] for name in _NAMES}
-    return names | {"corrected": corrected, "verdict": review.verdict, "span": review.span}
+class _YieldingWriter(Writer):
+    def __init__(self, folder: Path, is_wanted: Callable[[], bool]) -> None:
+        super().__init__(folder, job=_JOB)
+        self._is_wanted = is_wanted
+
+    def give_way(self) -> None:
+        if self._is_wanted():
+            raise _GaveWayError
+
+
+def _row(transaction: Transaction, clip_id: str) -> Record:
+    rows = transaction.where("id", [clip_id], _COLUMNS).filter(index.IS_STORED).to_pylist()
+    if not rows:
+        raise ClipGoneError(clip_id)
+    return rows[0]
+
+
+def _replaced(
+    transaction: Transaction, row: Record, review: Review, decision: Decision
+) -> dict[str, Any]:
+    """An entry of the history, which is all that an undo needs."""
+    return {name: row[name] for name in _NAMES} | {
+        "verdict": review.verdict,
+        "span": review.span,
+        "corrected": [name for name in _NAMES if row["id"] in transaction.corrections(name)],
+        "decided": [name for name, value in vars(decision).items() if value is not None],
+        "time": round(time.time(), 3),
+    }
+
+
+def _restore(transaction: Transaction, clip_id: str, name: str, before: dict[str, Any]) -> None:
+    if name == "label":
+        transaction.correct(name, [clip_id], spelling_of(before[name], transaction.metadata))
+    else:
+        transaction.correct(name, [clip_id], speaker_code(before[name] or "", transaction))
+    if name not in before["corrected"]:
+        transaction.follow_source(name, clip_id)
+
+
+def _drop_class(transaction: Transaction, label: str) -> None:
+    """Only the last class can go, since the others keep their numbers."""
+    labels = transaction.metadata.labels
+    if labels[-1] == label and label not in transaction.distinct("label"):
+        labels.pop()
