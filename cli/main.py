@@ -41,7 +41,7 @@ _EXTRAS = {
 }
 SECTIONS = {
     "Recording": recording.COMMANDS,
-    "Making a dataset": (*preparing.COMMANDS, reporting.report),
+    "Making a dataset": (*preparing.COMMANDS, reporting.report, reporting.review),
     "Looking after it": (*speakers.COMMANDS, *splitting.COMMANDS, *curating.COMMANDS),
     "Training": (*models.COMMANDS, reporting.compare),
     "Models": deploying.COMMANDS,

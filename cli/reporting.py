@@ -1,12 +1,20 @@
-"""`report` and `compare`."""
+"""`report`, `review` and `compare`."""
 
 from pathlib import Path
 from typing import Any
 
 import click
 
-from . import shared
+from . import serving, shared
 from .shared import PATH, show
+
+_source_option = click.option(
+    "--source",
+    "sources",
+    type=PATH,
+    multiple=True,
+    help="The folder of the videos, if it has moved; may be repeated.",
+)
 
 
 @click.command()
@@ -14,13 +22,7 @@ from .shared import PATH, show
 @click.option("-o", "--output", type=PATH, help="The page.  [default: DATASET/report.html]")
 @shared.split_name_option
 @shared.selection_options
-@click.option(
-    "--source",
-    "sources",
-    type=PATH,
-    multiple=True,
-    help="The folder of the videos, if it has moved; may be repeated.",
-)
+@_source_option
 @click.option(
     "--landmark-frames",
     type=click.IntRange(0, 100),
@@ -39,6 +41,28 @@ def report(dataset: Path, output: Path | None, as_json: bool, **options: Any) ->
     own = {name: options[name] for name in ("split_name", "sources", "landmark_frames")}
     written = write_report(dataset, output, selection=shared.selection(options), **own)
     show(written, as_json, str(written))
+
+
+@click.command()
+@click.argument("dataset", type=PATH)
+@click.option("--copies", is_flag=True, help="Begin with the clips that may be copies.")
+@click.option(
+    "--suspects",
+    type=PATH,
+    help="A JSON list of clips whose words may be wrong, with source, label and suggested.",
+)
+@shared.selection_options
+@_source_option
+@serving.server_options
+def review(dataset: Path, no_browser: bool, **options: Any) -> None:
+    """Accept, correct or set aside the doubtful clips of DATASET, in a browser.
+
+    It begins with the flagged clips, or with those that --speaker, --label, --clip and --list name.
+    """
+    from lipdata.review.server import ReviewServer
+
+    own = {name: options[name] for name in ("copies", "suspects", "sources", "port")}
+    serving.serve(ReviewServer(dataset, selection=shared.selection(options), **own), no_browser)
 
 
 @click.command()
@@ -81,4 +105,4 @@ def compare(
     show(comparison, as_json, comparison.text(options["table"]))
 
 
-COMMANDS = (report, compare)
+COMMANDS = (report, review, compare)

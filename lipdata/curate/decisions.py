@@ -17,7 +17,8 @@ from lipdata.curate.recutting import RECUT_COLUMNS, Recutter
 from lipdata.errors import DatasetError
 from lipdata.splits.update import update_splits
 from lipdata.store import index
-from lipdata.store.dataset import Dataset, read_snapshot
+from lipdata.store.dataset import Dataset
+from lipdata.store.index_file import read_snapshot
 from lipdata.store.reviews import SET_ASIDE, VERDICTS, Review
 from lipdata.store.rewriting import outdated_shards
 from lipdata.store.samples import Record

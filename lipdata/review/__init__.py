@@ -1,0 +1,1 @@
+"""The page on which staff accept, correct or set aside clips."""
