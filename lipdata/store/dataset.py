@@ -33,6 +33,7 @@ from lipdata.store.index import (
     tuples,
 )
 from lipdata.store.index_file import HELD_COLUMNS, read_snapshot
+from lipdata.store.remedies import repair_remedy
 from lipdata.store.reviews import SET_ASIDE
 from lipdata.store.samples import Record, Sample, footprint
 from lipdata.store.split_files import DECLARED, SplitChoice, openable_names

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from torch import Tensor
 
+from lipdata.errors import quoted
 from lipmodels.results import Epoch, RunError, read_history, reading, record
 from lipmodels.runs import Run, load_tensors, save_tensors
 from lipmodels.training.learner import Learner
@@ -61,6 +62,6 @@ def _position_without_checkpoint(folder: Path, epochs: int) -> Position:
     if len(history) > 1:  # a kill may have come just before the first checkpoint
         raise RunError(
             f"{folder} cannot resume without its {CHECKPOINT_FILE}. Restore that, or name a new "
-            f"folder and add --init {folder}."
+            f"folder and add --init {quoted(folder)}."
         )
     return Position()

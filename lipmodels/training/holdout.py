@@ -3,7 +3,7 @@
 import logging
 from typing import NamedTuple
 
-from lipdata.errors import DatasetError
+from lipdata.errors import DatasetError, quoted
 from lipdata.splits import hold_out
 from lipdata.store.dataset import Dataset
 from lipdata.validation.findings import Validation
@@ -42,7 +42,7 @@ def _accepted_leaks(data: Dataset, checked: Validation, allow_leaks: bool) -> li
     if not leaks:
         return []
     shown = "".join(f"\n  {leak.message}" for leak in leaks[:_LEAKS_SHOWN])
-    command = f"`lipdata validate {data.path} --split-name {data.split_name}`"
+    command = f"`lipdata validate {quoted(data.path)} --split-name {quoted(data.split_name)}`"
     if not (checked.official or allow_leaks):
         raise DatasetError(
             f"The split of {data.path} leaks, so its scores would be too high:{shown}\n"
