@@ -1,27 +1,23 @@
 """Comparing a source with the dataset, and applying the changes that need no cropping."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
 from enum import IntEnum
 from functools import cached_property
 
 import numpy as np
-import pyarrow.compute as pc
 
-from lipdata.errors import PASSING_REASONS, Reason, listing
+from lipdata.errors import PASSING_REASONS, Reason
 from lipdata.prepare.admission import Admission, is_dropped
 from lipdata.prepare.changes import Change, Kind, describe_span
 from lipdata.prepare.matching import Matching
 from lipdata.prepare.naming import Naming
 from lipdata.prepare.source import Source
+from lipdata.prepare.superseding import superseded
 from lipdata.sources import Recording
 from lipdata.store import index
 from lipdata.store.columns import Numbers
 from lipdata.store.reviews import SET_ASIDE
 from lipdata.store.samples import Record
-from lipdata.store.spans import overlap_shares, span_of
 from lipdata.store.split_files import frozen_ids
-from lipdata.store.summary import tally
 from lipdata.store.transaction import Transaction
 from lipdata.store.words import Word
 
@@ -63,12 +59,12 @@ class Comparison:
         self._naming.follow_renames(self.rows)
         self.changes = self._naming.changes
         """To stored clips."""
+        self.emptied_words = self._naming.emptied_words
         self.statuses = np.where(self._matching.is_stored, Status.KEPT, Status.NEW).astype(np.int8)
         self.statuses[list(self.rows)] = Status.KEPT
         self._updates: dict[str, Record] = {}
         self._dropped: list[str] = []
-        self.erased: list[str] = []
-        """Ids of takes that the source now gives to someone who has withdrawn."""
+        self._erased: list[str] = []
 
         admission = Admission(transaction, source, folder)
         self.statuses[admission.removed(self.having(Status.NEW))] = Status.REMOVED
@@ -104,68 +100,40 @@ class Comparison:
         review = self._transaction.edits.reviews.get(clip_id)
         return review.span if review else None
 
-    def reused_names(self) -> list[str]:
-        """Those of new takes' speakers that only other folders have used."""
-        names = {self._recordings[n].speaker for n in self.having(Status.NEW)}
-        names -= {row["speaker"] for row in self.rows.values()}
-        rows = self._transaction.where("speaker", names - {None}, ["speaker", "folder", "shard"])
-        ours = tally(rows.filter(pc.field("folder") == self.folder)["speaker"])
-        return sorted(tally(rows.filter(index.IS_STORED)["speaker"]).keys() - ours.keys())
-
-    def concerns(self) -> list[str]:
-        """The changes that are too large to make unasked."""
-        leaving = self._leaving(Kind.WORD, "label")
-        words = self._naming.emptied_words + [
-            word for word, count, total in leaving if count == total
-        ]
-        found = [f"leave no clip of the word {listing(words)}"] if words else []
-        for name, count, total in self._leaving(Kind.SPEAKER, "speaker"):
-            share = "all" if count == total else f"{count} of the {total}"
-            found.append(f"give {share} clips of {name} to someone else")
-        erased = sum(change.kind == Kind.WITHDRAWN for change in self.changes)
-        return found + [f"erase {erased} clips"] * bool(erased)
-
     def apply(self) -> None:
         transaction = self._transaction
-        transaction.erase(self.erased, withdrawn=True)
+        transaction.erase(self._erased, withdrawn=True)
         transaction.drop(self._dropped)
         transaction.update(self._updates)
         for kind, verdict in ((Kind.SET_ASIDE, SET_ASIDE), (Kind.RESTORED, None)):
             transaction.judge(
                 (found.clip or "" for found in self.changes if found.kind == kind), verdict
             )
-        taken = [self._recordings[n] for n in self.having(*TO_CROP)]
-        labels = {found.label for found in taken} | {
-            row.get("label") for row in self._updates.values()
-        }
-        asked = (word.label for word in transaction.metadata.vocabulary if not word.optional)
-        transaction.metadata.add_labels([*asked, *self.source.listing.label_order])
-        transaction.metadata.add_labels(sorted(filter(None, labels)))
-        codes = {found.speaker for found in taken} | {
-            row.get("speaker") for row in self._updates.values()
-        }
-        transaction.roster.enrol_all(filter(None, codes))
-        spellings = self._naming.spellings.items()
-        transaction.roster.enrol_all(
-            name
-            for name, code in spellings
-            if transaction.roster.lists(code) and not self._withdrawn.includes(name)
-        )
+        self._add_names()
 
-    def _leaving(self, kind: Kind, column: str) -> Iterator[tuple[str, int, int]]:
-        """Each word or speaker that loses takes, with how many, and how many it has."""
-        counts = Counter(
-            change.old for change in self.changes if change.kind == kind and change.old
+    def _add_names(self) -> None:
+        """Only those that some take gets, so that a name which is left out leaves no trace."""
+        metadata, roster = self._transaction.metadata, self._transaction.roster
+        taken = [self._recordings[n] for n in self.having(*TO_CROP)]
+        labels, codes = (
+            {getattr(found, name) for found in taken}
+            | {row.get(name) for row in self._updates.values()}
+            for name in ("label", "speaker")
         )
-        rows = self._transaction.where(column, counts, [column, "crc32"])
-        totals = tally(rows.filter(index.IS_TAKE)[column])
-        return ((name, count, totals[name]) for name, count in sorted(counts.items()))
+        asked = (word.label for word in metadata.vocabulary if not word.optional)
+        metadata.add_labels(
+            [*asked, *self.source.listing.label_order, *sorted(filter(None, labels))]
+        )
+        roster.enrol_all(filter(None, codes))
+        for name, code in self._naming.spellings.items():
+            if roster.lists(code) and not self._withdrawn.includes(name):
+                roster.enrol(name)
 
     def _compare(self, position: int, row: Record) -> Status:
         found = self._recordings[position]
         is_corrected = row["id"] in self._transaction.edits.speakers
         if found.speaker and not is_corrected and self._withdrawn.includes(found.speaker):
-            self.erased.append(row["id"])
+            self._erased.append(row["id"])
             self._note(Kind.WITHDRAWN, found, row)
             return Status.WITHDRAWN
         if is_dropped(found.extra) and not index.is_take(row):
@@ -240,27 +208,9 @@ class Comparison:
             row["id"] for row in rows if not index.is_take(row) and self.source.covers(row)
         ]
         takes = [row for row in rows if index.is_take(row) and row["id"] not in self._frozen]
-        contents = {row["content"] for row in takes}
-        alike = self._transaction.where(
-            "content", contents, ("id", "shard", "content", *index.SLOT)
-        )
-        slots = {row["id"]: self._recordings[n].slot for n, row in self.rows.items()}
-        listed = defaultdict(list)
-        for row in alike.filter(index.IS_STORED).to_pylist():
-            if row["id"] in slots or (row["folder"] == self.folder and row["id"] not in unlisted):
-                source, *span = slots.get(row["id"]) or (row["source"], row["start"], row["end"])
-                listed[row["content"]].append((source, span_of(*span)))
-        for row in takes:
-            others = listed[row["content"]]
-            if not self._matching.is_gone(row):  # A copy that is still there stays a clip.
-                others = [other for other in others if other[0] == row["source"]]
-            spans = [span for _, span in others]
-            of_shorter, of_both = overlap_shares(span_of(row["start"], row["end"]), spans)
-            is_same = (of_shorter if self.source.covers(row) else of_both) > 0.5
-            if is_same.any():
-                self._dropped.append(row["id"])
-                new = others[int(is_same.argmax())][0]
-                self.changes.append(Change(Kind.SUPERSEDED, row["source"], row["id"], new=new))
+        for change in superseded(self._transaction, self.source, self._matching, takes):
+            self._dropped.append(change.clip or "")
+            self.changes.append(change)
 
     def _note(
         self,

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from lipdata.curate.finishing import finish
-from lipdata.errors import LargeChangeError, QuestionError, SharedSpeakersError
 from lipdata.faces.landmarkers import fetch_models
 from lipdata.prepare.chunk import VideoJob, WorkerConfig
 from lipdata.prepare.comparison import Comparison
@@ -17,6 +16,7 @@ from lipdata.prepare.matching import COMPARED_COLUMNS
 from lipdata.prepare.options import Execution, Storage
 from lipdata.prepare.outcome import Outcome, Preview, outcome_of, preview_of
 from lipdata.prepare.plan import cut_into_chunks, make_jobs, share_of, tasks_with_work
+from lipdata.prepare.questions import open_questions
 from lipdata.prepare.request import Request
 from lipdata.prepare.supervisor import Supervisor
 from lipdata.settings import CropSettings
@@ -67,7 +67,7 @@ def prepare_dataset(
     with Writer(dataset, request.new_metadata, job) as writer:
         with writer.transaction(sweep=True) as transaction:
             comparison = request.compare(transaction)
-            for question in _questions(comparison, same_speakers, yes):
+            for question in open_questions(transaction, comparison, same_speakers, yes):
                 raise question
             comparison.apply()
             waiting = tasks_with_work(comparison, tasks)
@@ -118,17 +118,9 @@ def preview_changes(
     transaction.catch_up(receipt for _, receipt in saved_receipts(dataset))
     comparison = request.compare(transaction)
     return preview_of(
-        comparison, [error.summary for error in _questions(comparison, same_speakers, yes)]
+        comparison,
+        [error.summary for error in open_questions(transaction, comparison, same_speakers, yes)],
     )
-
-
-def _questions(comparison: Comparison, same_speakers: bool, yes: bool) -> list[QuestionError]:
-    questions: list[QuestionError] = []
-    if not same_speakers and (names := comparison.reused_names()):
-        questions.append(SharedSpeakersError(comparison.source.place, names))
-    if not yes and (concerns := comparison.concerns()):
-        questions.append(LargeChangeError(concerns, list(map(str, comparison.changes))))
-    return questions
 
 
 def _run_key(comparison: Comparison) -> str:

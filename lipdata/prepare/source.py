@@ -131,12 +131,14 @@ class SourceReader:
 
     def _as_subfolder(self, path: Path, asked: SourceOptions) -> Source | None:
         """On its own, `WORD/SPEAKER/` would make words of the speakers. So read the whole."""
+        places = path.parent.resolve() / path.name, path.resolve()  # The folder may be a link.
         for number, folder in self._folders if path.is_dir() else ():
             root = Path(folder.path)
             before = folder.readings.get(_reading_key(root, root))
-            if before is None or not folder.path or root not in path.resolve().parents:
+            place = next((place for place in places if root in place.parents), None)
+            if before is None or place is None or not folder.path:
                 continue
-            prefix = relative_source(path.resolve(), root) + "/"
+            prefix = relative_source(place, root) + "/"
             is_known = self._holds(number, pc.starts_with(pc.field("source"), prefix))
             given = {name: value for name, value in asdict(asked).items() if value}
             if not (is_known or given.items() <= before.items()):
