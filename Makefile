@@ -2,8 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 DATA ?= ../shared/data
-BENCHMARKS ?= prepare_speed crop_accuracy large_videos segmenting commands storage scale validation \
-	report loading models gpu
+BENCHMARKS ?= prepare_speed crop_accuracy tracking sound_and_lips large_videos segmenting commands \
+	storage listing scale validation report loading models gpu
 
 .PHONY: demo test lint install docs bench
 
