@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 DATA ?= ../shared/data
 BENCHMARKS ?= prepare_speed crop_accuracy tracking sound_and_lips large_videos segmenting commands \
-	storage listing scale validation report loading models gpu
+	storage listing scale validation report review loading models gpu
 
 .PHONY: demo test lint install docs bench
 

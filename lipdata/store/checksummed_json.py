@@ -20,9 +20,9 @@ class DamagedFileError(DatasetError):
         )
 
 
-def write(path: Path, content: dict[str, Any]) -> None:
+def write(path: Path, content: dict[str, Any], indent: int | None = 1) -> None:
     content = {f"lipdata_{path.stem}": FORMAT_VERSION, **content}
-    write_json(path, content | {"seal": _seal(content)})
+    write_json(path, content | {"seal": _seal(content)}, indent)
 
 
 def read(path: Path) -> tuple[int, dict[str, Any]]:

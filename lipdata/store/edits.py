@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from lipdata.speakers.withdrawals import Withdrawal
 from lipdata.store import checksummed_json
@@ -39,10 +40,14 @@ class Edits:
             content["format1_speakers"] = list(content["speakers"])
         return cls(**content)
 
-    def save(self, dataset: Path) -> None:
+    def content(self) -> dict[str, Any]:
+        """As plain values, which share their lists and dictionaries with it."""
         reviews = {key: vars(review) for key, review in self.reviews.items()}
-        nested = {"withdrawals": list(map(vars, self.withdrawals)), "reviews": reviews}
-        checksummed_json.write(dataset / EDITS_FILE, vars(self) | nested)
+        return vars(self) | {"withdrawals": list(map(vars, self.withdrawals)), "reviews": reviews}
+
+    def save(self, dataset: Path) -> None:
+        # Indenting would take Python's slow encoder, and a reviewer waits for this.
+        checksummed_json.write(dataset / EDITS_FILE, self.content(), indent=None)
 
     def remove(self, tombstones: dict[str, Tombstone]) -> None:
         # A take of the same video that was removed earlier, as badly cut, is that person's too.

@@ -6,6 +6,7 @@ with Writer(folder) as writer, writer.transaction() as transaction:
 
 import copy
 import errno
+import json
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -88,7 +89,7 @@ class Writer:
             transaction = Transaction(
                 self.folder, copy.deepcopy(before), stored, bool(self._lease.others())
             )
-            edits_before = copy.deepcopy(transaction.edits)
+            edits_before = json.dumps(transaction.edits.content())
             receipts = dict(saved_receipts(self.folder))
             transaction.catch_up(receipts.values())
             if not rebuilding:
@@ -96,7 +97,7 @@ class Writer:
             yield transaction
             self._lease.check()
             committing.check()
-            if transaction.edits != edits_before:
+            if json.dumps(transaction.edits.content()) != edits_before:
                 transaction.edits.save(self.folder)
             self._commit(transaction, before)
             spares.refresh(self.folder, transaction.metadata)
