@@ -40,4 +40,4 @@ def opened(browser, place, **options):
         page = context.new_page()
         page.goto(address)
         yield page
-    assert not faults
+    assert not faults, faults

@@ -31,13 +31,13 @@ def webm(frames, sound=None, fps=25):
     return stream.getvalue()
 
 
-def pictures(take=0):
-    return face("mama", frames=FRAMES, middle=MIDDLE, take=take, side=176)
+def pictures(take=0, word="mama", speaker=0):
+    return face(word, frames=FRAMES, middle=MIDDLE, take=take, speaker=speaker, side=176)
 
 
 @cache
-def good(take=0):
-    return webm(pictures(take), spoken(FRAMES, "mama", MIDDLE))
+def good(take=0, word="mama", speaker=0):
+    return webm(pictures(take, word, speaker), spoken(FRAMES, word, MIDDLE))
 
 
 @cache

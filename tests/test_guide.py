@@ -1,34 +1,50 @@
 """The guide and the pages on words and sittings run as written."""
 
+import re
 from collections import Counter
 from pathlib import Path
 
 import pytest
 from manual import page, run_examples
 from sittings import film
+from studio import Page, good
 
 import lipdata
 from lipdata.sittings.prompts import read_prompts
-from lipdata.tables.writing import write_table
 from lipdata.vocabulary.visemes import FINALS, INITIALS, SHAPES
 
-ACTED = {"妈": "ma", "五": "wu", "飞机": "yao"}
+ACTED = {"你好": "ma", "谢谢": "wu", "飞机": "yao"}
 """The synthetic face's stand-in for each word."""
+
+
+def act(server, no_browser):
+    """Three volunteers say what they owe. Nobody reviews anything."""
+    with server:
+        for number in (1, 2, 3) if hasattr(server, "studio") else ():
+            volunteer = Page(server.address)
+            known = [one["code"] for one in volunteer.call("roster")["volunteers"]]
+            volunteer.begin(f"s0{number}", is_new=f"s0{number}" not in known)
+            while volunteer.word:
+                take = volunteer.change("take", good(0, ACTED[volunteer.word], number))
+                assert take["outcome"] == "kept", take
 
 
 @pytest.fixture
 def follow(cli, tmp_path, monkeypatch):
     """Runs a page's examples, and does what it asks of people in between."""
     monkeypatch.chdir(tmp_path)
+    for module in ("recording", "serving"):
+        monkeypatch.setattr(f"lipcli.{module}.serve", act)
 
     def command(*arguments):
         if arguments[0] == "segment" and not (video := Path(arguments[1])).exists():
             words = read_prompts(video.with_suffix(".csv")).words
-            film(video, [ACTED.get(word.label, word.label) for word in words], speaker=81)
-        if "marked-clips.csv" in arguments:
-            bad = [[clip.id] for clip in lipdata.open("databox") if clip.speaker == "s81"]
-            write_table(Path("marked-clips.csv"), ["id"], bad[:2])
-        quickly = {"train": ["--epochs", 1], "prepare": ["--workers", 0]}
+            film(video, [word.label for word in words], speaker=81)
+        quickly = {
+            "train": ["--epochs", 1, "--model", "shufflenet-0.5-cbam"],
+            "prepare": ["--workers", 0],
+            "record": ["--workers", 0, "--takes", 1],
+        }
         cli(*arguments, *quickly.get(arguments[0], []))
 
     def run(name):
@@ -38,17 +54,18 @@ def follow(cli, tmp_path, monkeypatch):
     return run
 
 
-def test_the_guide(follow, cli, shared_videos):
+def test_the_guide_from_an_empty_folder(follow):
     from lipmodels.runs import Run
 
-    cli("vocab", "add", "words.csv", "妈", "五")
-    cli("prepare", shared_videos, "databox", "--vocab", "words.csv", "--workers", 0)
-    cli("split", "databox")
-    cli("train", "databox", "runs/first", "--model", "shufflenet-0.5-cbam", "--epochs", 1)
     follow("guide.md")
-    said = Counter(clip.label for clip in lipdata.open("databox") if clip.speaker == "s81")
-    assert said == dict.fromkeys(ACTED, 10)
+    assert Counter(lipdata.open("data").column("label")) == dict.fromkeys(ACTED, 3)
     assert list(Run.read(Path("runs/second")).labels) == list(ACTED)
+
+
+def test_the_chinese_guide_has_the_same_commands():
+    guides = page("guide.md"), page("guide.zh.md")
+    english, chinese = (re.findall("^lipdata .*", text, re.MULTILINE) for text in guides)
+    assert chinese == english
 
 
 def test_the_page_on_sittings(follow, prepare, shared_videos):

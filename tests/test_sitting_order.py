@@ -78,6 +78,9 @@ def test_words_that_are_said_once_need_earlier_takes(
             break
     assert labels(segment(short, prompts)) == ONCE
     swapped = ["ma", "yao", "wu"]
+    assert "With no sound" in segment(short, swapped, "--lips-only", status=1)
+    assert labels(segment(short, ONCE, "--lips-only", "--dataset", dataset)) == ONCE
+    segment(short, swapped, "--lips-only", "--dataset", dataset, status=1)
     assert "It is more like yao" in segment(short, swapped, "--dataset", dataset, status=1)
 
 

@@ -39,7 +39,8 @@ class Studio:
         self.dataset, self.folder = dataset, RecordingsFolder(recordings)
         self._vocabulary, self._takes = vocabulary, takes
         words = _words(dataset, vocabulary)
-        self.words = {word.label: word for word in words}
+        self.words: dict[str, Word] = {}
+        """Read for each sitting, as the plan is, since the vocabulary may grow meanwhile."""
         self.crop = _crop_settings(dataset)
         self.folder.check(dataset, not is_dataset(dataset))
         self.judge = Judge(self.crop)
@@ -97,6 +98,7 @@ class Studio:
         self, speaker: str, has_camera: bool, progress: Progress | None
     ) -> LiveSitting:
         plan = self.plan([speaker])
+        self.words |= {word.label: word for word in _words(self.dataset, self._vocabulary)}
         owed = Counter({gap.word: gap.missing for gap in plan.gaps})
         if progress is None:
             if not owed:

@@ -16,7 +16,7 @@ from lipdata.faces.tracker import Tracker
 from lipdata.roi.audio_features import listen
 from lipdata.sittings.lip_activity import watch
 from lipdata.sittings.order_check import Examples
-from lipdata.sittings.take_features import lip_features, sound_features
+from lipdata.sittings.take_features import lip_features, movements, sound_features
 from lipdata.store.dataset import Dataset
 from lipdata.store.source_files import SOURCE_COLUMNS, find_source, holds
 from lipdata.video import Video, open_video
@@ -27,7 +27,8 @@ logger = logging.getLogger(__name__)
 _OF_EACH_WORD = 5
 _OTHER_WORDS = 5
 """Words that the sitting lacks show how far apart different words are, even in a list of one."""
-_AROUND = 5
+_AROUND = 12
+"""Frames on each side of a word, in which the lips come to rest."""
 
 
 class EarlierTakes:
@@ -64,8 +65,10 @@ class EarlierTakes:
 
     def by_lips(self, tracker: Tracker) -> Examples | None:
         def features(video: Video, word: range) -> Floats | None:
-            watched = watch(video, word, tracker)
-            return lip_features(watched, word) if watched.lips else None
+            watched = watch(video, widened(word, _AROUND), tracker)
+            if watched.lips.keys().isdisjoint(word):
+                return None
+            return lip_features(watched, *movements(watched, [word]))
 
         return self._examples(features)
 

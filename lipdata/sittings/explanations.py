@@ -24,7 +24,7 @@ def clock(seconds: float) -> str:
 
 
 def explain(
-    labelling: Labelling, starts: list[float], script: Prompts, testimony: Testimony
+    labelling: Labelling, starts: list[float], script: Prompts, testimony: Testimony, by_sound: bool
 ) -> list[Note]:
     labels, notes = [word.label for word in script.words], []
     if script.showings and not labelling.is_sure:
@@ -44,6 +44,9 @@ def explain(
         Note(_divergence(found, starts, labels), (min(found.take, len(starts)),))
         for found in labelling.divergences
     ]
+    if labelling.doubts and not by_sound:  # Lips doubt too many takes for their numbers to help.
+        text = f"With no sound, the lips confirm only {len(starts) - len(labelling.doubts)} of the"
+        return [*notes, Note(f"{text} {len(starts)} takes, so a slip could go unnoticed.")]
     return notes + _doubts(labelling.doubts, starts)
 
 

@@ -18,7 +18,7 @@ from lipdata.sittings.log_alignment import answers
 from lipdata.sittings.matching import Divergence, match
 from lipdata.sittings.order_check import Doubt, Examples, doubts
 from lipdata.sittings.prompt_log import KEPT, Showing
-from lipdata.sittings.take_features import lip_features, sound_features
+from lipdata.sittings.take_features import lip_features, movements, sound_features
 
 logger = logging.getLogger(__name__)
 
@@ -127,7 +127,8 @@ class Labeller:
 
     @cached_property
     def _lip_features(self) -> Floats:
-        return np.stack([lip_features(self.watched, span) for span in self.spans])
+        spans = movements(self.watched, self.spans)
+        return np.stack([lip_features(self.watched, span) for span in spans])
 
 
 def _said(expected: list[int | None], labels: list[str]) -> list[str]:

@@ -109,7 +109,7 @@ def segment(
                 labelling = labeller.by_log(starts, script.showings)
             else:
                 labelling = labeller.by_order(testimony, _earlier(script, path, spans), tracker)
-            notes = explain(labelling, starts, script, testimony)
+            notes = explain(labelling, starts, script, testimony, found_by == "sound")
             sitting = _labelled(path, takes, script, labelling, target, overwrite)
             sitting = replace(sitting, sound_offset=offset, notes=notes)
             if review or not labelling.is_sure:

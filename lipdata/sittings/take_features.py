@@ -9,7 +9,8 @@ import numpy as np
 from lipdata.arrays import Floats
 from lipdata.roi.audio_features import Heard
 from lipdata.sittings.lip_activity import Watched
-from lipdata.video.ranges import widened
+from lipdata.sittings.takes import find_takes
+from lipdata.video.ranges import overlap, widened
 
 _SOUND_STEPS, _LIP_STEPS = 12, 8
 _RANGE_DB, _WORD_DB = 50, 25
@@ -27,6 +28,14 @@ def sound_features(heard: Heard, take: range) -> Floats:
     timbre = np.maximum(timbre - timbre.max(), -_RANGE_DB)
     shape = timbre - (1 - _LOUDNESS_WEIGHT) * timbre.mean(axis=1, keepdims=True)
     return _stretched(shape, _SOUND_STEPS)
+
+
+def movements(watched: Watched, takes: list[range]) -> list[range]:
+    """Each take as the lips alone would time it, so that those timed by sound compare with them."""
+    moving = find_takes(watched, None)[0]
+    return [
+        max((one for one in moving if overlap(one, take)), key=len, default=take) for take in takes
+    ]
 
 
 def lip_features(watched: Watched, take: range) -> Floats:

@@ -2,7 +2,7 @@
 const FAILURES_BEFORE_PAUSE = 3;
 
 let sitting = null;
-// "running", "paused" or "ended".
+// "running", "paused", "storing" or "ended".
 let phase = "paused";
 let failures = 0;
 // What the keys have asked for. It is done before the next prompt.
@@ -26,6 +26,7 @@ function showSitting() {
   byId("pause").lastElementChild.textContent = say(phase === "running" ? "sitting.pause" : "sitting.go_on");
   for (const id of ["pause", "skip", "end"]) byId(id).hidden = phase === "ended";
   byId("keep").hidden = phase === "ended" || sitting.attempts.at(-1)?.outcome !== "doubtful";
+  byId("controls").hidden = phase === "storing";
   byId("again").hidden = phase === "running";
   byId("devices").hidden = phase !== "paused";
   byId("commands").hidden = phase !== "ended" || hasCamera();
@@ -35,7 +36,7 @@ function showSitting() {
 }
 
 function pause(text = "", tone = "warn") {
-  if (phase === "running") phase = "paused";
+  if (phase !== "ended") phase = "paused";
   currentPrompt?.abort("interrupted");
   notify(text, tone);
   showSitting();
@@ -113,9 +114,9 @@ async function redo(attempt) {
 }
 
 async function end() {
-  phase = "paused";
+  phase = "storing";
   showSitting();
-  showRest(say("sitting.storing"));
+  showRest(say("sitting.storing"), say("sitting.may_go"));
   notify("");
   await change("end").catch((error) => {
     error.message = `${say("sitting.not_stored")} ${error.message}`;
@@ -152,7 +153,7 @@ const KEYS = { Space: "pause", KeyR: "redo", KeyS: "skip", KeyK: "keep" };
 document.addEventListener("keydown", (event) => {
   const id = KEYS[event.code];
   const isPlain = !(event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select"));
-  if (!sitting || !id || !isPlain || byId(id).hidden) return;
+  if (!sitting || !id || !isPlain || byId(id).closest("[hidden]")) return;
   event.preventDefault();
   document.activeElement.blur();
   if (!event.repeat) controls[id]();
