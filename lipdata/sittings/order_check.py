@@ -57,7 +57,8 @@ def doubts(takes: Examples, earlier: Examples | None, by_sound: bool) -> list[Do
         if not np.isfinite(row[word]):
             found.append(Doubt(take + 1, takes.labels[take], is_compared=False))
         elif row[word] >= min(*limits, _MISREAD * others.min(), 1):
-            nearest = str(words[others.argmin()]) if others.min() < min(row[word], 1) else None
+            is_clear = others.min() < _NEARER_THAN_MOST * min(row[word], 1)
+            nearest = str(words[others.argmin()]) if is_clear else None
             found.append(Doubt(take + 1, takes.labels[take], resembles=nearest))
     return found
 
