@@ -39,5 +39,12 @@ def opened(browser, place, **options):
         context.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
         page = context.new_page()
         page.goto(address)
+        page.evaluate("storageReady")
         yield page
     assert not faults, faults
+
+
+def reload(page):
+    """Returns once the page has read what the browser stores for it."""
+    page.reload()
+    page.evaluate("storageReady")

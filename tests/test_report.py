@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import pyarrow as pa
 import pytest
-from browsing import chromium, opened
+from browsing import chromium, opened, reload
 from checks import all_bytes, shards
 from lab import facts, film_all, grow, table
 from playwright.sync_api import expect
@@ -132,7 +132,7 @@ def test_marked_clips_download_as_a_list_that_remove_takes(page, troubled, cli, 
     page.locator("#closer").get_by_role("checkbox").check()
     page.keyboard.press("Escape")
     page.locator(".group .card", has_text=FORMULA_FILE).get_by_role("checkbox").first.check()
-    page.reload()
+    reload(page)
     page.get_by_label("Marked only").check()
     assert sources(page) == ["dim.mp4", FORMULA_FILE]
     with page.expect_download() as download:
@@ -152,11 +152,13 @@ def test_marked_clips_download_as_a_list_that_remove_takes(page, troubled, cli, 
 def test_two_tabs_keep_each_others_ticks(page):
     other = page.context.new_page()
     other.goto(page.url)
+    other.evaluate("storageReady")
     page.locator("#gallery input").nth(0).check()
     other.locator("#gallery input").nth(1).check()
     expect(page.locator("#marked")).to_have_text("2")
     page.locator("#gallery input").nth(0).uncheck()
-    other.reload()
+    expect(other.locator("#marked")).to_have_text("1")
+    reload(other)
     assert [box.is_checked() for box in other.locator("#gallery input").all()[:2]] == [False, True]
 
 

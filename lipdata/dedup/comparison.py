@@ -59,7 +59,7 @@ def compare(one: Footage, other: Footage) -> Comparison:
             return different
     movement = Movement(view, other_view)
     pictures = movement.agreement()
-    discount = min(1, len(view) / _TELLING_FRAMES) ** 0.25
+    discount = min(1, len(view) / _TELLING_FRAMES) ** 0.5
     evidence = discount * _evidence(movement, pictures, heads)
     is_suspect = evidence >= _SUSPICIOUS_EVIDENCE or (
         discount * pictures >= _SUSPICIOUS_PICTURES and _are_together(heads)

@@ -8,7 +8,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lipdata.errors import listing, quoted
-from lipdata.splits.assign import Placer, gather_people
 from lipdata.splits.assignment import Assignment
 from lipdata.splits.clips import NONE, Clips
 from lipdata.splits.grouping import people, straddling
@@ -43,6 +42,8 @@ def update_splits(transaction: Transaction, original: Path | None = None) -> Non
 
 
 def _update(clips: Clips, split: Assignment, may_deal: bool) -> None:
+    from lipdata.splits.assign import Placer, gather_people  # It loads OpenCV and the decoder.
+
     before = split.parts
     moved = 0 if split.is_fixed else gather_people(clips, split)
     known = people(clips, split.groups) != NONE if split.provenance.by == "speaker" else True

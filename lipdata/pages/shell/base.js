@@ -1,6 +1,10 @@
 "use strict";
 
-// The same cells as lipdata/spreadsheets.py writes: text that looks like a formula stays text.
+// Chromium often gives a local file a throwaway localStorage if the page asks for it while it is
+// still loading. Once the browser has answered another request, it gives the real one.
+const storageReady = Promise.allSettled([navigator.permissions?.query({ name: "notifications" })]);
+
+// The same cells as lipdata/tables/writing.py writes: text that looks like a formula stays text.
 function csvCell(value) {
   const formula = typeof value === "string" && /^'*\s*[=+\-@＝＋－＠]/.test(value);
   const text = (formula ? "'" : "") + (value ?? "");

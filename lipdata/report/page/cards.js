@@ -22,7 +22,8 @@ const markPrefix = `lipdata mark ${data.key} `;
 let marked = new Set();
 const markedClips = () => clips.filter((clip) => marked.has(clip.id));
 
-function withStorage(use) {
+async function withStorage(use) {
+  await storageReady;
   try {
     use(localStorage);
   } catch {
@@ -39,8 +40,8 @@ function showMarks() {
   byId("download").disabled = !count;
 }
 
-function loadMarks() {
-  withStorage((storage) => {
+async function loadMarks() {
+  await withStorage((storage) => {
     const keys = Object.keys(storage).filter((key) => key.startsWith(markPrefix));
     marked = new Set(keys.map((key) => key.slice(markPrefix.length)));
   });
