@@ -1,7 +1,8 @@
 """dlib's 68-point predictor (Kazemi and Sullivan's regression trees), for many frames at once.
 
 The cascades are the outer loop and the frames the inner one, so that the leaves of a cascade
-are fetched from memory once for the whole batch.
+are fetched from memory once for the whole batch. Most trees choose the same leaf as in the frame
+before, so only the others are added anew.
 """
 
 import numba
@@ -39,8 +40,9 @@ def _predict(forest: Forest, images: Pixels, corner: complex, side: float) -> Fl
     shapes[:] = forest.mean_shape
     centred_mean = forest.mean_shape - forest.mean_shape.mean()
     projection = np.conj(centred_mean) / (np.abs(centred_mean) ** 2).sum()
+    spots = np.empty(FEATURES, np.complex128)
     samples = np.empty(FEATURES, np.int16)
-    chosen = np.empty(TREES, np.uint32)
+    chosen, before = np.empty(TREES, np.uint32), np.empty(TREES, np.uint32)
     total = np.empty(LEAF_WIDTH, np.int32)
     for cascade in range(CASCADES):
         unit = forest.leaf_units[cascade]
@@ -49,17 +51,39 @@ def _predict(forest: Forest, images: Pixels, corner: complex, side: float) -> Fl
             turn = 0j  # rotation and scale from the mean shape to this one
             for point in range(len(shape)):
                 turn += projection[point] * shape[point]
+            anchors, offsets = forest.anchors[cascade], forest.offsets[cascade]
             for feature in range(FEATURES):
-                anchor = shape[forest.anchors[cascade, feature]]
-                spot = corner + side * (anchor + turn * forest.offsets[cascade, feature])
-                x, y = int(np.floor(spot.real + 0.5)), int(np.floor(spot.imag + 0.5))
-                inside = 0 <= y < images.shape[1] and 0 <= x < images.shape[2]
-                samples[feature] = images[frame, y, x] if inside else 0
+                spots[feature] = shape[anchors[feature]]
+            for feature in range(FEATURES):
+                spots[feature] += turn * offsets[feature]
+            _sample(images[frame], corner, side, spots, samples)
+            chosen, before = before, chosen
             _descend(forest.pairs[cascade], forest.thresholds[cascade], samples, chosen)
-            _add_leaves(forest.leaves[cascade], chosen, total)
+            if frame == 0 or not _swap_leaves(forest.leaves[cascade], before, chosen, total):
+                _add_leaves(forest.leaves[cascade], chosen, total)
             for point in range(len(shape)):
                 shape[point] += complex(unit * total[2 * point], unit * total[2 * point + 1])
     return corner + side * shapes
+
+
+@numba.njit(cache=True)
+def _sample(
+    image: Pixels, corner: complex, side: float, spots: Floats, samples: NDArray[np.int16]
+) -> None:
+    """The pixel at each spot in the box, or 0 outside the image.
+
+    The arithmetic has a loop of its own, because a loop that also looks up is not vectorised.
+    """
+    height, width = image.shape
+    places = np.empty(FEATURES, np.int32)
+    for feature in range(FEATURES):
+        x = np.int32(np.floor(corner.real + side * spots[feature].real + 0.5))
+        y = np.int32(np.floor(corner.imag + side * spots[feature].imag + 0.5))
+        inside = (x >= 0) & (x < width) & (y >= 0) & (y < height)
+        places[feature] = y * width + x if inside else -1
+    pixels = image.ravel()
+    for feature in range(FEATURES):
+        samples[feature] = pixels[np.uint64(places[feature])] if places[feature] >= 0 else 0
 
 
 @numba.njit(cache=True, inline="always")
@@ -73,13 +97,33 @@ def _descend(
     chosen[:] = 0
     for _ in range(_DEPTH):
         for tree in range(TREES):
-            split = np.uint64(
-                tree * SPLITS + chosen[tree]
-            )  # unsigned skips the negative-index test
+            # An unsigned index is not tested for being negative.
+            split = np.uint64(tree * SPLITS + chosen[tree])
             difference = samples[pairs[split, 0]] - samples[pairs[split, 1]]
             chosen[tree] = 2 * chosen[tree] + 1 + (difference <= thresholds[split])
     for tree in range(TREES):
         chosen[tree] += tree * LEAVES - SPLITS
+
+
+@numba.njit(cache=True)
+def _swap_leaves(
+    leaves: NDArray[np.int16],
+    before: NDArray[np.uint32],
+    chosen: NDArray[np.uint32],
+    total: NDArray[np.int32],
+) -> bool:
+    """Turn the total of `before` into that of `chosen`, unless adding all is less work."""
+    changed, count = np.empty(TREES, np.uint32), 0
+    for tree in range(TREES):
+        changed[np.uint64(count)] = tree
+        count += before[tree] != chosen[tree]
+    if count > TREES // 2:
+        return False
+    for tree in changed[:count]:
+        new, old = chosen[tree], before[tree]
+        for value in range(LEAF_WIDTH):
+            total[value] += leaves[new, value] - leaves[old, value]
+    return True
 
 
 @numba.njit(cache=True)
