@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 
+import cv2
+import numpy as np
+
 from lipdata.errors import BackendError
 from lipdata.faces.geometry import Box
 from lipdata.faces.interfaces import COMPANION_RATIO, Detections
@@ -18,6 +21,13 @@ _CONFIDENT = 0.35
 _UNMISTAKABLE = 1.15
 """On GRID, a face that is upside down scores up to 0.94."""
 _ROOM_FOR_COMPANION = 0.6
+_QUARTER = 8
+"""Pixels across a quarter of the smallest face, in the copy in which detail is measured."""
+_LEAST_DETAIL, _EDGE = 0.025, 0.05
+"""Change in log brightness between that copy's pixels: the mean that a quarter must reach, and
+the most that one pixel counts. Faces on the news and in GRID reach 0.04."""
+_AROUND_DETAIL = 0.7
+"""How far the search reaches from a place with detail, in sides of the smallest face."""
 _YAW_OF_VIEW = {1: -30, 2: 30}
 """Two of the detector's five filters are for turned faces, which the trees can mistake."""
 
@@ -67,7 +77,8 @@ class HogDetector:
         if shrink >= searched:
             return []
         room = max(box.side * _ROOM_FOR_COMPANION, _SMALLEST_FACE * shrink)
-        regions = [r._replace(shrink=shrink) for r in _margins(picture, box, room)]
+        margins = (margin._replace(shrink=shrink) for margin in _margins(picture, box, room))
+        regions = [part for margin in margins if (part := _detailed_part(picture, margin))]
         if sum(r.width * r.height for r in regions) >= picture.width * picture.height:
             regions = [picture.region(shrink)]
         return [other for region in regions for other in _confident(self._survey(picture, region))]
@@ -120,6 +131,30 @@ def _margins(picture: Picture, box: Box, least: float) -> list[Region]:
         Region(0, bottom, width, height - bottom),
     )
     return [margin for margin in margins if min(margin.width, margin.height) >= least]
+
+
+def _detailed_part(picture: Picture, region: Region) -> Region | None:
+    """The part of `region` that could hold a face. A plain wall, or an edge across it, cannot.
+
+    A face has detail in each of its quarters, which is far cheaper to see than the face is.
+    """
+    shrink = region.shrink * _SMALLEST_FACE / (2 * _QUARTER)
+    light = np.log(picture.cut(region._replace(shrink=shrink)).pixels + np.float32(16))
+    steps = np.abs(np.diff(light, axis=0))[:, 1:] + np.abs(np.diff(light, axis=1))[1:]
+    detailed = cv2.blur(np.minimum(steps, _EDGE), (_QUARTER, _QUARTER)) > _LEAST_DETAIL
+    columns = detailed[_QUARTER:] & detailed[:-_QUARTER]
+    y, x = np.nonzero(columns[:, _QUARTER:] & columns[:, :-_QUARTER])
+    if not len(x):
+        return None
+    reach = _AROUND_DETAIL * _SMALLEST_FACE * region.shrink
+    (left, right), (top, bottom) = (
+        (
+            max(0, round((along.min() + _QUARTER / 2) * shrink - reach)),
+            min(limit, round((along.max() + _QUARTER / 2) * shrink + reach)),
+        )
+        for along, limit in ((x, region.width), (y, region.height))
+    )
+    return Region(region.left + left, region.top + top, right - left, bottom - top, region.shrink)
 
 
 def _coarse_to_fine(picture: Picture, quick: bool) -> Iterator[float]:
