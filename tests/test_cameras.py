@@ -79,6 +79,10 @@ CAMERAS = {
     "anamorphic.mp4": lambda path, frames: record(
         path, scaled(frames, 240, 256), configure=tagged(sample_aspect_ratio=Fraction(4, 3))
     ),
+    "anamorphic-in-the-stream-only.mp4": lambda path, frames: record(
+        path, scaled(frames, 240, 256), options={"x264-params": "sar=4/3"}
+    ),
+    "transport-stream.mp4": with_options(container="mpegts"),
     "360p.mp4": lambda path, frames: record(path, scaled(frames, 450, 360)),
     "4k.mp4": lambda path, frames: record(
         path, scaled(frames, 2700, 2160), options={"preset": "ultrafast"}

@@ -19,8 +19,9 @@ from lipdata.prepare.chunk import Chunk
 _WORKER_VARIABLES = {
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"),
     # glibc would hand each HD frame's memory back, and the kernel zero it again for the next.
+    # The second limit exceeds the pictures and patches that one clip frees at its end.
     "MALLOC_MMAP_THRESHOLD_": str(4 * 2**20),
-    "MALLOC_TRIM_THRESHOLD_": str(32 * 2**20),
+    "MALLOC_TRIM_THRESHOLD_": str(128 * 2**20),
 }
 
 

@@ -5,11 +5,10 @@ only until the answer is clear, because decoding them is what a large video cost
 """
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
-from lipdata.faces.track import Track, thumbnail
+from lipdata.faces.track import Sighting, Track, thumbnail
 from lipdata.roi import speech
 from lipdata.roi.audio_features import Heard
 from lipdata.roi.speech import Utterance
@@ -22,7 +21,7 @@ _AROUND = 10
 _FURTHEST = 25
 """Frames from the window."""
 _THUMBNAIL_REACH, _BOX_PIXELS = 0.8, 100
-"""The patch that a thumbnail is made from: its reach in box sides, and the box's size in it."""
+"""The patch that a thumbnail is made from: its reach in box sides, and a large box's size in it."""
 _UNCHECKED = 8
 """This much of the voice's end may go unseen. More could be another's word."""
 _PLAIN, _CONTESTED = (0.42, 0.05), (0.5, 0.15)
@@ -89,12 +88,13 @@ class VoiceCheck:
         return is_whole and sync.score >= AGREES and apart <= _CONCENTRIC
 
     def _look(self, face: Track, frames: range) -> None:
-        tracked = np.array(face.seen_in(frames))
-        for frame in frames:
-            if frame not in face.sightings:
-                nearest = face.sightings[tracked[np.abs(tracked - frame).argmin()]]
-                picture = self._passed.pop(frame, None) or self._video.glance(frame)
-                region = nearest.box.surroundings(picture, _THUMBNAIL_REACH)
-                shrink = max(1, nearest.box.side / _BOX_PIXELS)
-                look = thumbnail(picture.cut(region._replace(shrink=shrink)), nearest.box)
-                face.sightings[frame] = replace(nearest, thumbnail=look)
+        known = np.array(face.seen_in(frames))
+        missing = np.setdiff1d(frames, known, assume_unique=True)
+        neighbours = known[np.abs(missing[:, None] - known).argmin(axis=1)]
+        for frame, neighbour in zip(missing.tolist(), neighbours.tolist(), strict=True):
+            shape, box = face.sightings[neighbour].shape, face.sightings[neighbour].box
+            picture = self._passed.pop(frame, None) or self._video.glance(frame)
+            region = box.surroundings(picture, _THUMBNAIL_REACH)
+            if box.side >= 2 * _BOX_PIXELS:
+                region = region._replace(shrink=box.side / _BOX_PIXELS)
+            face.sightings[frame] = Sighting(shape, box, thumbnail(picture.cut(region), box))

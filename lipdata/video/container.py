@@ -53,7 +53,8 @@ class VideoFile(Video):
         self._play(self._decoder.from_start())
         first = self._asked = self._current.time
         self._zero = min(demuxer.start, first)
-        self._make_picture = PictureMaker(self._current.frame, stream.sample_aspect_ratio)
+        pixel_aspect = stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio
+        self._make_picture = PictureMaker(self._current.frame, pixel_aspect)
         times = np.sort(packets.times)
         steps = np.diff(times)
         steps = steps[steps <= LONGEST_HOLD]

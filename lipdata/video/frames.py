@@ -57,17 +57,24 @@ def _orientation(frame: av.VideoFrame) -> Orientation:
 
 def _luma(frame: av.VideoFrame) -> tuple[Pixels, Levels | None]:
     """The brightness plane, and what maps it to 0-255."""
-    layout = frame.format
-    if not layout.name.startswith("yuv") or not layout.is_planar or layout.is_big_endian:
+    name = frame.format.name
+    bits = _plane_bits(name)
+    if bits is None:
         return frame.to_ndarray(format="gray").copy(), None
-    bits = layout.components[0].bits
-    plane = frame.planes[0]
-    stored = np.frombuffer(memoryview(plane), np.uint8 if bits == 8 else np.uint16)
-    full_range = frame.color_range == ColorRange.JPEG or layout.name.startswith("yuvj")
+    stored = np.frombuffer(memoryview(frame.planes[0]), np.uint8 if bits == 8 else np.uint16)
+    full_range = frame.color_range == ColorRange.JPEG or name.startswith("yuvj")
     luma = stored.reshape(frame.height, -1)[:, : frame.width]
-    if frame.interlaced_frame or "420" not in layout.name:
+    if frame.interlaced_frame or "420" not in name:
         luma = luma.copy()
     return luma, _levels(bits, full_range, frame.color_trc)
+
+
+@cache
+def _plane_bits(pixel_format: str) -> int | None:
+    """The depth of the brightness plane, if the format has one that can be read as it is."""
+    layout = av.VideoFormat(pixel_format)
+    has_plane = pixel_format.startswith("yuv") and layout.is_planar and not layout.is_big_endian
+    return layout.components[0].bits if has_plane else None
 
 
 @cache

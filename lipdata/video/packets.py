@@ -23,6 +23,9 @@ _SAFE_FORMATS = {
     "format_whitelist": "mov,matroska,avi,mpeg,mpegts,asf,flv,ogg,mxf,dv",
     "protocol_whitelist": "file",
 }
+_SELF_DESCRIBING = (".mp4", ".m4v", ".mov")
+_WITHOUT_TRIAL_DECODING = {"format_whitelist": "mov", "codec_whitelist": "none"}
+"""FFmpeg decodes a first frame to learn about a stream, though these files' headers tell enough."""
 _KEPT_BYTES = 6 * 2**20
 _PACKET_OVERHEAD = 1024
 _SHORTFALL_SECONDS = 0.2
@@ -32,9 +35,16 @@ _MAX_SOUND_TRACKS = 8
 
 
 def open_container(path: Path) -> InputContainer:
+    if path.suffix.lower() in _SELF_DESCRIBING:
+        with suppress(av.FFmpegError):  # It may be another format under this name.
+            return _open(path, _WITHOUT_TRIAL_DECODING)
+    return _open(path, {})
+
+
+def _open(path: Path, options: dict[str, str]) -> InputContainer:
     # An absolute path, or "take:1.mp4" would name a protocol.
     return av.open(
-        str(path.absolute()), container_options=dict(_SAFE_FORMATS), metadata_errors="replace"
+        str(path.absolute()), container_options=_SAFE_FORMATS | options, metadata_errors="replace"
     )
 
 
@@ -84,7 +94,9 @@ class Packets:
         self.times.append(time)
 
     def get(self, number: int) -> av.Packet[Any]:
-        if number not in self._kept and (self._reopened is None or number <= self._last_read):
+        if number in self._kept:
+            return self._kept[number]
+        if self._reopened is None or number <= self._last_read:
             self.close()
             self._reopened = open_container(self._path)
             streams = [self._reopened.streams[self.stream.index]]

@@ -62,6 +62,9 @@ class Orientation(NamedTuple):
         return unflipped.swapaxes(0, 1) if self.transposed else unflipped
 
 
+_UPRIGHT = Orientation()
+
+
 @dataclass(frozen=True, eq=False)
 class Picture:
     luma: Pixels
@@ -70,7 +73,7 @@ class Picture:
     """Seconds from the video's first frame."""
     width: int
     height: int
-    orientation: Orientation = Orientation()  # noqa: RUF009 (a tuple)
+    orientation: Orientation = _UPRIGHT
     levels: Levels | None = None
     """Maps stored values to 0-255; None where they are that already."""
     damaged: bool = False
@@ -119,17 +122,27 @@ class Picture:
         return self._upright(self.rgb, region, None)
 
     def _upright(self, stored: Pixels, region: Region, levels: Levels | None) -> Pixels:
+        left, top, width, height, shrink = region
+        if (
+            shrink == 1
+            and self.orientation == _UPRIGHT
+            and stored.shape[:2] == (self.height, self.width)
+        ):
+            pixels = stored[top : top + height, left : left + width]
+        else:
+            pixels = self._resampled(stored, region)
+        # dlib misses faces at random in arrays that are not contiguous.
+        return np.ascontiguousarray(self.orientation.apply(levels(pixels) if levels else pixels))
+
+    def _resampled(self, stored: Pixels, region: Region) -> Pixels:
+        """The pixels of `region`, still lying as they are stored."""
         upright = self.orientation.apply(stored)
         rows = _stored_slice(region.top, region.height, upright.shape[0] / self.height)
         columns = _stored_slice(region.left, region.width, upright.shape[1] / self.width)
         size = [max(1, round(side / region.shrink)) for side in (region.width, region.height)]
         # Shrinking in the stored order walks memory forwards.
         pixels = self.orientation.undo(upright[rows, columns])
-        pixels = resize(pixels, *(size[::-1] if self.orientation.transposed else size))
-        if levels is not None:
-            pixels = levels(pixels)
-        # dlib misses faces at random in arrays that are not contiguous.
-        return np.ascontiguousarray(self.orientation.apply(pixels))
+        return resize(pixels, *(size[::-1] if self.orientation.transposed else size))
 
 
 def _stored_slice(start: int, length: int, density: float) -> slice:

@@ -4,6 +4,7 @@ import math
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import cast
 
 import av
@@ -75,12 +76,22 @@ class Sound:
 
 
 def _resampled(run: list[av.AudioFrame], rate: int) -> Iterator[Floats]:
-    """Arrays of (samples, channels), a second at a time."""
+    """Arrays of (samples, channels), about a second at a time."""
     options = _QUICK_FILTER if rate == RATE else None
-    resampler = av.AudioResampler("flt", None, rate, rate, options=options, threads=1)
-    for frame in [*run, None]:
+    resampler = av.AudioResampler("flt", None, rate, options=options, threads=1)
+    for frame in chain(_seconds(run), [None]):
         for part in resampler.resample(frame):
             yield part.to_ndarray().reshape(part.samples, -1)
+
+
+def _seconds(run: list[av.AudioFrame]) -> Iterator[av.AudioFrame | None]:
+    """The frames joined, since a call of the resampler costs more than one frame's samples do."""
+    queue = av.AudioFifo()
+    for frame in run:
+        frame.pts = None  # The queue refuses timestamps that were rounded.
+        queue.write(frame)
+        if queue.samples >= frame.sample_rate or frame is run[-1]:
+            yield queue.read()
 
 
 def _sources(channels: Floats) -> Floats:
