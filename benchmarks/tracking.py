@@ -63,6 +63,19 @@ def faulty(folder, scratch):
         row(f"{landmarker}: damage caught", f"{sum(caught)} of {len(caught)}", "all", all(caught))
 
 
+def jump_cuts(name, videos, each, scratch):
+    """Two moments of one video, at least 12 frames apart, joined in the middle of a window."""
+    chance, cropper, reasons = np.random.default_rng(0), lipdata.Cropper(), []
+    for video in videos:
+        frames = grey(video)
+        starts = chance.integers(0, len(frames) - 14, (20 * each, 2))
+        pairs = [(first, second) for first, second in starts if abs(first + 14 - second) >= 12]
+        for first, second in pairs[:each]:
+            joined = np.concatenate([frames[first:][:14], frames[second:][:15]])
+            reasons.append(outcome(cropper, write_video(scratch / "jump.mp4", joined))[1])
+    row(f"{name}: jump cuts rejected", f"{sum(map(bool, reasons))} of {len(reasons)}")
+
+
 def mesh_against_trees(videos):
     croppers = [lipdata.Cropper(lipdata.CropSettings(landmarker=n)) for n in ("dlib", "mesh")]
     distances, yaws = [], []
@@ -89,6 +102,8 @@ def main(folder, scratch):
     clean("news", [(path,) for path in news])
     clean("AVLetters", [(path,) for path in letters], precropped=True)
     faulty(folder, scratch)
+    jump_cuts("moving", sorted(folder.glob("moving/*")), 12, scratch)
+    jump_cuts("news", news[::15], 1, scratch)
     mesh_against_trees(news[::4])
 
 

@@ -45,6 +45,13 @@ def test_kernel_agrees_with_dlibs_predictor(left, top, side):
     assert np.median(np.abs(found - expected).mean(axis=1)) < 0.6
 
 
+def test_the_kernel_gives_a_frame_the_same_points_alone_as_in_a_batch():
+    frames = np.concatenate([face()[:12], stranger()[12:20]])
+    landmarker, box = load_landmarker("dlib"), Box(126 + 122j, 124)
+    alone = np.concatenate([landmarker(frame[None], box) for frame in frames])
+    assert np.array_equal(landmarker(frames, box), alone)
+
+
 NEUTRAL = {
     33: (-0.4, -20.5),
     36: (-36.8, -63.4),
@@ -135,9 +142,12 @@ def test_of_two_faces_the_one_that_speaks_is_followed(speaker_side, has_sound, c
 @pytest.mark.parametrize(
     ("width", "height", "left", "top"), [(560, 256, 330, 30), (256, 480, 30, 280)]
 )
-def test_a_smaller_face_beside_the_speaker_is_counted(width, height, left, top, cropper, tmp_path):
+@pytest.mark.parametrize("light", [1, 0.3])
+def test_a_smaller_face_beside_the_speaker_is_counted(
+    width, height, left, top, light, cropper, tmp_path
+):
     frames = placed(face(frames=12), width, height, 0, 0)
-    placed(face(None, frames=12, side=180), width, height, left, top, frames)
+    placed(face(None, frames=12, side=180) * light, width, height, left, top, frames)
     assert cropper(record(tmp_path / "a.mp4", frames)).quality["faces"] == 2
 
 
@@ -180,6 +190,32 @@ def test_a_screen_that_cuts_behind_the_speaker_does_no_harm(cropper, tmp_path):
     frames = face().copy()
     frames[:14, :150, :70], frames[14:, :150, :70] = 250, 10
     assert cropper(record(tmp_path / "a.mp4", frames)).flags == ()
+
+
+def jump_cut(at):
+    """The same person, who from this frame on leans and looks a little aside."""
+    frames = face().copy()
+    lean = cv2.getRotationMatrix2D((128, 256), 4, 1)
+    for frame in frames[at:]:
+        frame[:] = cv2.warpAffine(
+            turned(frame, 14), lean, (256, 256), borderMode=cv2.BORDER_REFLECT
+        )
+    return frames
+
+
+def test_a_jump_cut_within_one_person_is_a_cut(cropper, tmp_path):
+    assert rejection(cropper, record(tmp_path / "a.mp4", jump_cut(at=14))) == "cut"
+
+
+def test_a_word_beside_a_jump_cut_is_stored_without_its_neighbours(cropper, tmp_path):
+    crop = cropper(record(tmp_path / "a.mp4", jump_cut(at=22)), 0.32, 0.8)
+    assert (crop.first_frame, crop.length) == (8, 12)
+
+
+def test_a_camera_that_stalls_and_catches_up_is_frozen_and_no_cut(cropper, tmp_path):
+    frames = jump_cut(at=18)
+    frames[9:18] = frames[9]
+    assert "frozen" in cropper(record(tmp_path / "a.mp4", frames)).flags
 
 
 def test_a_face_without_its_mouth_is_rejected(cropper, tmp_path):

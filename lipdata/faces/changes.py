@@ -21,10 +21,14 @@ _HELD_BYTES = 16 * 2**20
 _SIDE, _CELLS = 64, 8
 _FEATURES, _FACE, _HEAD, _SCENE = 0.45, 0.55, 1.1, 2
 """How far each view reaches from the face's centre, in box sides."""
-_NOISE, _CELL_NOISE = 0.004, 0.02
+_NOISE, _SCENE_NOISE, _CELL_NOISE = 0.004, 0.01, 0.02
 """Changes of no account, as parts of the mean brightness."""
-_CUT_RATIO = 2.4
-"""Turning heads and passing hands reach 2.1, and cuts between people are mostly over 10."""
+_BODY_SHARE = 0.15
+"""A cut changes at least this part of the scene: the speaker's head and shoulders."""
+_NEW_SCENE = 5
+"""The scene's suddenness counts up to this, so that it never makes a cut without the face."""
+_CUT_RATIO = 2.25
+"""Turning heads and passing hands reach 2.0."""
 _DAMAGE_RATIO, _DAMAGED_CELLS = 8, 3
 """Lips that burst open and hands at 12 fps reach 7.3 in so many cells."""
 _OTHER_SCENE, _MIXED = 0.85, 0.28
@@ -50,15 +54,7 @@ class Footage:
         first, last = sorted((frame, other))
         if first not in self.pictures or last not in self.pictures:
             return False
-        around = self._around(first, last)
-        face, scene = (
-            _changes(self._views(around, box, reach)).mean(axis=1) for reach in (_FACE, _SCENE)
-        )
-        # A hand jumps into the face alone, and a screen behind it changes the scene alone.
-        return not self.dissolves(last, box) and all(
-            _suddenness(face, step, _NOISE) * _suddenness(scene, step, _NOISE) <= _CUT_RATIO**2
-            for step in range(first - around.start, last - around.start)
-        )
+        return self.jump(first, last, box) <= _CUT_RATIO and not self.dissolves(last, box)
 
     def dissolves(self, frame: int, box: Box) -> bool:
         """Whether two scenes are mixed near this frame."""
@@ -71,6 +67,21 @@ class Footage:
         changes = _changes(self._views(around, box, _FEATURES))
         sudden = _suddenness(changes, frame - around.start, _CELL_NOISE) > _DAMAGE_RATIO
         return bool(sudden.sum() >= _DAMAGED_CELLS)
+
+    def jump(self, first: int, last: int, box: Box) -> float:
+        """The suddenness of the most sudden step between two frames, in face and scene together.
+
+        A hand jumps into the face alone, and a screen behind it changes the scene alone. The scene
+        is judged cell by cell, or waving hands would hide the jump of the shoulders beside them.
+        """
+        around = self._around(first, last)
+        face, scene = (_changes(self._views(around, box, reach)) for reach in (_FACE, _SCENE))
+        products = (
+            _suddenness(face.mean(axis=1), step, _NOISE)
+            * min(_NEW_SCENE, np.quantile(_suddenness(scene, step, _SCENE_NOISE), 1 - _BODY_SHARE))
+            for step in range(first - around.start, last - around.start)
+        )
+        return float(max(products)) ** 0.5
 
     def _around(self, first: int, last: int) -> range:
         """Those frames and their context, except what was released."""

@@ -16,7 +16,7 @@ from lipdata.faces.tracker import Tracker
 from lipdata.roi import alignment, quality
 from lipdata.roi.alignment import Placement
 from lipdata.roi.flags import raised_flags
-from lipdata.roi.shot import Shot, check_mouth_in_frame, check_no_dissolve
+from lipdata.roi.shot import Shot, check_mouth_in_frame
 from lipdata.roi.window import Timing, WindowFinder
 from lipdata.settings import CropSettings
 from lipdata.video import Patch, Video, open_video
@@ -58,7 +58,6 @@ class Cropper:
             return self._crop_fixed(video, timing, alignment.place_on_whole_frame, {})
         try:
             shot = WindowFinder(video, self.settings.frames, self._tracker.tracks).find(timing)
-            check_no_dissolve(video, shot)
         except ClipError as error:
             if error.reason in _NO_FACE and self._tracker.fallback_error():
                 raise ClipError(Reason.NEEDS_MODEL, _NEEDS_MESH) from error
@@ -95,7 +94,8 @@ class Cropper:
         measures: dict[str, float],
     ) -> Crop:
         placement = place(video.camera)
-        shot = WindowFinder(video, self.settings.frames, partial(_stare, placement)).find(timing)
+        tracks = partial(_fixed_track, placement)
+        shot = WindowFinder(video, self.settings.frames, tracks, allows_cuts=True).find(timing)
         count = len(shot.window.frames)
         return self._cut(video, shot, np.tile(_NO_SHAPE, (count, 1)), [placement] * count, measures)
 
@@ -167,7 +167,7 @@ def _patches(
         yield patch
 
 
-def _stare(placement: Placement, video: Video, frames: range, _everyone: bool) -> list[Track]:
+def _fixed_track(placement: Placement, video: Video, frames: range, _everyone: bool) -> list[Track]:
     """Stand in for the tracker where the mouth's place is fixed."""
     box = placement.face_box()
     track = Track()

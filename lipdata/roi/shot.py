@@ -4,18 +4,22 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from lipdata.arrays import Floats, longest_run
+from lipdata.arrays import Floats, Pixels, longest_run
 from lipdata.clip import Camera
 from lipdata.errors import ClipError, Reason
 from lipdata.faces.changes import Footage, is_mixture
 from lipdata.faces.geometry import MOUTH
-from lipdata.faces.track import FACE, Track, correlation, unit_vectors
+from lipdata.faces.track import ABOVE_MOUTH, FACE, Track, correlation, unit_vectors
 from lipdata.roi import speech
 from lipdata.settings import FPS, MAX_GAP
 from lipdata.video import Video
 
 _GLITCH_FRAMES = 2
 """A face that looks different this briefly, and then returns, is a flash or a smear and no cut."""
+_STALLED, _LARGE_STEP = 1e-4, 0.04
+"""One minus the correlation of neighbouring thumbnails."""
+_PLAIN_JUMP = 3
+"""The `Footage.jump` that is a cut although the face looks the same."""
 _DISSOLVE_REACH = 5
 _OTHER_FACE = 0.88
 _ROUGHLY_MIXED = 0.55
@@ -84,18 +88,37 @@ def checked(shot: Shot) -> Shot:
     return shot
 
 
-def check_no_dissolve(video: Video, shot: Shot) -> None:
-    """A tracker follows a dissolve from one person to the next, since no single step is large.
-
-    Both the face and the picture around it must show one: a screen in the background may dissolve.
-    """
+def check_no_hidden_cut(video: Video, shot: Shot) -> None:
+    """Raises `ClipError` at the cuts that a tracker follows, since the face looks much the same."""
     seen = shot.speaker.seen_in(shot.window.frames)
-    thumbnails, reach = shot.speaker.thumbnails(shot.window.frames), _DISSOLVE_REACH
-    looks = unit_vectors(thumbnails)
+    thumbnails = shot.speaker.thumbnails(shot.window.frames)
+    _check_no_jump(video, shot.speaker, seen, thumbnails)
+    _check_no_dissolve(video, shot.speaker, seen, thumbnails)
+
+
+def _check_no_jump(video: Video, speaker: Track, seen: list[int], thumbnails: Pixels) -> None:
+    """A jump cut is one large step of the face. A glitch steps back, and a stall stands first."""
+    steps, inner_steps = (
+        1 - np.vecdot(looks[1:], looks[:-1])
+        for looks in map(unit_vectors, (thumbnails, thumbnails[ABOVE_MOUTH]))
+    )
+    # The whole thumbnail also shows a screen behind the head, and its inner part also blinks.
+    for step in np.flatnonzero((steps > _LARGE_STEP) & (inner_steps > _LARGE_STEP / 4)).tolist():
+        before, after = steps[:step][-MAX_GAP:], steps[step + 1 :][:MAX_GAP]
+        is_alone = steps[step] > 2 * max([*before, *after], default=np.inf)
+        if is_alone and not (before[-1:] < _STALLED).any():
+            first, last = seen[step : step + 2]
+            if Footage(video, first).jump(first, last, speaker.sightings[first].box) > _PLAIN_JUMP:
+                raise _cut_at(last)
+
+
+def _check_no_dissolve(video: Video, speaker: Track, seen: list[int], thumbnails: Pixels) -> None:
+    """Both the face and the picture around it must show one: a screen behind may dissolve."""
+    looks, reach = unit_vectors(thumbnails), _DISSOLVE_REACH
     mixed = is_mixture(looks[: -2 * reach], looks[reach:-reach], looks[2 * reach :], _ROUGHLY_MIXED)
     for before in np.flatnonzero(mixed):
         frame, faces = seen[before + reach], thumbnails[[before, before + 2 * reach]][FACE]
-        box = shot.speaker.sightings[frame].box
+        box = speaker.sightings[frame].box
         if correlation(*faces) < _OTHER_FACE and Footage(video, frame).dissolves(frame, box):
             raise _cut_at(frame)
 

@@ -7,7 +7,7 @@ from lipdata.errors import ClipError, Reason
 from lipdata.faces.track import Track
 from lipdata.roi import speech
 from lipdata.roi.flags import MOVING_LIPS
-from lipdata.roi.shot import Shot, Window, checked, with_speaker
+from lipdata.roi.shot import Shot, Window, check_no_hidden_cut, checked, with_speaker
 from lipdata.roi.word_search import WordSearch, measured
 from lipdata.settings import FPS, MAX_FRAMES
 from lipdata.video import Video
@@ -33,10 +33,13 @@ class Timing:
 
 
 class WindowFinder:
-    def __init__(self, video: Video, length: int | None, find_tracks: FindTracks) -> None:
+    def __init__(
+        self, video: Video, length: int | None, find_tracks: FindTracks, allows_cuts: bool = False
+    ) -> None:
         self._video = video
         self._length = length
         self._find_tracks = find_tracks
+        self._allows_cuts = allows_cuts
 
     def find(self, timing: Timing) -> Shot:
         """Raises `ClipError` unless one face is in view throughout the window."""
@@ -54,12 +57,12 @@ class WindowFinder:
                     f"A whole clip may last {MAX_FRAMES // FPS} s and this lasts "
                     f"{len(take) / FPS:.0f} s. List its takes in a manifest with start and end.",
                 )
-            return checked(self._watch(Window(take, "given" if word else "middle", word)))
+            return self._checked(self._watch(Window(take, "given" if word else "middle", word)))
         if word:
             return self._around_word(word, take)
         if len(take) <= self._length + _NEARLY_FITS:
-            return checked(self._watch(Window(self._centred(take, take), "middle")))
-        return checked(WordSearch(self._video, self._length, self._tracks).find(take))
+            return self._checked(self._watch(Window(self._centred(take, take), "middle")))
+        return self._checked(WordSearch(self._video, self._length, self._tracks).find(take))
 
     def _asked(self, timing: Timing) -> range:
         video = self._video
@@ -85,11 +88,17 @@ class WindowFinder:
         whole = range(self._video.first_frame, self._video.length)
         frames = overlap(self._centred(take, whole), surroundings(self._video, take))
         try:
-            return checked(self._watch(Window(frames, "given", word)))
+            return self._checked(self._watch(Window(frames, "given", word)))
         except ClipError:
             if len(take) >= len(frames):
                 raise
-            return checked(self._watch(Window(take, "given", word)))
+            return self._checked(self._watch(Window(take, "given", word)))
+
+    def _checked(self, shot: Shot) -> Shot:
+        checked(shot)
+        if not self._allows_cuts:
+            check_no_hidden_cut(self._video, shot)
+        return shot
 
     def _centred(self, target: range, within: range) -> range:
         return centred(target, self._length or len(target), within)
