@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from lipdata.arrays import Mask
 from lipdata.clip import Clip
@@ -100,7 +101,8 @@ def _compared(clips: Clips, candidates: Pairs, likely: int) -> Duplicates:
     suspects: list[tuple[float, list[int]]] = []
     false_leads = unreadable = 0
     expected = min(len(candidates), max(likely, _MOST_LONG_SHOTS))
-    with progress_bar(expected, "Comparing", "pair", transient=True) as bar:
+    # On these small matrices BLAS's threads only wait for each other, the longer on a busy machine.
+    with threadpool_limits(1), progress_bar(expected, "Comparing", "pair", transient=True) as bar:
         for number, pair in enumerate(candidates):
             if false_leads >= (MOST_FALSE_LEADS if number < likely else _MOST_LONG_SHOTS):
                 break
