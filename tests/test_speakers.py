@@ -174,6 +174,14 @@ def test_a_withdrawn_person_stays_out_under_every_spelling(cli, root, out, tmp_p
     assert people(out) == {"s1": 4, "s2": 4, "王芳": 4}
 
 
+def test_a_withdrawn_name_is_known_when_only_a_part_of_it_is_read(root, out, tmp_path):
+    lipdata.remove(out, Selection(speakers=["Wang Fang"]))
+    for name in ("Wang_Fang_05", "Wang_Wei_05"):
+        film(tmp_path / f"later/ma/{name}.mp4")
+    outcome = grow(tmp_path / "later", out, reading=SourceOptions(pattern="{speaker}_*"))
+    assert (outcome.stored, outcome.reasons) == (1, {"withdrawn": 1})
+
+
 def test_a_withdrawn_persons_folder_is_known_under_a_new_name(out, tmp_path):
     root = film_all(tmp_path / "videos", "{speaker}/{word}/{take}.mp4")
     grow(root, out)

@@ -9,6 +9,7 @@ import pyarrow as pa
 from lipdata.curate.selection import Selection
 from lipdata.prepare.source import Source
 from lipdata.sources import Recording
+from lipdata.speakers.names import names_in
 from lipdata.speakers.roster import Person
 from lipdata.store import index
 from lipdata.store.columns import Numbers
@@ -57,9 +58,16 @@ class Admission:
     def withdrawn(self, positions: Numbers) -> list[int]:
         withdrawn, prefix = self._transaction.withdrawn, self._source.reading.speaker_prefix or ""
 
+        def is_cut_short(found: Recording, name: str) -> bool:
+            """On its own, `Li_Na_05.mp4` may be read as a new speaker, Li."""
+            if self._transaction.roster.find(name):
+                return False
+            longer = (prefix + piece for piece in names_in(found.source))
+            return any(name in piece and withdrawn.includes(piece) for piece in longer)
+
         def is_theirs(found: Recording) -> bool:
             if found.speaker:
-                return withdrawn.includes(found.speaker)
+                return withdrawn.includes(found.speaker) or is_cut_short(found, found.speaker)
             detail = found.problem.detail if found.problem else None
             return withdrawn.are_named_in(found.source, found.label, detail, found.extra, prefix)
 
