@@ -12,6 +12,7 @@ from recordings import RATE, record
 from sittings import BEAT, film, middles, pictures, sound_of
 
 import lipdata
+from lipdata.sittings.distances import stepwise
 from lipdata.sittings.matching import match
 from lipdata.sittings.segmenting import segment
 
@@ -207,13 +208,19 @@ def test_mistakes_are_explained(cli, sitting, prompts, tmp_path):
     assert cli("segment", silent, "--json") == []
 
 
+def apart(looks):
+    return stepwise(looks, looks)
+
+
 def steady(count):
     return [range(50 * take, 50 * take + 15) for take in range(count)]
 
 
 @given(st.integers(1, 30), st.lists(st.sampled_from("abcde"), min_size=1, max_size=30))
 def test_every_difference_in_number_is_accounted_for(count, labels):
-    found = match(steady(count), np.random.default_rng(count).normal(size=(count, 9)), labels)
+    found = match(
+        steady(count), apart(np.random.default_rng(count).normal(size=(count, 9))), labels
+    )
     given_prompts = [prompt for prompt in found.prompts if prompt is not None]
     assert given_prompts == sorted(set(given_prompts))
     slips = Counter(d.kind for d in found.divergences for _ in range(d.count))
@@ -226,15 +233,15 @@ def test_slips_are_placed_by_likeness_though_the_pace_is_steady():
     words = np.concatenate([chance.permutation(20) for _ in range(10)])
     said = np.insert(np.delete(words, [90, 150, 151]), 30, 20)
     looks = chance.normal(size=(21, 100))[said] + chance.normal(size=(len(said), 100))
-    found = match(steady(len(said)), looks, list(map(str, words)))
+    found = match(steady(len(said)), apart(looks), list(map(str, words)))
     slips = [(d.kind, d.count, d.prompt) for d in found.divergences]
     assert slips == [("extra", 1, 31), ("missed", 1, 91), ("missed", 2, 151)]
 
 
 def test_with_nothing_to_go_by_no_place_is_claimed():
     noise, labels = np.random.default_rng(0).normal(size=(100, 100)), list("abcdefghij" * 10)
-    assert not match(steady(100), noise, labels).divergences
-    [found] = match(steady(99), noise[:99], labels).divergences
+    assert not match(steady(100), apart(noise), labels).divergences
+    [found] = match(steady(99), apart(noise[:99]), labels).divergences
     assert (found.earliest, found.latest) == (1, 100)
 
 

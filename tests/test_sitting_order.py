@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sittings import BEAT, film, middles
+from recordings import record
+from sittings import film, pictures, sound_of
 
-from lipdata.sittings.log_alignment import answers
+from lipdata.sittings.log_alignment import align
 from lipdata.sittings.order_check import Examples, doubts
 from lipdata.sittings.prompt_log import Showing, write_log
 
@@ -91,38 +92,73 @@ def test_a_wrong_manifest_does_not_confirm_itself(segment, prepare, short, tmp_p
     segment(short, wrong, "--dataset", tmp_path / "dataset", status=1)
 
 
-def test_a_log_gives_the_words_with_no_guessing(segment, tmp_path):
-    events = ["mama", None, "ma", "wu", "wu", None, None, None, "yao", None, None, "ma"]
-    _, *times = (middle - 0.3 + 100 for middle in middles(events))
-    unanswered = times[2] + BEAT / 25
-    showings = [
-        Showing("一", times[0], times[0] + 1.2, "kept"),
-        Showing("二", times[1], times[1] + 1.2, "redone"),
-        Showing("二", times[2], times[2] + 1.2, "kept"),
-        Showing("三", unanswered, unanswered + 2.5, "kept"),
-        Showing("四", times[3], times[3] + 2.5, "kept"),
-        Showing("五", times[4], times[4] + 2.5, "kept"),
-    ]
+ASKED = ["ma", "wu", "yao"] * 5
+PAUSES = [3, 31, 12, 0, 38, 20, 5, 27, 9, 35, 1, 16, 39, 7, 24]
+"""Frames before each word."""
+
+
+@pytest.fixture(scope="module")
+def prompted(tmp_path_factory):
+    """A video and its showings. Prompt 5 has no answer, 8 another word, and 10 is redone."""
+    frames, sounds, showings = [], [], []
+    for number, (word, pause) in enumerate(zip(ASKED, PAUSES, strict=True), 1):
+        said = {5: None, 8: "mama"}.get(number, word)
+        frames += [pictures(None)[:pause], pictures(said)]
+        sounds += [sound_of(None)[: pause * len(sound_of(None)) // 40], sound_of(said)]
+        shown = 100 + sum(map(len, frames[:-1])) / 25
+        showings.append(Showing(word, shown, shown + 1.5, "redone" if number == 10 else "kept"))
+    path = tmp_path_factory.mktemp("prompted") / "v.mp4"
+    return record(path, np.concatenate(frames), sound=np.concatenate(sounds)), showings
+
+
+def test_a_log_gives_the_words_and_the_sound_leaves_out_a_wrong_one(segment, prompted, tmp_path):
+    video, showings = prompted
     write_log(log := tmp_path / "log.csv", "s1", showings)
-    video = film(tmp_path / "v.mp4", events)
     rows = segment(video, log)
-    assert labels(rows) == ["一", "二", "四", "五"]
-    assert [float(row["start"]) + 100 for row in rows] == pytest.approx(
-        [times[0], *times[2:]], abs=0.1
-    )
+    right = [one for number, one in enumerate(showings, 1) if number not in (5, 8, 10)]
+    assert labels(rows) == [one.word for one in right]
+    starts = [float(row["start"]) + 100 for row in rows]
+    assert starts == pytest.approx([one.shown + 0.5 for one in right], abs=0.1)
     slower = [replace(one, shown=1.7 * one.shown, hidden=1.7 * one.hidden) for one in showings]
     write_log(log, "s1", slower)
     assert "this video's log" in segment(video, log, status=1)
 
 
-@given(st.integers(0, 2**16), st.floats(-500, 500), st.sets(st.integers(0, 39), max_size=8))
+def test_other_talk_beside_unanswered_prompts_needs_the_sound(segment, prompted, tmp_path):
+    video, showings = prompted
+    longer = replace(showings[6], hidden=showings[7].hidden)
+    write_log(log := tmp_path / "log.csv", "s1", [*showings[:6], longer, *showings[8:]])
+    assert "other talk" in segment(video, log, "--lips-only", status=1)
+
+
+def test_a_log_too_short_to_align_is_checked_like_a_list(segment, sitting, tmp_path):
+    def log(words):
+        showings = [Showing(word, 3 * n, 3 * n + 2, "kept") for n, word in enumerate(words)]
+        write_log(tmp_path / "log.csv", "s1", showings)
+        return tmp_path / "log.csv"
+
+    assert labels(segment(sitting, log(SAID))) == SAID
+    assert "too short to tell" in segment(sitting, log(SAID[::-1]), status=1)
+
+
+def paced(count, chance):
+    edges = np.cumsum(chance.uniform(2.1, 3.9, count + 1))
+    return [Showing("ma", edges[n], edges[n + 1] - 0.4, "kept") for n in range(count)]
+
+
+@given(st.integers(0, 2**16), st.floats(-500, 500), st.sets(st.integers(0, 59), max_size=8))
 def test_a_log_is_aligned_whatever_goes_unanswered(seed, offset, unanswered):
     chance = np.random.default_rng(seed)
-    edges = np.cumsum(chance.uniform(2.1, 3.9, 41))
-    showings = [Showing("ma", edges[n], edges[n + 1] - 0.4, "kept") for n in range(40)]
-    answered = [n for n in range(40) if n not in unanswered]
-    starts = edges[answered] + offset + chance.uniform(0.4, 1.0, len(answered))
-    assert answers(starts.tolist(), showings) == {n: take for take, n in enumerate(answered)}
+    showings, answered = paced(60, chance), [n for n in range(60) if n not in unanswered]
+    starts = [showings[n].shown + offset + chance.uniform(0.5, 0.9) for n in answered]
+    assert align(starts, showings) == ({n: take for take, n in enumerate(answered)}, False)
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 5, 10, 40])
+def test_another_sittings_log_is_not_aligned(count):
+    chance = np.random.default_rng(count)
+    for _ in range(100):
+        assert not align([one.shown for one in paced(count, chance)], paced(count, chance))
 
 
 @given(st.permutations(list(range(5)) * 4), st.integers(0, 19), st.integers(0, 19))
@@ -133,6 +169,6 @@ def test_every_slip_that_changes_a_word_is_doubted(asked, repeated, skipped):
         for n in [word] * (1 + (at == repeated) - (at == skipped))
     ]
     chance = np.random.default_rng(0)
-    features = chance.normal(size=(5, 50))[said] + 0.5 * chance.normal(size=(20, 50))
+    features = chance.normal(size=(5, 8, 9))[said] + 0.5 * chance.normal(size=(20, 8, 9))
     found = doubts(Examples(features, list(map(str, asked))), None, by_sound=True)
     assert bool(found) == (said != asked)

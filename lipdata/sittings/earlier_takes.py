@@ -13,10 +13,15 @@ from lipdata.arrays import Floats
 from lipdata.clip import Clip
 from lipdata.errors import ClipError
 from lipdata.faces.tracker import Tracker
-from lipdata.roi.audio_features import listen
 from lipdata.sittings.lip_activity import watch
 from lipdata.sittings.order_check import Examples
-from lipdata.sittings.take_features import lip_features, movements, sound_features
+from lipdata.sittings.take_features import (
+    SOUND_RATE,
+    SOUND_SLACK,
+    lip_features,
+    movements,
+    sound_features,
+)
 from lipdata.store.dataset import Dataset
 from lipdata.store.source_files import SOURCE_COLUMNS, find_source, holds
 from lipdata.video import Video, open_video
@@ -57,9 +62,9 @@ class EarlierTakes:
         def features(video: Video, word: range) -> Floats | None:
             if not video.sound_tracks:
                 return None
-            tracks = (listen(video, widened(word, _AROUND), n) for n in video.sound_tracks)
-            loudest = max(chain(*tracks), key=lambda heard: heard.level.max())
-            return sound_features(loudest, range(_AROUND, _AROUND + len(word)))
+            around = widened(word, SOUND_SLACK)
+            tracks = (video.samples(around, n, SOUND_RATE) for n in video.sound_tracks)
+            return sound_features(max(chain(*tracks), key=lambda samples: samples.std()))
 
         return self._examples(features)
 

@@ -27,13 +27,18 @@ def explain(
     labelling: Labelling, starts: list[float], script: Prompts, testimony: Testimony, by_sound: bool
 ) -> list[Note]:
     labels, notes = [word.label for word in script.words], []
-    if script.showings and not labelling.is_sure:
-        notes.append(Note("The takes do not follow the log's times. Is it this video's log?"))
-    elif script.showings:
+    if labelling.follows_log and not labelling.is_sure:
+        text = "Prompts went unanswered and there was other talk, which could pass for an answer."
+        notes.append(Note(f"{text} The words come from the log, but no sound confirms them."))
+    elif labelling.follows_log:
         given = set(labelling.prompts)
         if lacking := [label for prompt, label in enumerate(labels) if prompt not in given]:
-            text = f"Prompts with no take, a late one or several, which stay owed: {len(lacking)}"
-            notes.append(Note(f"{text} ({listing(lacking, _MOST_NAMED)})."))
+            text = "Prompts with no take, a late one, several, or one unlike its word"
+            named = listing(lacking, _MOST_NAMED)
+            notes.append(Note(f"{text}, which stay owed: {len(lacking)} ({named})."))
+    elif script.showings and not labelling.is_sure:
+        text = "The takes do not clearly follow the log's times. Is it this video's log?"
+        notes.append(Note(f"{text} A sitting of under 15 words may be too short to tell."))
     elif (expected := len(testimony.expected(len(labels)))) != len(starts):
         slips = " with those slips" * bool(testimony.repeated or testimony.skipped)
         text = f"The {len(starts)} takes do not fit the {len(labels)} prompts"

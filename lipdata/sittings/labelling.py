@@ -11,14 +11,22 @@ import numpy as np
 from lipdata.arrays import Floats
 from lipdata.errors import LipdataError
 from lipdata.faces.tracker import Tracker
-from lipdata.roi.audio_features import Heard
+from lipdata.sittings.distances import stepwise, warped
 from lipdata.sittings.earlier_takes import EarlierTakes
 from lipdata.sittings.lip_activity import Watched
-from lipdata.sittings.log_alignment import answers
+from lipdata.sittings.log_alignment import align
 from lipdata.sittings.matching import Divergence, match
 from lipdata.sittings.order_check import Doubt, Examples, doubts
 from lipdata.sittings.prompt_log import KEPT, Showing
-from lipdata.sittings.take_features import lip_features, movements, sound_features
+from lipdata.sittings.sound_track import Voice
+from lipdata.sittings.take_features import (
+    SOUND_RATE,
+    SOUND_SLACK,
+    lip_features,
+    movements,
+    sound_features,
+)
+from lipdata.video.ranges import widened
 
 logger = logging.getLogger(__name__)
 
@@ -30,6 +38,7 @@ class Labelling:
     is_sure: bool
     divergences: list[Divergence] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
+    follows_log: bool = False
 
 
 @dataclass(frozen=True)
@@ -64,27 +73,36 @@ class Labeller:
     labels: list[str]
     """Of the prompts."""
     watched: Watched
-    heard: Heard | None
+    voice: Voice | None
     """None if the lips alone found the takes."""
+    earlier: EarlierTakes | None
+    tracker: Tracker
 
     def by_log(self, starts: list[float], showings: list[Showing]) -> Labelling:
         """The prompts are the showings that were kept."""
-        if (found := answers(starts, showings)) is None:
-            return self._guessed(self.labels)
+        alignment = align(starts, showings)
         kept = (position for position, one in enumerate(showings) if one.outcome == KEPT)
-        prompts = {found.get(position): prompt for prompt, position in enumerate(kept)}
+        answers = alignment.answers if alignment else {}
+        prompts = {answers[at]: prompt for prompt, at in enumerate(kept) if at in answers}
+        if not (alignment and prompts):  # A short sitting has few times, but its words may tell.
+            has_order = len(set(self.labels)) > 1
+            return self.by_order(Testimony()) if has_order else self._guessed(self.labels)
         given = [prompts.get(take) for take in range(len(starts))]
-        return Labelling(given, any(prompt is not None for prompt in given))
+        found = self._doubts(given) if self.voice else []
+        if self.voice and 2 * len(found) < len(prompts):  # The sound tells the words apart.
+            for doubt in found:
+                if alignment.is_disturbed or doubt.is_unlike:
+                    given[doubt.take - 1] = None
+            return Labelling(given, True, follows_log=True)
+        return Labelling(given, not alignment.is_disturbed, follows_log=True)
 
-    def by_order(
-        self, testimony: Testimony, earlier: EarlierTakes | None, tracker: Tracker
-    ) -> Labelling:
+    def by_order(self, testimony: Testimony) -> Labelling:
         expected = testimony.expected(len(self.labels))
         if len(expected) != len(self.spans):
             return self._guessed(self.labels)
-        found = self._doubts(expected, earlier, tracker)
+        found = self._doubts(expected)
         if testimony:  # Their word stands for what cannot be checked, unless a slip shows.
-            found = [doubt for doubt in found if doubt.resembles and self.heard]
+            found = [doubt for doubt in found if doubt.resembles and self.voice]
         if testimony.in_order:
             for doubt in found:
                 logger.warning("Take %d sounds more like %s.", doubt.take, doubt.resembles)
@@ -96,12 +114,13 @@ class Labeller:
         return self._guessed(self.labels)
 
     def _guessed(self, labels: list[str]) -> Labelling:
-        prompts, divergences = match(self.spans, self._features, labels)
+        features = self._sound_features if self.voice else self._lip_features
+        distances = (warped if self.voice else stepwise)(features, features)
+        prompts, divergences = match(self.spans, distances, labels)
         return Labelling(prompts, False, divergences)
 
-    def _doubts(
-        self, expected: list[int | None], earlier: EarlierTakes | None, tracker: Tracker
-    ) -> list[Doubt]:
+    def _doubts(self, expected: list[int | None]) -> list[Doubt]:
+        earlier, tracker = self.earlier, self.tracker
         kept = [take for take, prompt in enumerate(expected) if prompt is not None]
         labels = [self.labels[prompt] for prompt in expected if prompt is not None]
 
@@ -109,10 +128,10 @@ class Labeller:
             takes = Examples(self._lip_features[kept], labels)
             return doubts(takes, earlier.by_lips(tracker) if earlier else None, by_sound=False)
 
-        if not self.heard:
+        if not self.voice:
             found = by_lips()
         else:
-            takes = Examples(self._features[kept], labels)
+            takes = Examples(self._sound_features[kept], labels)
             found = doubts(takes, earlier.by_sound() if earlier else None, by_sound=True)
             if earlier and not all(doubt.is_compared for doubt in found):  # Theirs may be silent.
                 unconfirmed = {doubt.take for doubt in by_lips()}
@@ -120,10 +139,10 @@ class Labeller:
         return [replace(doubt, take=kept[doubt.take - 1] + 1) for doubt in found]
 
     @cached_property
-    def _features(self) -> Floats:
-        if self.heard:
-            return np.stack([sound_features(self.heard, span) for span in self.spans])
-        return self._lip_features
+    def _sound_features(self) -> Floats:
+        assert self.voice
+        spans = (widened(span, SOUND_SLACK) for span in self.spans)
+        return np.stack([sound_features(self.voice.samples(span, SOUND_RATE)) for span in spans])
 
     @cached_property
     def _lip_features(self) -> Floats:

@@ -1,10 +1,10 @@
 """Which take answers which showing of a log. Only the offset between their clocks is unknown.
 
-`record` prompts at an uneven pace, so the takes fit the showings at one offset alone.
+`record` prompts at an uneven pace, so the takes fit the showings at one offset alone. Evidence is
+in log odds against takes that followed another log.
 """
 
-import math
-from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,47 +12,65 @@ from lipdata.arrays import Floats
 from lipdata.sittings.prompt_log import KEPT, REDONE, Showing
 
 _STEP = 0.05
-_DELAY_SPREAD = 0.25
-"""Seconds by which a volunteer's delay varies from one word to the next."""
-_ANOTHER_OFFSET = 0.9
+_SPREADS = (0.07, 0.12, 0.2, 0.33)
+"""Mean seconds by which a volunteer's delay may differ from their usual one."""
+_UNANSWERED = 0.08
+"""The share of showings that is expected to have no answer in time."""
+_LEAST_UNEVENNESS, _MOST_UNEVENNESS = 1.8, 6
+"""The range, in seconds, over which `record` varies its pace."""
+_LEAST_EVIDENCE, _LEAST_LEAD = 15, 6
+"""For the best offset, and over any other."""
+_ANOTHER_OFFSET = 1.0
 """Offsets this many seconds apart give takes to different showings."""
-_LEAST_FIT = 0.55
-"""The best offset's score, as a part of the most that it could be."""
-_LEAST_LEAD = 0.55
-"""Over the next best, as a multiple of the root of that most. It is not needed where each showing
-has one take and no take is left over."""
-_EARLY, _LATE, _PROMPT = 0.6, 1.2, 0.45
-"""Seconds before and after the usual delay at which an answer may begin. After a showing with no
-answer it must be prompt, or it could be that one's."""
+_EARLY, _LATE = 0.6, 1.2
+"""Seconds before and after the usual delay at which an answer may begin."""
+_TOLERANCE = 5
+"""And at most this many spreads from it."""
+_PROMPT = 0.45
+"""Seconds that are always in time. After a showing with no answer, no more are, since a take at
+another time could be that one's."""
 
 
-def answers(starts: list[float], showings: list[Showing]) -> dict[int, int] | None:
-    """By the position of a showing, that of the one take that surely answers it.
+class Alignment(NamedTuple):
+    answers: dict[int, int]
+    """By the position of a showing, that of the one take that came in time for it."""
+    is_disturbed: bool
+    """There is both other talk and a lack of answers, so the one may stand in for the other."""
 
-    None if no offset clearly fits.
-    """
+
+def align(starts: list[float], showings: list[Showing]) -> Alignment | None:
+    """None if no offset clearly fits."""
     asked = [position for position, one in enumerate(showings) if one.outcome in (KEPT, REDONE)]
-    offset, score, rival = _offset(np.array(starts), np.array([showings[n].shown for n in asked]))
-    times = [start - offset for start in starts]
-    during = _takes_during(times, showings)
-    is_complete = len(list(chain(*during))) == len(starts) and all(
-        len(during[position]) == 1 for position in asked
-    )
-    most = min(len(starts), len(asked))
-    is_clear = is_complete or score - rival >= _LEAST_LEAD * math.sqrt(most)
-    if score < _LEAST_FIT * most or not is_clear:
+    fit = _fit(np.array(starts), np.array([showings[n].shown for n in asked]))
+    if fit is None:
         return None
-    found = {}
-    for position, takes in enumerate(during):
-        follows_silence = position - 1 in asked and not during[position - 1]
-        if len(takes) == 1:
-            delay = times[takes[0]] - showings[position].shown
-            if abs(delay) <= (_PROMPT if follows_silence else _LATE):
-                found[position] = takes[0]
-    return found
+    offset, spread = fit
+    times, tolerance = np.array(starts) - offset, np.clip(_TOLERANCE * spread, _PROMPT, _LATE)
+    during, answers = _takes_during(times, showings), dict[int, int]()
+    for position in asked:
+        limit = _PROMPT if position - 1 in asked and position - 1 not in answers else tolerance
+        takes = during[position]
+        if len(takes) == 1 and abs(times[takes[0]] - showings[position].shown) <= limit:
+            answers[position] = takes[0]
+    return Alignment(answers, _is_disturbed(times, showings, during, answers))
 
 
-def _takes_during(times: list[float], showings: list[Showing]) -> list[list[int]]:
+def _is_disturbed(
+    times: Floats, showings: list[Showing], during: list[list[int]], answers: dict[int, int]
+) -> bool:
+    # The video may hold only a part of the sitting, or talk before and after it.
+    others = set(np.flatnonzero((showings[0].shown < times) & (times < showings[-1].hidden)))
+    others -= set(answers.values())
+    lacks_answer = False
+    for showing, takes in zip(showings, during, strict=True):
+        if showing.outcome != KEPT:
+            others -= set(takes)
+        elif not takes and times[0] < showing.shown < times[-1]:
+            lacks_answer = True
+    return lacks_answer and bool(others)
+
+
+def _takes_during(times: Floats, showings: list[Showing]) -> list[list[int]]:
     shown = np.array([showing.shown for showing in showings])
     opens = np.maximum(shown - _EARLY, np.r_[-np.inf, (shown[:-1] + shown[1:]) / 2])
     during: list[list[int]] = [[] for _ in showings]
@@ -63,19 +81,34 @@ def _takes_during(times: list[float], showings: list[Showing]) -> list[list[int]
     return during
 
 
-def _offset(starts: Floats, shown: Floats) -> tuple[float, float, float]:
+def _fit(starts: Floats, shown: Floats) -> tuple[float, float] | None:
     """The seconds from a showing to its answer in the video, the usual delay included.
 
-    With it come its score, which is about the number of takes that fit, and the next best score.
+    With them comes the spread of the delays.
     """
-    steps = np.rint((starts[:, None] - shown).ravel() / _STEP).astype(np.int64)
-    offsets, counts = np.unique(steps, return_counts=True)
-    reach = round(3 * _DELAY_SPREAD / _STEP)
-    scores = np.zeros(len(offsets))
-    for apart in range(-reach, reach + 1):
-        at = np.searchsorted(offsets, offsets + apart).clip(max=len(offsets) - 1)
-        weight = math.exp(-0.5 * (apart * _STEP / _DELAY_SPREAD) ** 2)
-        scores += weight * counts[at] * (offsets[at] == offsets + apart)
-    best = scores.argmax()
-    rival = scores[np.abs(offsets - offsets[best]) * _STEP > _ANOTHER_OFFSET].max(initial=0)
-    return float(offsets[best] * _STEP), float(scores[best]), float(rival)
+    if min(len(starts), len(shown)) < 3:
+        return None
+    offsets = np.unique(np.rint((starts[:, None] - shown) / _STEP)) * _STEP
+    by_spread = _evidence(starts, shown, offsets)
+    evidence = by_spread.max(axis=0)
+    best = evidence.argmax()
+    rival = evidence[np.abs(offsets - offsets[best]) > _ANOTHER_OFFSET].max(initial=0)
+    is_clear = evidence[best] >= max(_LEAST_EVIDENCE, rival + _LEAST_LEAD)
+    return (offsets[best], _SPREADS[by_spread[:, best].argmax()]) if is_clear else None
+
+
+def _evidence(starts: Floats, shown: Floats, offsets: Floats) -> Floats:
+    """By spread and offset."""
+    quartiles = np.percentile(np.diff(shown), [25, 75])
+    unevenness = np.clip(2 * np.ptp(quartiles), _LEAST_UNEVENNESS, _MOST_UNEVENNESS)
+    # Among takes that come thick and fast, one near a showing means less.
+    chance_range = min(unevenness, np.median(np.diff(starts)))
+    spreads, borders = np.array(_SPREADS)[:, None], (starts[1:] + starts[:-1]) / 2
+    totals = np.zeros((len(spreads), len(offsets)))
+    for time in shown:
+        filmed = slice(*np.searchsorted(offsets, starts[[0, -1]] - time + [-_LATE, _LATE]))
+        due = time + offsets[filmed]
+        misses = np.abs(starts[np.searchsorted(borders, due)] - due)
+        density = np.exp(-misses / spreads) / (2 * spreads)
+        totals[:, filmed] += np.log(_UNANSWERED + (1 - _UNANSWERED) * density * chance_range)
+    return totals

@@ -53,10 +53,10 @@ class _Costs(NamedTuple):
     """Before each take, and after the last."""
 
 
-def match(takes: list[range], looks: Floats, labels: list[str]) -> Matching:
-    """`looks` has a row of features for each take."""
+def match(takes: list[range], distances: Floats, labels: list[str]) -> Matching:
+    """`distances` says how unlike each take is to each other."""
     words = np.unique(labels, return_inverse=True)[1]
-    likeness, slips = _likeness(looks), _slip_costs(takes)
+    likeness, slips = _likeness(distances), _slip_costs(takes)
     count, surplus = len(takes), len(labels) - len(takes)
 
     def costs_given(prompts: Floats) -> _Costs:
@@ -86,13 +86,13 @@ def match(takes: list[range], looks: Floats, labels: list[str]) -> Matching:
     return Matching(found, _divergences(found, costs))
 
 
-def _likeness(looks: Floats) -> Floats:
+def _likeness(distances: Floats) -> Floats:
     """Of each take to each other, in standard deviations above its likeness to any."""
-    centred = looks - looks.mean(axis=0)
-    centred /= np.linalg.norm(centred, axis=1, keepdims=True) + 1e-9
-    cosines = (centred @ centred.T).astype(np.float32)
-    np.fill_diagonal(cosines, 0)
-    scores = (cosines - cosines.mean(axis=1)[:, None]) / (cosines.std(axis=1)[:, None] + 1e-6)
+    usual = distances.sum(axis=1) / max(1, len(distances) - 1)
+    # A take that is far from all others, or near to all, says nothing by that.
+    nearness = (usual[:, None] + usual - usual.mean() - distances).astype(np.float32)
+    np.fill_diagonal(nearness, 0)
+    scores = nearness / (nearness.std(axis=1)[:, None] + 1e-6)
     np.fill_diagonal(scores, np.nan)
     return scores
 

@@ -21,7 +21,7 @@ from lipdata.sittings.matching import Divergence
 from lipdata.sittings.order_check import Doubt
 from lipdata.sittings.prompts import Prompts, read_prompts
 from lipdata.sittings.review import span_seconds, write_review
-from lipdata.sittings.sound_track import speakers_track
+from lipdata.sittings.sound_track import speakers_voice
 from lipdata.sittings.takes import find_takes
 from lipdata.sources.paths import relative_source
 from lipdata.store.metadata import is_dataset, read_metadata
@@ -95,7 +95,8 @@ def segment(
             if not watched.lips:
                 advice = tracker.fallback_error() or "It must be whole, upright and lit."
                 raise LipdataError(f"{path} shows no face. {advice}")
-            heard, sync = (None, Sync()) if lips_only else speakers_track(film, watched)
+            voice = None if lips_only else speakers_voice(film, watched)
+            heard, sync = (voice.heard, voice.sync) if voice else (None, Sync())
             spans, found_by = find_takes(watched, heard)
             takes = [Take(*span_seconds(film, span), found_by) for span in spans]
             offset = sync.offset / FPS if found_by == "sound" else None
@@ -104,11 +105,12 @@ def segment(
             if not takes:
                 raise LipdataError(f"Nobody speaks in {path}: the lips do not move.")
             labels, starts = [word.label for word in script.words], [t.start for t in takes]
-            labeller = Labeller(spans, labels, watched, heard if found_by == "sound" else None)
+            earlier, voice = _earlier(script, path, spans), voice if found_by == "sound" else None
+            labeller = Labeller(spans, labels, watched, voice, earlier, tracker)
             if script.showings:
                 labelling = labeller.by_log(starts, script.showings)
             else:
-                labelling = labeller.by_order(testimony, _earlier(script, path, spans), tracker)
+                labelling = labeller.by_order(testimony)
             notes = explain(labelling, starts, script, testimony, found_by == "sound")
             sitting = _labelled(path, takes, script, labelling, target, overwrite)
             sitting = replace(sitting, sound_offset=offset, notes=notes)

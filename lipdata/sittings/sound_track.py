@@ -1,9 +1,11 @@
 """Which of a sitting's sound tracks holds the speaker's voice, and how late it is."""
 
 import logging
+from typing import NamedTuple
 
 import numpy as np
 
+from lipdata.arrays import Floats
 from lipdata.roi.audio_features import Heard, listen
 from lipdata.roi.synchrony import IN_STEP, MAX_OFFSET, Sync, best_sync, scores
 from lipdata.settings import FPS
@@ -20,14 +22,33 @@ _LEAST_SCORE, _LEAST_RATIO = 0.25, 1.25
 prompt fits the lips at an offset too, but leaves the speaker's own voice in step."""
 
 
-def speakers_track(video: Video, watched: Watched) -> tuple[Heard | None, Sync]:
-    """The sound, moved to lie under the lips; None if there is no sound track."""
+class Voice(NamedTuple):
+    """The speaker's sound, moved to lie under the lips."""
+
+    heard: Heard
+    video: Video
+    sync: Sync
+    source: int
+    """Which of the track's sources it is."""
+
+    def samples(self, frames: range, rate: int) -> Floats:
+        sources = self.video.samples(shifted(frames, self.sync.shift), self.sync.track, rate)
+        # Where the channels are one source, it stands for each of them.
+        return sources[self.source % len(sources)]
+
+
+def speakers_voice(video: Video, watched: Watched) -> Voice | None:
+    """None if there is no sound track."""
     if not video.sound_tracks:
-        return None, Sync()
+        return None
     whole = range(video.length)
     around = widened(whole, MAX_OFFSET)
-    sources = [(n, heard) for n in video.sound_tracks for heard in listen(video, around, n)]
-    tracks = [heard for _, heard in sources]
+    sources = [
+        (number, source, heard)
+        for number in video.sound_tracks
+        for source, heard in enumerate(listen(video, around, number))
+    ]
+    tracks = [heard for *_, heard in sources]
     totals, weights = np.zeros((len(tracks), 2 * MAX_OFFSET + 1)), 1e-9
     for start in whole[::_COMPARED_AT_ONCE]:
         part = slice(start, start + _COMPARED_AT_ONCE)
@@ -44,5 +65,6 @@ def speakers_track(video: Video, watched: Watched) -> tuple[Heard | None, Sync]:
             abs(sync.shift) / FPS,
             "later" if sync.shift > 0 else "earlier",
         )
-    number, heard = sources[sync.track]
-    return heard.part(shifted(whole, MAX_OFFSET + sync.shift)), sync._replace(track=number)
+    number, source, heard = sources[sync.track]
+    heard = heard.part(shifted(whole, MAX_OFFSET + sync.shift))
+    return Voice(heard, video, sync._replace(track=number), source)

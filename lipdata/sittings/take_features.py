@@ -1,33 +1,50 @@
-"""A take as a row of numbers, in which takes of one word lie near each other.
+"""A take as an array of (steps, features), in which takes of one word lie near each other.
 
 The sound tells words apart far better than the lips do.
 """
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from lipdata.arrays import Floats
-from lipdata.roi.audio_features import Heard
 from lipdata.sittings.lip_activity import Watched
 from lipdata.sittings.takes import find_takes
-from lipdata.video.ranges import overlap, widened
+from lipdata.video.ranges import overlap
 
-_SOUND_STEPS, _LIP_STEPS = 12, 8
-_RANGE_DB, _WORD_DB = 50, 25
+SOUND_RATE = 16_000
+"""High enough for the hiss of consonants, which finding the takes can do without."""
+SOUND_SLACK = 2
+"""Frames of sound to give on each side of a take."""
+_SOUND_STEPS, _LIP_STEPS = 24, 8
+_TAPER, _HOP, _FFT = np.hanning(400), 160, 1024
+_BANDS, _CEPSTRA = 24, 12
+_BAND_EDGES = np.searchsorted(
+    np.fft.rfftfreq(_FFT, 1 / SOUND_RATE), np.geomspace(125 + 700, 7600 + 700, _BANDS + 1) - 700
+)
+"""Even steps of the mel scale."""
+_RANGE_DB, _WORD_DB = 60, 25
 """Below the take's peak: what is heard at all, and where the word begins and ends."""
-_LOUDNESS_WEIGHT = 0.3
-"""The spectrum's shape says more of a word than its level does."""
-_SLACK = 2
+_COSINES = np.cos(np.pi / _BANDS * np.outer(np.arange(_BANDS) + 0.5, np.arange(_CEPSTRA)))
+_CEPSTRAL_WEIGHTS = np.r_[0.35, np.sqrt(np.arange(2, _CEPSTRA + 1))]
+"""The spectrum's shape says more of a word than its level or its tilt does."""
+_CHANGE_WEIGHT = 2
 
 
-def sound_features(heard: Heard, take: range) -> Floats:
-    """The word's ends are found anew, so that it does not matter what timed the take."""
-    part = heard.part(widened(take, _SLACK))
-    loud = np.flatnonzero(part.level >= part.level.max() - _WORD_DB)
-    timbre = part.timbre[loud[0] : loud[-1] + 1]
-    timbre = np.maximum(timbre - timbre.max(), -_RANGE_DB)
-    shape = timbre - (1 - _LOUDNESS_WEIGHT) * timbre.mean(axis=1, keepdims=True)
-    return _stretched(shape, _SOUND_STEPS)
+def sound_features(samples: Floats) -> Floats:
+    """Mel cepstra and their changes.
+
+    The word's ends are found anew, so that it does not matter what timed the take.
+    """
+    windows = sliding_window_view(samples, len(_TAPER))[::_HOP] * _TAPER
+    power = np.square(np.abs(np.fft.rfft(windows, _FFT)))
+    bands = np.add.reduceat(power, _BAND_EDGES, axis=1)[:, :-1] + 1e-9
+    level = 10 * np.log10(bands.sum(axis=1))
+    loud = np.flatnonzero(level >= level.max() - _WORD_DB)
+    spectra = 10 * np.log10(bands[loud[0] : loud[-1] + 1])
+    spectra = np.maximum(spectra - spectra.max(), -_RANGE_DB)
+    cepstra = _stretched(spectra @ _COSINES * _CEPSTRAL_WEIGHTS, _SOUND_STEPS)
+    return np.hstack([cepstra, _CHANGE_WEIGHT * np.gradient(cepstra, axis=0)], dtype=np.float32)
 
 
 def movements(watched: Watched, takes: list[range]) -> list[range]:
@@ -46,4 +63,4 @@ def lip_features(watched: Watched, take: range) -> Floats:
 
 def _stretched(values: Floats, steps: int) -> Floats:
     method = cv2.INTER_AREA if len(values) > steps else cv2.INTER_LINEAR
-    return cv2.resize(values, (values.shape[1], steps), interpolation=method).ravel()
+    return cv2.resize(values, (values.shape[1], steps), interpolation=method)

@@ -103,7 +103,7 @@ function noteFailure(problem) {
 
 async function logPrompt(signal) {
   showPrompt(null);
-  const showing = await showForAWhile(sitting.prompt, signal);
+  const showing = await showForAWhile(sitting.prompt, sitting.total, signal);
   if (phase === "running") showPrompt(null);
   if (showing) await change("shown", showing);
 }

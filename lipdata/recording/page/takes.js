@@ -3,6 +3,9 @@ const SILENT_TAKE_SECONDS = Math.max(2.5, WINDOW_SECONDS + 1);
 const BLANK_SECONDS = 0.4;
 // An uneven pace lets `segment` see where in the video the log begins.
 const PACE_SPREAD_SECONDS = 1.8;
+// Few words need more unevenness, so each follows a random wait of up to its share of these.
+const WAITING_SECONDS = 90;
+const LONGEST_WAIT_SECONDS = 6;
 
 // Resolves with the value that `start` passes on, or with "stopped".
 function unlessStopped(signal, start) {
@@ -56,8 +59,9 @@ async function forFixedTime(prompt, signal) {
 }
 
 // Returns the entry for the log, or null if the word never appeared.
-async function showForAWhile(prompt, signal) {
-  if ((await wait(BLANK_SECONDS, signal)) === "stopped") return null;
+async function showForAWhile(prompt, total, signal) {
+  const extra = Math.random() * Math.min(LONGEST_WAIT_SECONDS, WAITING_SECONDS / total);
+  if ((await wait(BLANK_SECONDS + extra, signal)) === "stopped") return null;
   const seconds = byId("pace").valueAsNumber + (Math.random() - 0.5) * PACE_SPREAD_SECONDS;
   showPrompt(prompt);
   const shown = Date.now() / 1000;
