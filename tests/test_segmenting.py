@@ -168,9 +168,10 @@ def test_the_review_page_plays_remembers_and_saves(cli, sitting, prompts, tmp_pa
         for take, action in (*clicks, (4, "earlier")):
             page.locator(f"#take-{take} [data-do={action}]").click()
         assert page.evaluate("players.size") == 1
-        page.reload()
+        browsing.reload(page)
         page.goto("about:blank")
         page.go_back()
+        page.evaluate("storageReady")
         assert page.locator("#unanswered").inner_text().endswith(": 2 hi")
         button = page.locator("#save").bounding_box()
         assert button["x"] + button["width"] <= narrow["width"]

@@ -15,7 +15,8 @@ function guessed() {
 const STORE = `lipdata-sitting-${sitting.key}`;
 let takes = guessed();
 
-function recall() {
+async function recall() {
+  await storageReady;
   try {
     takes = JSON.parse(localStorage.getItem(STORE)) ?? guessed();
   } catch {
@@ -24,13 +25,14 @@ function recall() {
   show();
 }
 
-function remember() {
+async function remember() {
+  show();
+  await storageReady;
   try {
     localStorage.setItem(STORE, JSON.stringify(takes));
   } catch {
     warnOfForgetting();
   }
-  show();
 }
 
 function warnOfForgetting() {
@@ -110,4 +112,5 @@ document.getElementById("save").onclick = () => {
 
 addEventListener("pageshow", recall);
 addEventListener("storage", recall);
+show();
 recall();
