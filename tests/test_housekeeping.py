@@ -187,6 +187,42 @@ def test_new_times_keep_ids_and_sides(name, shift, out, tmp_path):
     assert_stock_readers_agree(out)
 
 
+def test_a_copy_of_a_manifest_may_correct_times_and_words_at_once(out, tmp_path):
+    grow(sittings(tmp_path / "lab", "m.csv", 0), out)
+    ids, copy = facts(out).keys(), sittings(tmp_path / "lab", "m (1).csv", 0.08)
+    copy.write_text(copy.read_text().replace(",ma,", ",yao,"))
+    grow(copy, out, yes=True)
+    assert facts(out).keys() == ids
+
+
+def test_a_word_that_relabel_has_emptied_is_not_revived_unasked(root, out):
+    lipdata.relabel(out, Selection(labels=["café"]), label="tea")
+    film(root / "café/s1/3.mp4")
+    with pytest.raises(LargeChangeError, match="bring back the word café"):
+        grow(root, out)
+
+
+def test_a_twin_follows_its_originals_frozen_cuts_and_vanished_takes(out, tmp_path):
+    def grow_both(shift, first=None):
+        manifest = sittings(tmp_path / "lab", "m.csv", shift)
+        manifest.write_text(manifest.read_text().replace("s1.mp4,ma", first or "s1.mp4,ma"))
+        grow(manifest, out)
+        if first:
+            (tmp_path / "lab/s1.mp4").unlink()
+            manifest.write_text(
+                "\n".join(row for row in manifest.read_text().splitlines() if "s1" not in row)
+            )
+        inline = lipdata.Execution(workers=0)
+        lipdata.prepare_dataset(manifest, twin, {"size": 112}, execution=inline, landmarks_from=out)
+        assert facts(twin, "start", "label", "split") == facts(out, "start", "label", "split")
+
+    twin = tmp_path / "twin"
+    grow_both(0)
+    lipdata.make_split(out, SplitOptions((1, 1, 1)), freeze=True)
+    grow_both(0.04)
+    grow_both(0, first="s1.mp4,wu")
+
+
 def test_a_frozen_split_keeps_its_cuts(out, tmp_path):
     grow(sittings(tmp_path / "lab", "m.csv", 0), out)
     lipdata.make_split(out, SplitOptions((1, 1, 1)), freeze=True)

@@ -1,7 +1,9 @@
 """The roster: aliases, attributes, and people who withdraw."""
 
 import csv
+import json
 import shutil
+import zlib
 from collections import Counter
 
 import pytest
@@ -15,6 +17,7 @@ from lipdata import Selection, SourceOptions, SplitOptions
 from lipdata.errors import DatasetError, LargeChangeError, SharedSpeakersError
 from lipdata.speakers.roster import Roster
 from lipdata.speakers.withdrawals import Withdrawal, Withdrawn
+from lipdata.store.writer import Writer
 
 FLAT = "{word}/{speaker}_{take:02d}.mp4"
 
@@ -230,6 +233,54 @@ def test_a_merge_keeps_a_withdrawal_and_asks_about_the_name(root, out, tmp_path)
     apart = lipdata.merge([tmp_path / "b", out], tmp_path / "apart", speaker_prefixes=["a-"]).path
     assert people(apart) == {"s2": 4, "a-s1": 4, "a-Wang Fang": 4}
     assert grow(root, apart).reasons == {"withdrawn": 1}
+
+
+def test_a_merge_joins_people_whom_one_input_knows_as_one(root, out, tmp_path):
+    grow(film_all(tmp_path / "later", FLAT, speakers=["s1", "s2"]), tmp_path / "b")
+    lipdata.relabel(tmp_path / "b", Selection(speakers=["s2"]), speaker="s1")
+    merged = lipdata.merge([out, tmp_path / "b"], tmp_path / "merged", same_speakers=True).path
+    assert people(merged) == {"s1": 16, "Wang Fang": 4}
+    assert len({clip.split for clip in lipdata.open(merged) if clip.speaker == "s1"}) == 1
+
+
+def test_a_person_who_is_renamed_in_two_folders_keeps_their_old_name(root, out, tmp_path):
+    grow(film_all(tmp_path / "later", FLAT, speakers=["s1"]), out, same_speakers=True)
+    for folder in (root, tmp_path / "later"):
+        for path in folder.glob("*/s1_*"):
+            move(path, path.with_name(path.name.replace("s1", "s8")))
+        grow(folder, out, yes=True, same_speakers=True)
+    assert lipdata.remove(out, Selection(speakers=["s1"])).speakers == {"s8": 8}
+
+
+def test_a_folder_that_is_named_alone_brings_no_withdrawn_person_back(root, out, tmp_path):
+    lipdata.remove(out, Selection(speakers=["s2"]))
+    film_all(tmp_path / "usb/s02", "{word}/{take}.mp4", speakers=["s2"])
+    assert grow(tmp_path / "usb/s02", out).reasons == {"withdrawn": 4}
+    assert "usb" not in all_text(out)
+    film_all(tmp_path / "yao", "{speaker}/{take}.mp4", ["yao"], ["s1", "s2"])
+    reading = SourceOptions(layout="word")
+    with pytest.raises(LargeChangeError, match="words of the speakers s1"):
+        grow(tmp_path / "yao", out, reading=reading)
+    assert grow(tmp_path / "yao", out, reading=reading, yes=True).reasons == {"withdrawn": 2}
+
+
+def test_a_version_1_relabel_becomes_an_alias(root, out):
+    """The dataset as release 0.1 left it: the correction is in `edits.json`, and in no shard."""
+    with Writer(out) as writer, writer.transaction() as transaction:
+        transaction.correct(
+            "speaker", transaction.where("speaker", ["s2"], ["id"])[0].to_pylist(), "s1"
+        )
+    metadata = json.loads((out / "dataset.json").read_bytes()) | {
+        "lipdata_dataset": 1,
+        "people": [],
+    }
+    del metadata["seal"]
+    metadata["seal"] = zlib.crc32(json.dumps(metadata, sort_keys=True).encode())
+    (out / "dataset.json").write_text(json.dumps(metadata))
+    lipdata.remove(out, Selection(speakers=["s1"]))
+    assert grow(film_all(out.parent / "later", FLAT, speakers=["s2"]), out).reasons == {
+        "withdrawn": 4
+    }
 
 
 def test_an_exported_roster_runs_no_formula(root, out, tmp_path):

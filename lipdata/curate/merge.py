@@ -93,20 +93,17 @@ def join(datasets: Sequence[Dataset], prefixes: Sequence[str], same_speakers: bo
             Roster([]),
         )
         gone = {found.code for found in people if any(map(elsewhere.includes, found.spellings))}
-        known = {
-            found.code: own
-            for found in people
-            for own in filter(None, map(roster.find, found.spellings))
-        }
-        if not same_speakers and (shared := gone | known.keys()):
+        known = {found.code for found in people if any(map(roster.find, found.spellings))}
+        if not same_speakers and (shared := gone | known):
             raise SharedSpeakersError(str(data.path), sorted(shared))
-        codes = {found.code: _enrol(roster, found, known.get(found.code)) for found in people}
-        withdrawn |= {codes[code] for code in gone}
-        speakers = {
-            name: codes[prefix + found.code] for found in data.roster for name in found.spellings
-        }
+        for person in people:
+            _enrol(roster, person, is_known=person.code in known)
+        withdrawn |= gone
+        speakers = {name: prefix + found.code for found in data.roster for name in found.spellings}
         inputs.append(Input(data, prefix, labels, speakers, _folders(data, prefix, inputs, whole)))
-    return Joined(inputs, whole, withdrawn)
+    for source in inputs:  # A later dataset's alias may have joined two of an earlier one's people.
+        source.speakers.update({name: roster.code(code) for name, code in source.speakers.items()})
+    return Joined(inputs, whole, set(map(roster.code, withdrawn)))
 
 
 def _check_alike(datasets: Sequence[Dataset]) -> None:
@@ -147,16 +144,20 @@ def _with_prefix(person: Person, prefix: str) -> Person:
     )
 
 
-def _enrol(roster: Roster, person: Person, known: Person | None) -> str:
-    """Returns the person's code in the whole."""
-    if known is None:
-        return roster.add(person).code
+def _enrol(roster: Roster, person: Person, is_known: bool) -> None:
+    """Everyone whom the person's names mean is one person."""
+    if not is_known:
+        roster.add(person)
+        return
+    known, *others = {
+        own.code: own for own in filter(None, map(roster.find, person.spellings))
+    }.values()
+    for other in others:
+        roster.join(known, other)
     for name in person.spellings:
-        if not roster.lists(name):
-            roster.add_alias(known, name)
+        roster.add_alias(known, name)
     known.attributes = person.attributes | known.attributes
     known.is_confirmed |= person.is_confirmed
-    return known.code
 
 
 def _folders(data: Dataset, prefix: str, earlier: list[Input], whole: DatasetMetadata) -> list[int]:

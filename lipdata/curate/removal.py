@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from lipdata.curate.finishing import finish, pages_in
 from lipdata.curate.selection import Selection
+from lipdata.sources.names import tidy
 from lipdata.speakers.roster import Person, Roster
 from lipdata.speakers.withdrawals import Withdrawal, Withdrawn
 from lipdata.store import index
@@ -58,6 +59,13 @@ def remove(
             rows = transaction.where("id", ids, _COLUMNS)
             people = selection.people(transaction.roster)
             leaving = people if selection.is_whole_speakers else []
+            if selection.is_whole_speakers:  # Release 0.1 erased these, and kept no withdrawal.
+                roster, withdrawn = transaction.roster, transaction.withdrawn
+                unknown = (tidy(name) for name in selection.speakers if not roster.find(tidy(name)))
+                leaving = [
+                    *leaving,
+                    *(Person(name) for name in unknown if not withdrawn.includes(name)),
+                ]
             if selection.speakers:
                 rows = transaction.where("id", _with_related(transaction, rows, leaving), _COLUMNS)
             removal = _describe(rows, leaving)

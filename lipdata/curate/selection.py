@@ -1,8 +1,6 @@
 """Naming clips by speaker, label, id or source."""
 
 import difflib
-import hashlib
-import json
 import operator
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
@@ -16,6 +14,7 @@ from lipdata.errors import DatasetError, LipdataError
 from lipdata.sources.names import tidy
 from lipdata.speakers.roster import Person, Roster
 from lipdata.store import index
+from lipdata.store.edits import request_digest
 from lipdata.store.transaction import Transaction
 from lipdata.tables.reading import Columns, read_table
 
@@ -48,7 +47,7 @@ class Selection:
         return list({person.code: person for person in found}.values())
 
     def digest(self, *action: str | None) -> str:
-        return hashlib.sha256(json.dumps([*astuple(self), *action]).encode()).hexdigest()[:12]
+        return request_digest(*astuple(self), *action)
 
     def rows(self, table: pa.Table, roster: Roster) -> pa.Table:
         """Raises `DatasetError` for a name that matches nothing: a slip must not pass for done."""

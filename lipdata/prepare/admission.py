@@ -6,16 +6,16 @@ from collections.abc import Mapping
 import numpy as np
 import pyarrow as pa
 
-from lipdata.curate.selection import Selection
 from lipdata.prepare.source import Source
 from lipdata.sources import Recording
-from lipdata.speakers.names import names_in
+from lipdata.speakers.names import names_in, speaker_key
 from lipdata.speakers.roster import Person
 from lipdata.store import index
 from lipdata.store.columns import Numbers
 from lipdata.store.samples import Origin, clip_id
 from lipdata.store.tombstones import Tombstone, Tombstones, content_digest, path_digest
 from lipdata.store.transaction import Transaction
+from lipdata.store.upgrade import was_removed_by_name
 
 _YES = ("yes", "y", "true", "1", "x", "是")
 
@@ -45,7 +45,7 @@ class Admission:
         withdrawn = self._transaction.withdrawn
         for name in filter(None, listed):
             if not (roster.find(name) or withdrawn.includes(name)) and (
-                2 * theirs[name] >= listed[name] or self._was_removed_by_name(name)
+                2 * theirs[name] >= listed[name] or was_removed_by_name(self._transaction, name)
             ):
                 self._transaction.withdraw(Person(name))
         return list(found)
@@ -57,19 +57,25 @@ class Admission:
 
     def withdrawn(self, positions: Numbers) -> list[int]:
         withdrawn, prefix = self._transaction.withdrawn, self._source.reading.speaker_prefix or ""
+        folder, words = self._source.listing.root.name, set(self._transaction.metadata.labels)
 
         def is_cut_short(found: Recording, name: str) -> bool:
             """On its own, `Li_Na_05.mp4` may be read as a new speaker, Li."""
             if self._transaction.roster.find(name):
                 return False
             longer = (prefix + piece for piece in names_in(found.source))
-            return any(name in piece and withdrawn.includes(piece) for piece in longer)
+            return any(
+                speaker_key(name) in speaker_key(piece) and withdrawn.includes(piece)
+                for piece in longer
+            )
 
         def is_theirs(found: Recording) -> bool:
             if found.speaker:
                 return withdrawn.includes(found.speaker) or is_cut_short(found, found.speaker)
             detail = found.problem.detail if found.problem else None
-            return withdrawn.are_named_in(found.source, found.label, detail, found.extra, prefix)
+            # A folder of one person, or of one word's speakers, makes their name its own or a word.
+            path, word = f"{folder}/{found.source}", found.label if found.label in words else None
+            return withdrawn.are_named_in(path, word, detail, found.extra, prefix)
 
         recordings = self._inputs.recordings
         return [n for n in positions.tolist() if is_theirs(recordings[n])] if withdrawn else []
@@ -91,10 +97,6 @@ class Admission:
                 while own in taken or own in self._tombstones.by_id:
                     own = ids[position] = self._id(position, own)
         return ids
-
-    def _was_removed_by_name(self, name: str) -> bool:
-        """Format 1 kept no withdrawals, only a digest of each `remove` command."""
-        return Selection(speakers=[name]).digest() in self._transaction.edits.requests
 
     def _tombstone(self, position: int) -> Tombstone | None:
         tombstones, found = self._tombstones, self._inputs.recordings[position]

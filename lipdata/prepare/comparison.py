@@ -2,6 +2,7 @@
 
 from enum import IntEnum
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -110,6 +111,7 @@ class Comparison:
                 (found.clip or "" for found in self.changes if found.kind == kind), verdict
             )
         self._add_names()
+        self._naming.join_emptied_speakers()
 
     def _add_names(self) -> None:
         """Only those that some take gets, so that a name which is left out leaves no trace."""
@@ -188,17 +190,22 @@ class Comparison:
             if index.is_take(row) or is_same:
                 return Status.KEPT if row["shard"] else Status.REJECTED
             return Status.RETRIED
+        old, new = (row["start"], row["end"]), (found.start, found.end)
+        is_frozen = (
+            index.is_take(row) and (old != new or row["retry"]) and row["id"] in self._frozen
+        )
+        if old != new:
+            kind = Kind.FROZEN if is_frozen else Kind.RETIMED
+            self._note(kind, found, row, describe_span(*old), describe_span(*new))
+        if is_frozen:
+            found.start, found.end = old
         if not row["shard"]:
             if row["reason"] == Reason.LOST or row["retry"]:
                 return Status.RECUT
             is_open = row["reason"] in PASSING_REASONS or not row["content"]
             return Status.RETRIED if is_open else Status.REJECTED
-        old, new = (row["start"], row["end"]), (found.start, found.end)
-        if old != new:
-            kind = Kind.FROZEN if row["id"] in self._frozen else Kind.RETIMED
-            self._note(kind, found, row, describe_span(*old), describe_span(*new))
         is_due = old != new or (row["retry"] and self._inputs.exists[position])
-        return Status.RECUT if is_due and row["id"] not in self._frozen else Status.KEPT
+        return Status.RECUT if is_due and not is_frozen else Status.KEPT
 
     def _drop_unlisted(self) -> None:
         """Rejections of what the source no longer lists, and second clips of one take."""
@@ -233,4 +240,7 @@ class Comparison:
 
     @cached_property
     def _frozen(self) -> set[str]:
-        return frozen_ids(self._transaction.folder)
+        original = self._transaction.metadata.twin_of
+        return frozen_ids(self._transaction.folder) | (
+            frozen_ids(Path(original)) if original else set()
+        )

@@ -136,7 +136,7 @@ class Matching:
             span, same_word = span_of(found.start, found.end), labels == found.label
             of_shorter, of_both = overlap_shares(span, spans)
             is_near = same_word & (abs(spans[:, 0] - span[0]) <= _SAME_WORD_SECONDS)
-            is_same = (of_both > 0.5) | (of_shorter > 0.5) & (same_word | same_table)
+            is_same = (of_shorter > 0.5) & ((of_both > 1 / 3) | same_word | same_table)
             is_same |= is_near & (same_table | (of_shorter > 0))
             for number in np.flatnonzero(is_same).tolist():
                 yield of_both[number] + 0.5 * same_word[number], position, rows[number]["id"]

@@ -64,6 +64,18 @@ class Naming:
         self._follow_words(pairs)
         self._follow_speakers(pairs)
 
+    def join_emptied_speakers(self) -> None:
+        """Once the takes have moved: someone whose last takes went to one person is that person."""
+        transaction, roster = self._transaction, self._transaction.roster
+        heirs = defaultdict(set)
+        for change in self.changes:
+            if change.kind == Kind.SPEAKER and change.old and change.new:
+                heirs[change.old].add(change.new)
+        in_use = transaction.distinct("speaker") | set(self.spellings.values()) if heirs else set()
+        for old, (new, *others) in heirs.items():
+            if old not in in_use and not others:
+                roster.join(roster.enrol(new), roster.enrol(old))
+
     def _adopt_vocabulary(self, words: list[Word]) -> None:
         """Classes that the dataset has take the vocabulary's spelling, and keep their numbers."""
         transaction, in_use = self._transaction, self._transaction.distinct("label")

@@ -27,10 +27,13 @@ def _reused_names(transaction: Transaction, comparison: Comparison) -> list[str]
     """Those of new takes' speakers that only other folders have used."""
     recordings = comparison.source.listing.recordings
     names = {recordings[n].speaker for n in comparison.having(Status.NEW)}
-    names -= {None, *(row["speaker"] for row in comparison.rows.values())}
+    names -= {None}
+    arriving = Counter(row["speaker"] for row in comparison.rows.values())
     rows = transaction.where("speaker", names, ["speaker", "folder", "shard"])
     ours = tally(rows.filter(pc.field("folder") == comparison.folder)["speaker"])
-    return sorted(tally(rows.filter(index.IS_STORED)["speaker"]).keys() - ours.keys())
+    held = tally(rows.filter(index.IS_STORED)["speaker"])
+    # If most of a person's takes have moved here, the name is theirs.
+    return sorted(name for name in held.keys() - ours.keys() if 2 * arriving[name] <= held[name])
 
 
 def _concerns(transaction: Transaction, comparison: Comparison) -> Iterator[str]:
@@ -41,6 +44,17 @@ def _concerns(transaction: Transaction, comparison: Comparison) -> Iterator[str]
     for name, lost, held in _losses(transaction, changes, Kind.SPEAKER, "speaker"):
         share = "all" if lost == held else f"{lost} of the {held}"
         yield f"give {share} clips of {name} to someone else"
+    recordings = comparison.source.listing.recordings
+    labels = set(filter(None, (recordings[n].label for n in comparison.having(Status.NEW))))
+    if names := sorted(filter(transaction.roster.find, labels - set(transaction.metadata.labels))):
+        yield f"make words of the speakers {listing(names)}"
+    corrected = {
+        recordings[n].label
+        for n, row in comparison.rows.items()
+        if row["id"] in transaction.edits.labels
+    }
+    if (doubtful := labels & corrected) and (emptied := doubtful - transaction.distinct("label")):
+        yield f"bring back the word {listing(sorted(emptied))}, all of whose clips were corrected"
     if erased := sum(change.kind == Kind.WITHDRAWN for change in changes):
         yield f"erase {erased} clips"
 

@@ -15,6 +15,7 @@ from lipdata.speakers.withdrawals import Withdrawn
 from lipdata.store import index
 from lipdata.store.index_file import read_snapshot
 from lipdata.store.metadata import read_metadata
+from lipdata.store.source_files import find_source
 from lipdata.store.transaction import Transaction
 
 
@@ -42,6 +43,7 @@ def follow_original(twin: Transaction, folder: Path) -> None:
     twin.edits = original.edits
     _follow_people(twin, original)
     _await_takes(twin, original)
+    _follow_vanished_takes(twin, original)
     twin.update({key: {"retry": True} for key in moved})
     twin.apply_edits()
     gone = list(filter(twin.withdrawn.includes, twin.distinct("speaker")))
@@ -81,3 +83,15 @@ def _await_takes(twin: Transaction, original: Transaction) -> None:
     twin.add_rows(waiting)
     labels = set(waiting["label"].unique().to_pylist())
     twin.metadata.add_labels(label for label in original.metadata.labels if label in labels)
+
+
+def _follow_vanished_takes(twin: Transaction, original: Transaction) -> None:
+    """The source corrects the others. Of a file that is gone, the original has the last word."""
+    columns = ("id", *index.CORRECTABLE, "manifest", "size", "modified", "content")
+    ours, theirs = twin.read(columns), original.read(columns)
+    compared = ["id", "folder", "source", "label", "speaker", "declared"]
+    differing = ours.filter(pc.invert(index.matching(ours, theirs.select(compared)))).to_pylist()
+    gone = [row["id"] for row in differing if not find_source(twin.metadata, row)]
+    rows = original.where("id", gone, columns).to_pylist()
+    twin.update({row.pop("id"): row for row in rows})
+    twin.metadata.add_labels(row["label"] for row in rows if row["label"])

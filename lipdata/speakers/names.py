@@ -8,10 +8,9 @@ from itertools import islice, product
 
 _SPEAKER_WORD = re.compile(r"^(speaker|spkr?|sp)(?=<)")
 _HANZI = re.compile("[\u3400-\u9fff]")
-_NAME_PARTS = re.compile(r"[^\W_]+")
-_HANZI_OR_OTHER = re.compile("[\u3400-\u9fff]+|[^\u3400-\u9fff]+")
+_NAME_PARTS = re.compile(r"[\u3400-\u9fff]|\d+|[^\W\d_\u3400-\u9fff]+")
 _MOST_READINGS = 64
-_MOST_PARTS_IN_A_NAME = 4
+_MOST_PARTS_IN_A_NAME = 5
 
 
 @lru_cache(maxsize=2**16)
@@ -50,8 +49,7 @@ def romanised_keys(name: str) -> set[str]:
 
 def names_in(text: str) -> Iterator[str]:
     """Every piece of a path or a message that could be a name. A bare number is not one."""
-    words = _NAME_PARTS.findall(unicodedata.normalize("NFKC", text))
-    parts = [part for word in words for part in _HANZI_OR_OTHER.findall(word)]
+    parts = _NAME_PARTS.findall(unicodedata.normalize("NFKC", text))
     for first, count in product(range(len(parts)), range(1, _MOST_PARTS_IN_A_NAME + 1)):
         name = "_".join(parts[first : first + count])
         if any(map(str.isalpha, name)):

@@ -18,9 +18,8 @@ from lipdata.splits.options import DEFAULT_RATIOS, SplitOptions
 from lipdata.splits.overview import Overview, describe_split
 from lipdata.store import split_files
 from lipdata.store.dataset import Dataset
-from lipdata.store.edits import Edits
+from lipdata.store.edits import Edits, request_digest
 from lipdata.store.split_files import DECLARED, MAX_FOLDS, Provenance, SplitChoice, SplitFile
-from lipdata.store.tombstones import content_digest
 from lipdata.store.writer import Writer
 
 _DEFAULT_NAMES = {"ratios": "default", "folds": "folds", "leave_one_out": "loso"}
@@ -110,7 +109,7 @@ def drop_split(dataset: str | Path, name: str, *, yes: bool = False) -> str | No
     with Writer(folder) as writer:
         is_current = split_files.current_name(folder).partition(".")[0] == name
         known = split_files.stored_names(folder)
-        request = content_digest(f"drop {name}")
+        request = request_digest("drop", name)
         if name == DECLARED or not (
             name in known or is_current or request in Edits.read(folder).requests
         ):

@@ -1,5 +1,7 @@
 """`edits.json`: what users decided, which overrules the sources and outlives a lost index."""
 
+import hashlib
+import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,10 @@ from lipdata.store.reviews import Review
 from lipdata.store.tombstones import Tombstone
 
 EDITS_FILE = "edits.json"
+
+
+def request_digest(*arguments: object) -> str:
+    return hashlib.sha256(json.dumps(arguments).encode()).hexdigest()[:12]
 
 
 @dataclass

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from lipdata.errors import Reason
 from lipdata.speakers.roster import Person, Roster
 from lipdata.speakers.withdrawals import Withdrawal, Withdrawn
-from lipdata.store import index
+from lipdata.store import index, upgrade
 from lipdata.store.edits import Edits
 from lipdata.store.index_file import Index
 from lipdata.store.metadata import FORMAT_VERSION, DatasetMetadata, shard_path, waiting_path
@@ -24,7 +24,7 @@ _LOST = "Its shard was damaged or missing. Run `lipdata prepare` on its source t
 
 
 class Transaction:
-    """Nothing here touches the disk, so a dry run uses one too and never commits it.
+    """Nothing here writes to the disk, so a dry run uses one too and never commits it.
 
     The whole index is loaded only when a row changes. Until then, columns are read as needed.
     """
@@ -84,7 +84,7 @@ class Transaction:
         self.add(*receipts)
         if self.metadata.version < FORMAT_VERSION:
             self.changed_rows, self.metadata.version = self.read(), FORMAT_VERSION
-            self.follow_roster()
+            upgrade.build_roster(self)
         self.apply_edits()
 
     def add(self, *receipts: Receipt) -> None:
