@@ -9,7 +9,7 @@ from .main import SECTIONS, main
 
 
 def reference() -> str:
-    top = click.Context(main, info_name="lipdata", terminal_width=100, max_content_width=100)
+    top = click.Context(main, info_name="lipdata", terminal_width=100, **main.context_settings)
     blocks = ["# Commands", "`make docs` generates this page from each command's `--help`."]
     for title, commands in SECTIONS.items():
         blocks += [f"## {title}", *(block for c in commands for block in _described(c, top))]
