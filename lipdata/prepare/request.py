@@ -42,12 +42,13 @@ class Request:
         source: Path,
         dataset: Path,
         crop: CropSettings | Mapping[str, Any] | None,
-        reading: SourceOptions,
-        storage: Storage,
+        reading: SourceOptions | None,
+        storage: Storage | None,
         vocabulary: str | Path | None,
         landmarks_from: str | Path | None,
     ) -> "Request":
         """It lists the source, and takes no lock and writes nothing."""
+        reading, storage = reading or SourceOptions(), storage or Storage()
         check_can_create(dataset)
         own = read_metadata(dataset) if is_dataset(dataset) else None
         original = Path(landmarks_from).absolute() if landmarks_from else _remembered_original(own)

@@ -53,15 +53,7 @@ def prepare_dataset(
     """
     source, dataset = Path(source).absolute(), Path(dataset).absolute()
     execution = execution or Execution()
-    request = Request.read(
-        source,
-        dataset,
-        crop,
-        reading or SourceOptions(),
-        storage or Storage(),
-        vocabulary,
-        landmarks_from,
-    )
+    request = Request.read(source, dataset, crop, reading, storage, vocabulary, landmarks_from)
     task, tasks = execution.task_index, execution.num_tasks
     job = f"{source} in {tasks} tasks" if tasks > 1 else None
     with Writer(dataset, request.new_metadata, job) as writer:
@@ -102,15 +94,7 @@ def preview_changes(
 ) -> Preview:
     """What `prepare_dataset` would do with the same arguments. It writes nothing."""
     source, dataset = Path(source).absolute(), Path(dataset).absolute()
-    request = Request.read(
-        source,
-        dataset,
-        crop,
-        reading or SourceOptions(),
-        storage or Storage(),
-        vocabulary,
-        landmarks_from,
-    )
+    request = Request.read(source, dataset, crop, reading, storage, vocabulary, landmarks_from)
     if is_dataset(dataset):
         transaction = Transaction(dataset, *read_snapshot(dataset, COMPARED_COLUMNS))
     else:
