@@ -49,7 +49,7 @@ class Input:
             reviews=own.reviews
             if not self.prefix
             else {key: replace(one, history=[]) for key, one in own.reviews.items()},
-            withdrawals=_withdrawals(self.data, self.prefix),
+            withdrawals=_withdrawals(own, self.prefix),
         )
 
 
@@ -74,7 +74,7 @@ def join(datasets: Sequence[Dataset], prefixes: Sequence[str], same_speakers: bo
     whole.vocabulary = list(words.values())
     roster, inputs, withdrawn = Roster(whole.people), list[Input](), set[str]()
     left = {
-        data.path: _withdrawals(data, prefix)
+        data.path: _withdrawals(Edits.read(data.path), prefix)
         for data, prefix in zip(datasets, prefixes, strict=True)
     }
     for data, prefix in zip(datasets, prefixes, strict=True):
@@ -128,10 +128,10 @@ def _labels(data: Dataset, whole: DatasetMetadata) -> dict[str, str]:
     return {label: meant[name] for label, name in known.items()}
 
 
-def _withdrawals(data: Dataset, prefix: str) -> list[Withdrawal]:
+def _withdrawals(edits: Edits, prefix: str) -> list[Withdrawal]:
     return [
         Withdrawal(one.digests, prefix + one.prefix, one.admitted_as and prefix + one.admitted_as)
-        for one in Edits.read(data.path).withdrawals
+        for one in edits.withdrawals
     ]
 
 
