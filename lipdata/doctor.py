@@ -13,6 +13,7 @@ from importlib import metadata
 import loky
 import psutil
 
+from lipdata.errors import install_advice
 from lipdata.faces import downloads
 from lipdata.faces.landmarkers import usable_landmarker
 from lipdata.faces.model_files import DLIB_RECOGNITION, ModelFile
@@ -85,7 +86,7 @@ class _Probe:
 
 
 def _library(module: str, needed_for: str | None = None, extra: str | None = None) -> _Probe:
-    remedy = f"pip install '.[{extra}]'" if extra else _REINSTALL
+    remedy = install_advice(extra) if extra else _REINSTALL
     return _Probe(module, f"import {module}; print({module}.__version__)", needed_for, remedy)
 
 

@@ -1,9 +1,11 @@
 """The errors that a user can act on. Each message names the culprit and the remedy."""
 
 import os
+import re
 import shlex
 import subprocess
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 
 
@@ -17,6 +19,30 @@ def listing(names: Sequence[str], most: int = 6) -> str:
     """`a, b and c`."""
     shown = [*names[:most], f"{len(names) - most} more"] if len(names) > most + 1 else [*names]
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def install_advice(extra: str) -> str:
+    """A sentence that ends in the command that adds one of lipdata's extras to this Python.
+
+    The command names the extra's libraries and not lipdata, so it is right in any folder, and
+    whether lipdata came from a checkout, a URL or a wheel that has since been deleted.
+    """
+    libraries = " ".join(f'"{library}"' for library in sorted(set(_libraries_of(extra))))
+    return f"Install the `{extra}` extra: {quoted(sys.executable)} -m pip install {libraries}"
+
+
+def _libraries_of(extra: str) -> Iterator[str]:
+    from importlib import metadata  # It is slow to import, and only a failure needs it.
+
+    for line in metadata.requires("lipdata") or ():
+        requirement, _, condition = line.partition(";")
+        if condition.strip() != f'extra == "{extra}"':
+            continue
+        if included := re.fullmatch(r"lipdata\[(.+)]", requirement):
+            for name in included[1].split(","):
+                yield from _libraries_of(name)
+        else:
+            yield requirement
 
 
 class LipdataError(Exception):

@@ -13,6 +13,7 @@ from lipcli.reference import reference
 from manual import page
 
 import lipdata
+from lipdata.errors import install_advice
 
 LIPDATA = [sys.executable, "-m", "lipcli"]
 
@@ -55,10 +56,8 @@ def test_doctor_says_what_is_missing_and_what_to_do(tmp_path):
     assert ended.returncode == 1
     assert b"needs: h5py, landmark model." in ended.stderr
     assert parts["av"]["works"]
-    assert (parts["torch"]["detail"], parts["torch"]["remedy"]) == (
-        "no torch here",
-        "pip install '.[train]'",
-    )
+    assert parts["torch"]["detail"] == "no torch here"
+    assert parts["torch"]["remedy"] == install_advice("train")
     assert str(tmp_path) in parts["landmark model"]["remedy"]
 
 

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NoReturn
 from urllib.parse import unquote
 
-from lipdata.errors import LipdataError
+from lipdata.errors import LipdataError, install_advice
 
 _PASSWORD = re.compile(r"(://[^/:@]*):[^/@]*@")
 _CONNECTIONS = 64
@@ -117,7 +117,7 @@ def _joined(root: str, inner: PurePosixPath) -> str:
 
 def _remedy(error: Exception) -> str:
     if isinstance(error, ImportError):
-        return "For S3 and HTTP, install the `remote` extra: pip install '.[remote]'"
+        return f"S3 and HTTP need more libraries. {install_advice('remote')}"
     if type(error).__name__ == "NoCredentialsError":
         return (
             "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; or FSSPEC_S3_ANON=true for a public "
