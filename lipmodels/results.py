@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+import msgspec
 from safetensors import SafetensorError
 
 from lipdata.disk.files import replacing, sha256, write_json
@@ -66,6 +67,9 @@ class Evaluation:
     """From 0 to 1, on whole clips."""
     interval: tuple[float, float]
     """Wilson's 95% interval. It treats the clips as independent."""
+    speaker_interval: tuple[float, float] | None = None
+    """The 95% interval over speakers, which is the one to quote for new people. None unless the
+    clips name two or more."""
     top5: float
     top5_interval: tuple[float, float]
     loss: float
@@ -124,7 +128,7 @@ def read_history(folder: Path) -> list[Epoch]:
     if not (path := folder / METRICS_FILE).exists():
         return []
     with reading(path):
-        return [record(Epoch, json.loads(line)) for line in path.read_bytes().splitlines()]
+        return msgspec.convert(list(map(json.loads, path.read_bytes().splitlines())), list[Epoch])
 
 
 def save_evaluation(folder: Path, evaluation: Evaluation) -> None:
@@ -149,16 +153,10 @@ def read_evaluations(folder: Path) -> list[Evaluation]:
 
 
 def _read_evaluation(path: Path) -> Evaluation:
-    with reading(path):
-        values = read_versioned(path, "lipdata_evaluation")
-        lists = {"dropped": Dropped, "words": Group, "speakers": Group, "confused": Confusion}
-        values |= {
-            name: [record(kind, row) for row in values[name]] for name, kind in lists.items()
-        }
-        values |= {name: tuple(values[name]) for name in ("interval", "top5_interval")}
-        if values["split"] == "test" and values["validated_on"] and not values["split_name"]:
-            values["split"] = "val"  # format 1 stored a run's own hold-out as its test
-        return record(Evaluation, values)
+    found = read_record(path, Evaluation, "lipdata_evaluation")
+    if found.split == "test" and found.validated_on and not found.split_name:
+        return replace(found, split="val")  # Format 1 stored a run's own hold-out as its test.
+    return found
 
 
 def weights_file(folder: Path) -> Path:
@@ -171,6 +169,14 @@ def weights_file(folder: Path) -> Path:
 
 def weights_digest(folder: Path) -> str:
     return sha256(weights_file(folder))
+
+
+def read_record(path: Path, kind: type[_Record], version_key: str | None = None) -> _Record:
+    """A JSON file as a dataclass. Fields that a later release has added are passed over."""
+    with reading(path):
+        # The standard parser is needed because a diverged loss is stored as NaN.
+        values = read_versioned(path, version_key) if version_key else json.loads(path.read_bytes())
+        return msgspec.convert(values, kind)
 
 
 def read_versioned(path: Path, key: str) -> dict[str, Any]:

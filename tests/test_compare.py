@@ -7,10 +7,11 @@ from itertools import combinations
 import openpyxl
 import pytest
 from browsing import chromium, opened
+from scipy.stats import ttest_rel
 from small_runs import SHORT, SMALL, small_run
 
 import lipmodels
-from lipmodels.comparison.pairs import sign_test
+from lipmodels.intervals import sign_test
 from lipmodels.results import Dropped, Group, read_history, save_evaluation, save_history
 from lipmodels.runs import Run
 
@@ -161,6 +162,39 @@ def test_rows_on_the_same_clips_are_tested_clip_by_clip(cli, make_run):
     [pair] = compared("runs", "pairs.csv", table="pairs").pairs
     assert (pair.difference, pair.first_better, pair.second_better) == (pytest.approx(0.4), 6, 1)
     assert [(row["A"], row["B"], row["p"]) for row in cells("pairs.csv")] == [("a", "b", "0.125")]
+
+
+def test_one_speakers_gain_is_no_proof_about_people(make_run, caplog):
+    def scores(*accuracies, names="xyz"):
+        marks = "".join(("1" * round(100 * share)).ljust(100, "0") for share in accuracies)
+        speakers = [Group(name, 100, share) for name, share in zip(names, accuracies, strict=True)]
+        return {"marks": marks, "speakers": speakers, "clips": 300}
+
+    make_run("a", 0.6, title="a", scores=scores(0.9, 0.5, 0.4))
+    make_run("b", 0.5, title="b", scores=scores(0.5, 0.5, 0.5))
+    make_run("renamed", 0.5, title="c", scores=scores(0.5, 0.5, 0.5, names="uvw"))
+    [pair] = compared("runs").pairs
+    assert sign_test(pair.first_better, pair.second_better) < 1e-4
+    assert pair.p_value == pytest.approx(ttest_rel([0.9, 0.5, 0.4], [0.5] * 3).pvalue)
+    assert "over 3 speakers" in str(pair)
+    assert "speakers were renamed" in caplog.text
+
+
+def test_leaving_each_speaker_out_gives_one_figure_and_seeds_do_not_narrow_it(make_run):
+    def row_with(seed):
+        for name, share in enumerate((0.3, 0.4, 0.5, 0.6, 0.7)):
+            scores = {"fingerprint": str(name), "speakers": [Group(str(name), 80, share)]}
+            make_run(
+                f"{name}-{seed}", share, seed, scores | {"clips": 80}, split_name=f"loso.{name}"
+            )
+        [row] = compared("runs", "t.csv", overwrite=True).rows
+        return row
+
+    once, twice = row_with(0), row_with(1)
+    assert (twice.speakers, twice.accuracy.mean) == (5, pytest.approx(0.5))
+    assert twice.speaker_interval == pytest.approx(once.speaker_interval)
+    assert once.speaker_interval == pytest.approx((0.317, 0.683), abs=1e-3)
+    assert float(cells("t.csv")[0]["95% from"]) == pytest.approx(31.7, abs=0.1)
 
 
 def test_the_evaluation_that_the_runs_share_is_chosen(make_run, trained):

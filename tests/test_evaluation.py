@@ -10,8 +10,8 @@ from small_runs import SHORT, small_run
 
 import lipdata
 import lipmodels
-from lipmodels.evaluation.statistics import wilson_interval
-from lipmodels.results import read_evaluations, read_history
+from lipmodels.intervals import pooled_speakers, speaker_interval, wilson_interval
+from lipmodels.results import Group, read_evaluations, read_history
 
 WORDS = ["=a", "b", "c", "d", "e", "f", "g"]
 
@@ -43,6 +43,8 @@ def test_training_clips_are_never_passed_off_as_unseen(cli, folder):
     assert "14 were trained on" in everything
     assert "Scored 21 of 24 inputs" in everything
     assert "speaker-dependent" in everything
+    assert "over 3 speakers" in everything
+    assert unseen["speaker_interval"] is None
     assert "no split" in cli(*command, "--split", "tset", status=1).stderr
 
 
@@ -66,6 +68,8 @@ def test_every_table_agrees_with_predict(cli, folder, tmp_path):
     for speaker, first in zip(scored["speakers"], range(3), strict=True):
         right = [p["label"] == word for p, word in zip(predictions[first::3], WORDS, strict=True)]
         assert speaker == {"name": f"s{first + 1}", "clips": 7, "accuracy": np.mean(right)}
+    low, high = scored["speaker_interval"]
+    assert low <= scored["interval"][0] < scored["interval"][1] < high
     assert scored["confused"][0]["clips"] == (matrix - np.diag(matrix.diagonal())).max()
     with (tmp_path / "confusion.csv").open(encoding="utf-8-sig", newline="") as file:
         assert "'=a" in next(csv.reader(file))
@@ -118,3 +122,14 @@ def test_dropped_frames_are_scored_and_results_stay_with_their_weights(cli, fold
 )
 def test_intervals_are_wilsons(right, clips, interval):
     assert wilson_interval(right / clips, clips) == pytest.approx(interval, abs=1e-4)
+
+
+@pytest.mark.parametrize("sizes", [[80] * 3, [80] * 10, [200, 40, 40, 20, 10, 10]])
+def test_the_interval_over_speakers_covers_the_next_people(sizes):
+    random, covered = np.random.default_rng(0), []
+    for _ in range(400):
+        shares = random.binomial(sizes, random.beta(6, 4, len(sizes))) / sizes
+        groups = list(map(Group, "abcdefghij", sizes, shares))
+        low, high = speaker_interval(pooled_speakers([groups]), sum(sizes))
+        covered.append(low <= 0.6 <= high)
+    assert 0.89 < np.mean(covered) < 0.995

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from lipmodels.intervals import Speaker, pooled_speakers
 from lipmodels.results import Epoch, Evaluation, RunError, read_evaluations, read_history
 from lipmodels.runs import Run, is_run
 
@@ -36,6 +37,10 @@ class Entry:
         clips = scored and (scored.dataset if clips_vary else scored.fingerprint)
         arm = run.arm, run.imported and self.folder  # imported weights are no seeds of one another
         return arm, run.dataset_fingerprint, self.split_family, self.is_finished, clips
+
+
+def speakers_of(entries: Iterable[Entry]) -> dict[str, Speaker]:
+    return pooled_speakers(entry.evaluation.speakers for entry in entries if entry.evaluation)
 
 
 def read_entries(paths: Iterable[str | Path], split: str | None) -> list[Entry]:

@@ -1,6 +1,6 @@
 """The paired test between two rows that were scored on the same clips."""
 
-import math
+import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +9,10 @@ from itertools import combinations
 import numpy as np
 
 from lipdata.arrays import Floats
-from lipmodels.comparison.entries import Entry
+from lipmodels.comparison.entries import Entry, speakers_of
+from lipmodels.intervals import sign_test, speaker_test
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -24,25 +27,46 @@ class Pair:
     second_better: int
     """The clips that more of one row's runs read rightly than of the other's."""
     p_value: float
-    """Of the exact, two-sided sign test on those clips. For single runs it is McNemar's test."""
+    """Two-sided. Over clips it is the exact sign test, which for single runs is McNemar's test.
+    Over speakers it is Student's paired test, or the sign test if that gives the larger value."""
+    speakers: int | None
+    """How many speakers the test is over. None if it is over clips."""
+
+    @property
+    def unit(self) -> str:
+        return f"{self.speakers} speakers" if self.speakers else "clips"
 
     def __str__(self) -> str:
         return (
             f"Paired test, row {self.first} against row {self.second}: "
             f"{100 * self.difference:+.2f} points; better on {self.first_better} clips and worse "
-            f"on {self.second_better}; p = {self.p_value:.2g}."
+            f"on {self.second_better}; p = {self.p_value:.2g} over {self.unit}."
         )
 
 
 def paired_tests(groups: Sequence[list[Entry]]) -> list[Pair]:
     """For every two rows that share their clips, fold by fold."""
+    marks, speakers = list(map(_marks, groups)), list(map(speakers_of, groups))
     pairs = []
-    for (first, ours), (second, theirs) in combinations(enumerate(map(_marks, groups), 1), 2):
-        if ours and ours.keys() == theirs.keys():
-            gaps = np.concatenate([ours[clips] - theirs[clips] for clips in ours])
-            wins, losses = int((gaps > 0).sum()), int((gaps < 0).sum())
-            chance = sign_test(wins, losses)
-            pairs.append(Pair(first, second, len(gaps), float(gaps.mean()), wins, losses, chance))
+    for one, other in combinations(range(len(groups)), 2):
+        if not marks[one] or marks[one].keys() != marks[other].keys():
+            continue
+        gaps = np.concatenate([marks[one][clips] - marks[other][clips] for clips in marks[one]])
+        wins, losses = int((gaps > 0).sum()), int((gaps < 0).sum())
+        chance, people = sign_test(wins, losses), None
+        ours, theirs = speakers[one], speakers[other]
+        if ours.keys() != theirs.keys():
+            logger.warning(
+                "Rows %d and %d have no paired test, because their speakers were renamed between "
+                "the evaluations. Run `lipdata evaluate` on them again.",
+                *(one + 1, other + 1),
+            )
+            continue
+        if len(ours) > 1:
+            # A few speakers may differ by the same amount through luck, which proves nothing.
+            chance, people = max(chance, speaker_test(ours, theirs)), len(ours)
+        difference = float(gaps.mean())
+        pairs.append(Pair(one + 1, other + 1, len(gaps), difference, wins, losses, chance, people))
     return pairs
 
 
@@ -55,14 +79,3 @@ def _marks(entries: list[Entry]) -> dict[str, Floats]:
         marks = [mark == "1" for mark in entry.evaluation.marks]
         by_clips[entry.evaluation.fingerprint].append(marks)
     return {clips: np.mean(marks, axis=0) for clips, marks in by_clips.items()}
-
-
-def sign_test(wins: int, losses: int) -> float:
-    """The chance that a fair coin divides so many tosses at least this unevenly."""
-    tosses = wins + losses
-    scale = math.lgamma(tosses + 1) - tosses * math.log(2)
-    tail = math.fsum(
-        math.exp(scale - math.lgamma(heads + 1) - math.lgamma(tosses - heads + 1))
-        for heads in range(min(wins, losses) + 1)
-    )
-    return min(1.0, 2 * tail)

@@ -9,8 +9,9 @@ from typing import TypeVar
 import numpy as np
 
 from lipdata.progress import progress_bar
-from lipmodels.comparison.entries import Entry
+from lipmodels.comparison.entries import Entry, speakers_of
 from lipmodels.comparison.titles import titles
+from lipmodels.intervals import Interval, speaker_interval
 from lipmodels.nets import cost
 from lipmodels.results import RunError, best_epoch
 from lipmodels.runs import RUN_FILE
@@ -39,6 +40,10 @@ class ResultRow:
     top5: Spread | None
     clips: int | None
     """Scored in each run, on average. These three are None until the runs are evaluated."""
+    speakers: int | None
+    """How many named people were scored, over all of the runs."""
+    speaker_interval: Interval | None
+    """The 95% interval of `accuracy` over those people, if there are two or more."""
     validation_accuracy: Spread | None
     """At the best epoch."""
     parameters: int
@@ -87,6 +92,8 @@ def _row(title: str, entries: list[Entry], price: cost.Cost, latency: float | No
     best = [best_epoch(entry.history).validation_accuracy for entry in entries if entry.history]
     words = spreads((word.name, word.accuracy) for one in scored for word in one.words)
     dropped = ((drop.frames, drop.accuracy) for one in scored for drop in one.dropped)
+    speakers = speakers_of(entries)
+    distinct_clips = sum({one.fingerprint: one.clips for one in scored}.values())
     return ResultRow(
         title=title,
         model=run.model,
@@ -96,6 +103,8 @@ def _row(title: str, entries: list[Entry], price: cost.Cost, latency: float | No
         accuracy=spread([one.accuracy for one in scored]) if scored else None,
         top5=spread([one.top5 for one in scored]) if scored else None,
         clips=round(fmean(one.clips for one in scored)) if scored else None,
+        speakers=len(speakers) or None,
+        speaker_interval=speaker_interval(speakers, distinct_clips),
         validation_accuracy=spread(best) if best else None,
         parameters=price.parameters,
         macs=price.macs,

@@ -41,6 +41,7 @@ class Comparison:
         parts = {
             f"Accuracy is on {self.split} clips.": self.split,
             "± is the standard deviation over runs.": any(row.runs[1:] for row in self.rows),
+            "The 95% interval is over speakers.": any(row.speaker_interval for row in self.rows),
             "Latency is for one clip on one CPU core.": any(row.latency for row in self.rows),
         }
         return " ".join(part for part, applies in parts.items() if applies)

@@ -77,12 +77,17 @@ def _pairs(rows: Sequence[ResultRow], pairs: Sequence[Pair]) -> Table:
         Column("A better", [pair.first_better for pair in pairs], 0),
         Column("B better", [pair.second_better for pair in pairs], 0),
         Column("p", [pair.p_value for pair in pairs], 4),
+        Column("Over", [pair.unit for pair in pairs]),
     ]
-    return Table("Paired tests, clip by clip", columns, False)
+    return Table("Paired tests", columns, False)
 
 
 def _names(rows: Sequence[ResultRow]) -> list[Column]:
     return [Column("#", range(1, len(rows) + 1), 0), Column("Model", [row.title for row in rows])]
+
+
+def _bound(row: ResultRow, side: int) -> float | None:
+    return 100 * row.speaker_interval[side] if row.speaker_interval else None
 
 
 def _models(rows: Sequence[ResultRow]) -> Table:
@@ -91,6 +96,9 @@ def _models(rows: Sequence[ResultRow]) -> Table:
         Column("Runs", [len(row.runs) for row in rows], 0),
         Column("Clips", [row.clips for row in rows], 0),
         Column("Accuracy (%)", [row.accuracy for row in rows]),
+        Column("Speakers", [row.speakers for row in rows], 0),
+        Column("95% from", [_bound(row, 0) for row in rows], 1),
+        Column("95% to", [_bound(row, 1) for row in rows], 1),
         Column("Top-5 (%)", [row.top5 for row in rows]),
         Column("Validation (%)", [row.validation_accuracy for row in rows]),
         Column("Parameters (M)", [row.parameters / 1e6 for row in rows]),

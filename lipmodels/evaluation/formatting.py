@@ -36,22 +36,32 @@ def summary(result: Evaluation) -> list[str]:
     dependent = ", speaker-dependent" if result.speaker_dependent else ""
     told = ", with word boundaries" if result.word_boundaries else ""
     name = "Validation accuracy" if result.split == "val" else "Accuracy"
-    accuracy, top5 = (
-        f"95% interval {low:.1%} to {high:.1%}"
-        for low, high in (result.interval, result.top5_interval)
-    )
+    intervals = f"95% interval {_range(result.interval)}"
+    if result.speaker_interval:
+        intervals = (
+            f"95% interval {_range(result.speaker_interval)} over {len(result.speakers)} speakers, "
+            f"or {_range(result.interval)} over clips"
+        )
     return [
         f"{name} {result.accuracy:.1%} on {result.clips} clips ({result.chosen}{dependent}{told}); "
-        f"{accuracy}.",
-        f"Top-5 {result.top5:.1%}; {top5}. Scored {result.clips} of {result.inputs} inputs.",
+        f"{intervals}.",
+        f"Top-5 {result.top5:.1%}; 95% interval {_range(result.top5_interval)}. "
+        f"Scored {result.clips} of {result.inputs} inputs.",
         *_caveats(result),
     ]
 
 
+def _range(interval: tuple[float, float]) -> str:
+    return "{:.1%} to {:.1%}".format(*interval)
+
+
 def _caveats(result: Evaluation) -> list[str]:
+    named = sum(speaker.clips for speaker in result.speakers)
+    unnamed = result.clips - named if result.speaker_interval else 0
     counts = {
         "were trained on, so this is no measure of unseen clips": result.trained_on,
         "also chose the best epoch, which flatters the score a little": result.validated_on,
+        "name no speaker, so the interval over speakers leaves them out": unnamed,
         "more have words that the run does not know, and were not scored": result.unknown_words,
         "more have no known word boundaries, and were not scored": result.unknown_boundaries,
         "more were rejected by `prepare`, and were not scored": result.rejected,

@@ -23,6 +23,7 @@ from lipmodels.evaluation.clip_selection import (
 )
 from lipmodels.evaluation.formatting import table_paths, write_clips, write_tables
 from lipmodels.evaluation.scoring import score
+from lipmodels.intervals import pooled_speakers, speaker_interval, wilson_interval
 from lipmodels.loading import Loader
 from lipmodels.results import Dropped, Evaluation, save_evaluation, weights_digest
 from lipmodels.runs import Run, RunClips, clip_checksums, clips_digest
@@ -82,11 +83,13 @@ def evaluate(
     right, top5 = whole.predicted == whole.classes, float(whole.in_top5.mean())
     confusion = statistics.confusion_matrix(whole, len(trained.labels))
     rejected = rejected_inputs(data, part, split)
+    speakers = statistics.by_group(known.column("speaker"), right)
     evaluation = Evaluation(
         accuracy=whole.accuracy,
-        interval=statistics.wilson_interval(whole.accuracy, len(known)),
+        interval=wilson_interval(whole.accuracy, len(known)),
+        speaker_interval=speaker_interval(pooled_speakers([speakers]), len(known)),
         top5=top5,
-        top5_interval=statistics.wilson_interval(top5, len(known)),
+        top5_interval=wilson_interval(top5, len(known)),
         loss=whole.loss,
         clips=len(known),
         inputs=len(part) + rejected,
@@ -104,7 +107,7 @@ def evaluate(
         weights=weights,
         dropped=[Dropped(count, scores[count].accuracy) for count in drops],
         words=statistics.by_group(known.column("label"), right),
-        speakers=statistics.by_group(known.column("speaker"), right),
+        speakers=speakers,
         confused=statistics.most_confused(confusion, trained.labels),
         labels=trained.labels,
         confusion=confusion.tolist(),

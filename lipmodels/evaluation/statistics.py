@@ -1,9 +1,8 @@
-"""From each clip's result to intervals and tables."""
+"""From each clip's result to the tables by word and by speaker."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
-from statistics import NormalDist, fmean
+from statistics import fmean
 
 import numpy as np
 
@@ -11,16 +10,7 @@ from lipdata.arrays import Floats, Mask
 from lipmodels.evaluation.scoring import Scores
 from lipmodels.results import Confusion, Group
 
-_Z = NormalDist().inv_cdf(0.975)
 _MOST_CONFUSIONS = 20
-
-
-def wilson_interval(share: float, count: int) -> tuple[float, float]:
-    """The 95% interval of a proportion. Unlike the usual one, it holds near 0 and 1."""
-    centre = share + _Z**2 / (2 * count)
-    reach = _Z * math.sqrt(share * (1 - share) / count + (_Z / (2 * count)) ** 2)
-    low, high = (edge / (1 + _Z**2 / count) for edge in (centre - reach, centre + reach))
-    return min(share, max(0.0, low)), max(share, min(1.0, high))
 
 
 def by_group(names: Sequence[str | None], right: Mask) -> list[Group]:
