@@ -1,15 +1,23 @@
 """Writing files so that a crash leaves the old one or the new one, and hashing them."""
 
+import errno
 import hashlib
 import json
 import os
+import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 PARTIAL_SUFFIX = ".partial"
+_PATIENCE_SECONDS = 5.0
+"""How long to wait for another process to close a file. lipdata's own readers take far less."""
+_IN_USE = (errno.EACCES, errno.EBUSY, errno.ETXTBSY)
+"""What Windows, and a Windows share on any system, answers while a file is open elsewhere."""
+_CANNOT_SYNC = (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS, errno.EBADF, errno.EACCES, errno.EPERM)
+"""What some CIFS and virtual-machine shares answer. A failing or full disk is not among them."""
 
 
 @contextmanager
@@ -20,7 +28,7 @@ def replacing(path: Path) -> Iterator[Path]:
         yield scratch
         publish(scratch, path)
     except OSError as error:
-        if str(error.filename) == str(scratch):  # a name that the user never gave
+        if str(error.filename) == str(scratch):  # The user never gave that name.
             error.filename = str(path)
         raise
     finally:
@@ -30,19 +38,48 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def publish(finished: Path, path: Path) -> None:
     """Rename a file into place so that, even after a power cut, the name means the whole file."""
-    with finished.open("rb" if os.name == "posix" else "rb+") as file:  # Windows syncs writers only
-        os.fsync(file.fileno())
-    finished.replace(path)
-    _sync_folder(path.parent)
+    _sync(finished, os.O_RDONLY if os.name == "posix" else os.O_RDWR)  # Windows needs a writer.
+    rename(finished, path)
+    if os.name == "posix":  # Windows cannot open a folder.
+        _sync(path.parent, os.O_RDONLY)
 
 
-def _sync_folder(folder: Path) -> None:
-    if os.name == "posix":  # Windows cannot open a folder
-        descriptor = os.open(folder, os.O_RDONLY)
+def rename(old: Path, new: Path) -> None:
+    """Rename a file or folder, over any file at `new`, as soon as no reader holds either."""
+    _when_not_in_use(new if os.path.lexists(new) else old, lambda: old.replace(new))
+
+
+def delete(path: Path, missing_ok: bool = False) -> None:
+    """Delete a file as soon as no reader holds it."""
+    _when_not_in_use(path, lambda: path.unlink(missing_ok=missing_ok))
+
+
+def _when_not_in_use(path: Path, change: Callable[[], object]) -> None:
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while True:
+        try:
+            change()
+            return
+        except OSError as error:
+            if error.errno not in _IN_USE:
+                raise
+            if time.monotonic() > deadline:
+                cause = "Another program has this open, or you may not change it"
+                raise PermissionError(errno.EACCES, cause, str(path)) from error
+        time.sleep(0.02)
+
+
+def _sync(path: Path, mode: int) -> None:
+    """Flush a file or folder to the disk, if its file system can."""
+    try:
+        descriptor = os.open(path, mode)
         try:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+    except OSError as error:
+        if error.errno not in _CANNOT_SYNC:
+            raise
 
 
 def holds_files(folder: Path, besides: tuple[str, ...] = ()) -> bool:

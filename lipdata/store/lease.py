@@ -22,6 +22,7 @@ from typing import NamedTuple, Self
 
 import psutil
 
+from lipdata.disk.files import delete
 from lipdata.errors import DatasetError
 
 SUFFIX = ".lease"
@@ -61,7 +62,7 @@ class Lease:
         deadline, pause = time.monotonic() + self._patience, 0.02
         while True:
             with ExitStack() as withdrawal:
-                withdrawal.callback(self._path.unlink, missing_ok=True)
+                withdrawal.callback(delete, self._path, missing_ok=True)
                 self._path.touch()
                 rivals = [other for other in self.others() if other.job != self._holder.job]
                 if not rivals:
@@ -79,7 +80,7 @@ class Lease:
 
     def __exit__(self, *_: object) -> None:
         self._released.set()
-        self._path.unlink(missing_ok=True)
+        delete(self._path, missing_ok=True)
 
     def check(self) -> None:
         """Renew the lease, or raise if it lapsed while this process was suspended."""
@@ -104,7 +105,7 @@ class Lease:
                     if self._is_alive(holder, silence=now - path.stat().st_mtime):
                         live.append(holder)
                     else:
-                        path.unlink()
+                        delete(path)
         return live
 
     def _is_alive(self, holder: Holder, silence: float) -> bool:
