@@ -19,7 +19,7 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 
 install: $(INSTALLED)
-	@$(BIN)/lipdata fetch
+	@$(BIN)/lipdata fetch --mirrors
 
 # torch first and with its dependencies, since those differ by platform. The rest without
 # theirs, since face-alignment asks for a second OpenCV that would overwrite the headless one.

@@ -27,15 +27,23 @@ def doctor(as_json: bool) -> None:
     "--landmarker", type=click.Choice(settings.LANDMARKERS), default="dlib", show_default=True
 )
 @click.option("--faces", is_flag=True, help="Also get the model for `validate --faces`.")
-def fetch(landmarker: str, faces: bool) -> None:
-    """Get the face models now, as before going offline.
+@click.option(
+    "--mirrors",
+    is_flag=True,
+    help="Take the models out of packages from apt's and pip's mirrors, for a network that "
+    "cannot reach their makers' sites. Nothing is installed.",
+)
+def fetch(landmarker: str, faces: bool, mirrors: bool) -> None:
+    """Get the face models now, for example before going offline.
 
-    The face mesh comes with every landmarker. Only `--landmarker mesh` fails without it.
+    Every landmarker also gets the face mesh, which follows turned or covered faces.
     """
-    from lipdata.faces.downloads import verified
+    from lipdata.faces.downloads import fetch_from_mirrors, verified
     from lipdata.faces.landmarkers import fetch_models
     from lipdata.faces.model_files import DLIB_RECOGNITION
 
+    if mirrors:
+        fetch_from_mirrors(landmarker)
     for file in fetch_models(landmarker) + ([DLIB_RECOGNITION] if faces else []):
         click.echo(f"{file.title[0].upper()}{file.title[1:]}: {verified(file)}")
 

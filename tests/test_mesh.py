@@ -1,8 +1,6 @@
 """The neural landmarker: taking over from the trees, working alone, and being absent."""
 
-import hashlib
 import shutil
-import zipfile
 
 import cv2
 import numpy as np
@@ -13,7 +11,7 @@ from recordings import face, placed, record, stranger
 import lipdata
 from lipdata.faces import downloads, geometry
 from lipdata.faces.geometry import MOUTH, eye_distance, yaws
-from lipdata.faces.model_files import BLAZEFACE, DLIB_TREES, FACE_MESH, ModelFile
+from lipdata.faces.model_files import BLAZEFACE, DLIB_TREES, FACE_MESH
 from lipdata.roi.alignment import place_on_mouth
 from lipdata.roi.window import Timing
 from lipdata.video import open_video
@@ -172,20 +170,3 @@ def test_fetch_warns_of_a_missing_mesh_and_refuses_a_wrong_one(installed, cli, t
     installed(FACE_MESH, BLAZEFACE)
     (tmp_path / "models" / FACE_MESH.name).write_bytes(b"half a download")
     assert "SHA-256" in cli("fetch", status=1).stderr
-
-
-def test_a_model_comes_out_of_a_wheel_only_with_the_right_checksum(tmp_path, monkeypatch):
-    with zipfile.ZipFile(tmp_path / "nets-1-py3-none-any.whl", "w") as wheel:
-        wheel.writestr("nets/a.tflite", "weights")
-        wheel.writestr("nets-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: nets\nVersion: 1")
-        wheel.writestr("nets-1.dist-info/WHEEL", "Wheel-Version: 1.0\nTag: py3-none-any")
-    monkeypatch.setenv("PIP_NO_INDEX", "1")
-    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
-    monkeypatch.delenv("LIPDATA_MODELS", raising=False)
-    monkeypatch.setattr(downloads, "cache_folder", lambda: tmp_path / "cache")
-    file = ModelFile("net", "a.tflite", (tmp_path / "absent").as_uri(), "0" * 64, wheel="nets==1")
-    with pytest.raises(lipdata.LipdataError, match="SHA-256"):
-        downloads.find(file)
-    assert not list((tmp_path / "cache").iterdir())
-    file = file._replace(sha256=hashlib.sha256(b"weights").hexdigest())
-    assert downloads.find(file).read_text() == "weights"

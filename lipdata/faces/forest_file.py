@@ -5,13 +5,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from lipdata.disk.files import replacing
 from lipdata.faces import downloads
 from lipdata.faces.model_files import DLIB_TREES
+from lipdata.kernels import kernel
 
 CASCADES, TREES, SPLITS, LEAVES, FEATURES, COORDINATES = 15, 500, 15, 16, 500, 136
 LEAF_WIDTH = 144
@@ -55,10 +55,9 @@ def load_forest() -> Forest:
             return _as_forest(record)
     downloads.verified(DLIB_TREES, model)
     record = _convert(model)
-    with suppress(OSError):  # a read-only home costs a second for each process, and nothing else
-        converted.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(converted) as scratch:
-            record.tofile(scratch)
+    # If it cannot be kept, each process converts it again, which takes a second.
+    with suppress(OSError), replacing(converted) as scratch:
+        record.tofile(scratch)
     record.flags.writeable = False  # like the mapped file, so that one compiled kernel serves both
     return _as_forest(record)
 
@@ -85,7 +84,7 @@ class _Integers:
         return values.reshape(rows, columns)
 
 
-@numba.njit(cache=True)
+@kernel()
 def _read_integers(data: NDArray[np.uint8], position: int, values: NDArray[np.int32]) -> int:
     """Each is a byte with its size and sign, then that many bytes, least significant first."""
     for index in range(len(values)):

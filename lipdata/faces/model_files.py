@@ -14,6 +14,11 @@ class ModelFile(NamedTuple):
     is_converted: bool = False
     """Its first load writes another form of it to the cache."""
 
+    @property
+    def is_packed(self) -> bool:
+        """Whether the address gives it compressed. `sha256` is that of the unpacked file."""
+        return self.url.endswith(".bz2")
+
 
 _MEDIAPIPE_STORAGE = "https://storage.googleapis.com/mediapipe-assets"
 _MEDIAPIPE_WHEEL = "mediapipe==0.10.21"
