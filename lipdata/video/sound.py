@@ -23,6 +23,8 @@ _RELATED, _AUDIBLE_SHARE = 0.5, 1e-3
 """The correlation of channels that carry one sound, and the least power of one that counts."""
 _LEAD_SECONDS = 0.1
 """Codecs overlap their packets, so decoding starts a little early."""
+_HOLE_SECONDS = 0.009
+"""Timestamps are coarse, so they are followed only where the samples stray further from them."""
 
 
 class Sound:
@@ -31,6 +33,7 @@ class Sound:
         self._packets = packets
         self._origin = origin
         self._decoder = cast(AudioStream, packets.stream).codec_context
+        self._tick = float(packets.stream.time_base or 0)
 
     def samples(self, frames: range, rate: int = RATE) -> Floats:
         """(sources, samples), placed by timestamp; silence where there are none.
@@ -41,7 +44,7 @@ class Sound:
         begins = self._origin + frames.start / FPS
         length = len(frames) * rate // FPS
         runs = self._runs(begins, begins + len(frames) / FPS)
-        count = max((run[0].layout.nb_channels for _, run in runs if run), default=1)
+        count = max((run[0].layout.nb_channels for _, run in runs), default=1)
         channels = np.zeros((length, count), np.float32)
         for time, run in runs:
             position = round((time - begins) * rate)
@@ -61,14 +64,18 @@ class Sound:
         runs: list[tuple[float, list[av.AudioFrame]]] = []
         due = -math.inf
         for number in range(first, bisect_right(times, ends)):
-            # Timestamps are coarse, so they are followed only across real holes.
-            if abs(times[number] - due) > 1 / FPS:
-                due = times[number]
-                runs.append((due, []))
             try:
                 decoded = self._decoder.decode(self._packets.get(number))
-            except av.FFmpegError:  # a damaged packet leaves a hole
+            except av.FFmpegError:  # A damaged packet leaves a hole.
                 continue
+            if not decoded:
+                continue
+            # A decoder drops its codec's lead-in, and its timestamp says where the rest begins.
+            stamp = decoded[0].pts
+            time = times[number] if stamp is None else stamp * self._tick
+            if abs(time - due) > _HOLE_SECONDS:
+                due = time
+                runs.append((due, []))
             for frame in decoded:
                 due += frame.samples / frame.sample_rate
             runs[-1][1].extend(decoded)
