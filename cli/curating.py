@@ -23,6 +23,9 @@ _shard_clips_option = click.option(
     type=click.IntRange(1, 4096),
     help="Clips in a shard.  [default: 256 MiB of them]",
 )
+_audio_option = click.option(
+    "--audio/--no-audio", default=None, help="Keep the clips' sound, or drop it.  [default: keep]"
+)
 
 
 def _selection(names: dict[str, Any]) -> "lipdata.Selection":
@@ -70,6 +73,7 @@ def verify(dataset: Path, repair: bool, abandon: bool, as_json: bool) -> None:
     help="[default: the source's]",
 )
 @shared.compress_option
+@_audio_option
 @_shard_clips_option
 @shared.split_name_option
 @shared.workers_option
@@ -87,7 +91,7 @@ def convert(
         clips = lipdata.export_npz(source, output, options["split_name"])
         show({"clips": clips}, as_json, f"Wrote {clips} clips and labels.txt to {output}.")
         return
-    storage = lipdata.Storage(shard_format, options["compress"])
+    storage = lipdata.Storage(shard_format, options["compress"], options["audio"])
     if is_dataset(source):
         _show_copy(
             lipdata.convert(
@@ -114,6 +118,7 @@ def convert(
     "--format", "shard_format", type=click.Choice(settings.FORMATS), help="[default: the first's]"
 )
 @shared.compress_option
+@_audio_option
 @_shard_clips_option
 @click.option(
     "--speaker-prefix",
@@ -128,7 +133,7 @@ def merge(datasets: tuple[Path, ...], output: Path, as_json: bool, **options: An
         lipdata.merge,
         datasets,
         output,
-        lipdata.Storage(options["shard_format"], options["compress"]),
+        lipdata.Storage(options["shard_format"], options["compress"], options["audio"]),
         speaker_prefixes=options["speaker_prefix"],
         same_speakers=options["same_speakers"],
         shard_clips=options["shard_clips"],

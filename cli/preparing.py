@@ -48,6 +48,11 @@ def _frames(
 )
 @shared.compress_option
 @click.option(
+    "--audio/--no-audio",
+    default=None,
+    help="Store each clip's sound, which helps training. A voice identifies a person.",
+)
+@click.option(
     "--layout",
     type=click.Choice(settings.LAYOUTS, case_sensitive=False),
     help="[default: recognised]",
@@ -112,7 +117,7 @@ def prepare(source: Path, dataset: Path, as_json: bool, **options: Any) -> None:
     names = ("layout", "pattern", "fps", "speaker_prefix", "encoding")
     request = {
         "reading": lipdata.SourceOptions(**{name: options[name] for name in names}),
-        "storage": lipdata.Storage(options["shard_format"], options["compress"]),
+        "storage": lipdata.Storage(options["shard_format"], options["compress"], options["audio"]),
         "vocabulary": options["vocab"],
         **{name: options[name] for name in ("same_speakers", "yes", "landmarks_from")},
     }
@@ -147,6 +152,8 @@ def _show_preview(preview: "Preview", as_json: bool) -> None:
         "Rejected:" * bool(preview.rejections),
         *(f"  {rejection}" for rejection in preview.rejections),
         *(f"It would ask: {question}" for question in preview.questions),
+        f"{preview.to_gain_audio} stored clips would gain their sound, where they have any."
+        * bool(preview.to_gain_audio),
         f"Of {preview.inputs} inputs, {preview.to_crop} would be cropped, {preview.unchanged} are "
         f"cropped already, {preview.rejected} are rejected and {preview.removed} were removed. "
         "Nothing was written.",
@@ -154,6 +161,7 @@ def _show_preview(preview: "Preview", as_json: bool) -> None:
 
 
 def show_outcome(outcome: "Outcome", dataset: Path, as_json: bool) -> None:
+    audio = outcome.audio
     show(
         outcome,
         as_json,
@@ -170,9 +178,21 @@ def show_outcome(outcome: "Outcome", dataset: Path, as_json: bool) -> None:
         *listed(outcome.retakes),
         f"Copies    {len(outcome.copies)}, stored also under another name:" * bool(outcome.copies),
         *listed(outcome.copies),
-        f"{dataset} holds {outcome.clips} clips.",
+        f"Sound     added to {audio.added} stored clips" * bool(audio.added),
+        f"No sound  for {len(audio.failed)} stored clips, whose files or rows cannot be read:"
+        * bool(audio.failed),
+        *listed(audio.failed),
+        f"{dataset} holds {outcome.clips} clips"
+        + f", {audio.clips} with sound" * bool(audio.clips)
+        + ".",
         f"Look at them with: lipdata report {quoted(dataset)}",
     )
+    if audio.is_available:
+        click.echo(
+            "These videos have sound, from which a model learns to read lips better. If the "
+            "speakers agree to have their voices stored, run this again with --audio.",
+            err=True,
+        )
     if outcome.looks_precropped:
         click.echo(
             "Most videos show no upright, whole face. If they are mouth crops, add --precropped. "
@@ -206,6 +226,8 @@ def info(dataset: Path, rejected: bool, flagged: bool, as_json: bool) -> None:
         f"Clips       {summary.clips} in {summary.shards} {'compressed ' * summary.compressed}"
         f"{summary.format} shards, {summary.bytes / 1e6:.1f} MB",
         f"Crops       {data.crop}",
+        "Sound       "
+        + (f"{summary.clips_with_audio} clips" if summary.clips_with_audio else "not stored"),
         f"Words       {len(summary.labels)}: {counts(summary.labels)}",
         f"Speakers    {len(summary.speakers)}: {counts(summary.speakers) or 'unknown'}",
         f"Splits      {counts(summary.splits) or 'none'}"

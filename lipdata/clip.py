@@ -3,7 +3,16 @@
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from lipdata.arrays import Floats, Mask, Pixels
+
+Audio = NDArray[np.int16]
+AUDIO_RATE = 16_000
+AUDIO_SAMPLES_PER_FRAME = 640
+OFFSET_COLUMN = "sound_offset"
+"""A manifest's column for the seconds by which a take's sound is later than its lips."""
 
 
 class Camera(NamedTuple):
@@ -67,6 +76,9 @@ class Clip(Crop):
     end: float | None
     extra: dict[str, str] = field(default_factory=dict)
     """A manifest's further columns."""
+    audio: Audio | None = None
+    """int16 (T * 640,), mono at 16 kHz. Frame `n` begins at sample `640 * n`.
+    None if the sound was not stored, or the source has none."""
 
 
 @dataclass(frozen=True)

@@ -95,9 +95,17 @@ def merge(
 def _describe(joined: Joined, storage: Storage, shard_clips: int | None) -> DatasetMetadata:
     new = storage.applied_to(replace(joined.metadata, unfinished=True))
     Roster(new.people).drop([person for person in new.people if person.code in joined.withdrawn])
+    if storage.audio and not new.audio:
+        raise DatasetError(
+            f"{joined.inputs[0].data.path} has no sound to keep. "
+            "Add it with `lipdata prepare SOURCE DATASET --audio`."
+        )
+    if storage.audio is False:
+        new.audio, new.folders = False, [replace(found, audio=False) for found in new.folders]
     request = [
         new.format,
         new.compressed,
+        [int(source.data.has_audio.sum()) for source in joined.inputs if new.audio],
         shard_clips,
         *((s.data.digest(), s.data.split_name, s.prefix) for s in joined.inputs),
     ]

@@ -87,7 +87,7 @@ class Reviewer:
             review.verdict = decision.verdict or review.verdict
             if decision.span is not None:
                 review.span = list(decision.span)
-                self._recutter.replace(transaction, row, decision.span)
+                self._recutter.replace(transaction, row, review)
             if decision.label is not None:
                 label = spelling_of(decision.label, transaction.metadata)
                 before["added_class"] = label not in transaction.metadata.labels
@@ -107,7 +107,7 @@ class Reviewer:
                 review.verdict = before["verdict"]
             if "span" in before["decided"]:
                 review.span = before["span"]
-                self._recutter.replace(transaction, row, review.span)
+                self._recutter.replace(transaction, row, review)
             for name in (name for name in _NAMES if name in before["decided"]):
                 _restore(transaction, clip_id, name, before)
             if before.get("added_class"):

@@ -69,6 +69,7 @@ def join(datasets: Sequence[Dataset], prefixes: Sequence[str], same_speakers: bo
     _check_alike(datasets)
     first = datasets[0].metadata
     whole = DatasetMetadata(first.crop, first.format, first.compressed)
+    whole.audio = any(data.metadata.audio for data in datasets)
     whole.twin_of = None if datasets[1:] else first.twin_of
     words = {word.label: word for data in datasets for word in data.metadata.vocabulary}
     whole.vocabulary = list(words.values())
@@ -182,6 +183,7 @@ def _folders(data: Dataset, prefix: str, earlier: list[Input], whole: DatasetMet
         numbers.append(same.get(number, len(whole.folders)))
         if number not in same:
             whole.folders.append(_prefixed(folder, prefix))
+        whole.folders[numbers[-1]].audio |= folder.audio
     return numbers
 
 

@@ -51,6 +51,8 @@ class _Rebuild:
         rows = transaction.read(columns).to_pylist()
         self._known = {row["id"]: row for row in rows if index.is_take(row)}
         self._found: set[str] = set()
+        self._with_audio: set[str] = set()
+        """The clips whose sound lies in an intact shard. An older shard may hold them without."""
         self._spans: defaultdict[str, list[tuple[float, float]]] = defaultdict(list)
         for row in self._known.values():
             self._spans[row["content"]].append(span_of(row["start"], row["end"]))
@@ -62,10 +64,13 @@ class _Rebuild:
         listed = {transaction.shard_path(shard.name): shard for shard in metadata.shards}
         others = leftovers.unlisted_shards(transaction.folder, metadata)
         paths = [*listed, *(path for path in others if SHARD_NAME.fullmatch(path.name))]
+        intact = {path.name for path, shard in listed.items() if is_intact(path, shard)}
+        held = transaction.where("shard", intact, ["id", "audio_bytes"])
+        self._with_audio.update(held.filter(index.HAS_AUDIO)["id"].to_pylist())
         receipts = []
         with progress_bar(len(paths), "Repairing", "shard") as bar:
             for path in paths:
-                if path in listed and is_intact(path, listed[path]):
+                if path in listed and path.name in intact:
                     rows = [self._row(record, is_listed=True) for record in rows_in(path)]
                     receipts.append(Receipt(listed[path], list(filter(None, rows))))
                 else:
@@ -101,6 +106,8 @@ class _Rebuild:
     def _row(self, record: Record, is_listed: bool) -> Record | None:
         """The index row for a clip that was found, or None if it is not wanted."""
         known = self._known.get(record["id"])
+        if record["id"] in self._with_audio and not record.get("audio_bytes"):
+            return None
         if record["id"] in self._found or not (
             record["crc32"] == known["crc32"] if known else self._is_missed(record, is_listed)
         ):

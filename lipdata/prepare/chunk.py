@@ -10,6 +10,7 @@ from lipdata.errors import ClipError
 from lipdata.sources import Conventions, Recording
 from lipdata.store.metadata import WORK_FOLDER, DatasetMetadata
 from lipdata.store.receipts import NO_SPLIT
+from lipdata.store.reviews import Review
 
 
 @dataclass(slots=True)
@@ -21,10 +22,12 @@ class Item:
     """Of a take that the dataset knows. A new one's follows from its content, path and span."""
     order: int | None = None
     """A known take's place in the index, which it keeps under another name."""
-    span: list[float] | None = None
-    """Where a reviewer has put the word, whatever the source says."""
+    review: Review | None = None
+    """A reviewer may have put the word somewhere else than the source does."""
     replaces: bool = False
     """The take has a clip, which this one replaces."""
+    audio_only: bool = False
+    """That clip is kept as it is, and gains its sound."""
 
 
 @dataclass(slots=True)
@@ -54,6 +57,8 @@ class WorkerConfig:
     manifest: str | None
     conventions: Conventions
     landmarks_from: Path | None = None
+    audio: bool = False
+    run: str = field(default_factory=lambda: uuid.uuid4().hex)
 
 
 class Progress(NamedTuple):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from lipdata.clip import OFFSET_COLUMN
 from lipdata.errors import PASSING_REASONS, Reason
 from lipdata.prepare.admission import Admission, is_dropped
 from lipdata.prepare.changes import Change, Kind, describe_span
@@ -16,7 +17,7 @@ from lipdata.prepare.superseding import superseded
 from lipdata.sources import Recording
 from lipdata.store import index
 from lipdata.store.columns import Numbers
-from lipdata.store.reviews import SET_ASIDE
+from lipdata.store.reviews import SET_ASIDE, Review
 from lipdata.store.samples import Record
 from lipdata.store.split_files import frozen_ids
 from lipdata.store.transaction import Transaction
@@ -39,9 +40,13 @@ class Status(IntEnum):
     """As it was before."""
     REMOVED = 5
     WITHDRAWN = 6
+    AWAITS_AUDIO = 7
+    """Its clip is stored already, and is to gain its sound."""
 
 
 TO_CROP = (Status.NEW, Status.RECUT, Status.RETRIED)
+FOR_WORKERS = (*TO_CROP, Status.AWAITS_AUDIO)
+CROPPED_BEFORE = (Status.KEPT, Status.AWAITS_AUDIO)
 
 
 class Comparison:
@@ -52,6 +57,7 @@ class Comparison:
     ) -> None:
         self._transaction, self.source, self.folder = transaction, source, folder
         self._inputs, self._recordings = source.inputs, source.listing.recordings
+        self._stores_audio = transaction.metadata.folders[folder].audio
         self._naming = Naming(transaction, source, folder)
         self._naming.adopt_spellings(vocabulary)
         self._matching = Matching(transaction, source, folder)
@@ -85,8 +91,8 @@ class Comparison:
 
     @cached_property
     def orders(self) -> Numbers:
-        """The shuffle key of each input that is to be cropped."""
-        orders, wanted = np.zeros(len(self._inputs), np.int64), self.having(*TO_CROP)
+        """The shuffle key of each input that a worker gets."""
+        orders, wanted = np.zeros(len(self._inputs), np.int64), self.having(*FOR_WORKERS)
         sources = (self._recordings[n].source for n in wanted)
         orders[wanted] = np.fromiter(map(index.shuffle_key, sources), np.int64, len(wanted))
         return orders
@@ -97,9 +103,8 @@ class Comparison:
         rows = (row for row in self._matching.unlisted.values() if row["reason"] == Reason.LOST)
         return [row for row in rows if row["folder"] == self.folder and self.source.covers(row)]
 
-    def reviewed_span(self, clip_id: str) -> list[float] | None:
-        review = self._transaction.edits.reviews.get(clip_id)
-        return review.span if review else None
+    def review(self, clip_id: str) -> Review | None:
+        return self._transaction.edits.reviews.get(clip_id)
 
     def apply(self) -> None:
         transaction = self._transaction
@@ -154,8 +159,11 @@ class Comparison:
                 Kind.COLUMNS if was == now else Kind.SET_ASIDE if now else Kind.RESTORED, found, row
             )
         status = self._status(position, row)
+        if "extra" in differing and _offset(row["extra"]) != _offset(differing["extra"]):
+            differing["audible"], row["awaits_audio"] = None, True
         row.update(differing)
-        return status
+        is_due = self._stores_audio and row["awaits_audio"] and self._inputs.exists[position]
+        return Status.AWAITS_AUDIO if status == Status.KEPT and is_due else status
 
     def _listed_values(self, position: int, row: Record) -> Record:
         """What the source says of a take. What it leaves open, or `relabel` has set, stays."""
@@ -202,7 +210,7 @@ class Comparison:
         if not row["shard"]:
             if row["reason"] == Reason.LOST or row["retry"]:
                 return Status.RECUT
-            is_open = row["reason"] in PASSING_REASONS or not row["content"]
+            is_open = row["reason"] in (*PASSING_REASONS, Reason.BAD_ROW) or not row["content"]
             return Status.RETRIED if is_open else Status.REJECTED
         is_due = old != new or (row["retry"] and self._inputs.exists[position])
         return Status.RECUT if is_due and not is_frozen else Status.KEPT
@@ -244,3 +252,7 @@ class Comparison:
         return frozen_ids(self._transaction.folder) | (
             frozen_ids(Path(original)) if original else set()
         )
+
+
+def _offset(extra: list[tuple[str, str]] | None) -> str | None:
+    return dict(extra or ()).get(OFFSET_COLUMN)

@@ -58,7 +58,8 @@ class Matching:
             | is_ours & (~index.IS_STORED | index.is_in("source", absent))
         )
         for part in transaction.batches(COMPARED_COLUMNS):
-            yield from part.filter(~is_unchanged[first:][: len(part)]).filter(wanted).to_pylist()
+            rows = part.filter(~is_unchanged[first:][: len(part)]).filter(wanted)
+            yield from rows.append_column("awaits_audio", index.awaits_audio(rows)).to_pylist()
             first += len(part)
 
     def _pair_all(self, rows: list[Record], may_retime: bool) -> None:

@@ -15,6 +15,8 @@ class Storage:
     format: str | None = None
     """`webdataset` (a new dataset's default) or `hdf5`."""
     compress: bool | None = None
+    audio: bool | None = None
+    """Whether `prepare` stores the source's sound, or `convert` and `merge` keep what is stored."""
 
     def __post_init__(self) -> None:
         if self.format not in (None, *FORMATS):

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from lipdata.clip import Rejection
 from lipdata.errors import Reason
 from lipdata.prepare.changes import Change, Kind
-from lipdata.prepare.comparison import TO_CROP, Comparison, Status
+from lipdata.prepare.comparison import CROPPED_BEFORE, TO_CROP, Comparison, Status
 from lipdata.prepare.readings import Reading, readings_of
 from lipdata.sources import Recording
 from lipdata.store import index
@@ -24,7 +24,29 @@ _WITHDRAWN = (
     "`lipdata speakers DATASET --admit NAME`. For another person of that name, add "
     "--speaker-prefix."
 )
-_REPORTED = ("id", "folder", "shard", "content", "size", "modified", "flags", *index.REJECTION)
+_REPORTED = (
+    "id",
+    "folder",
+    "shard",
+    "content",
+    "size",
+    "modified",
+    "flags",
+    "audible",
+    *index.REJECTION,
+)
+
+
+@dataclass(frozen=True)
+class AudioOutcome:
+    clips: int
+    """Those with sound, in the whole dataset."""
+    added: int
+    """Clips that were stored already, and that have gained their sound."""
+    failed: list[str]
+    """The sources of those whose sound could not be read. The next run tries them again."""
+    is_available: bool
+    """This run left out sound that training could use."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +74,7 @@ class Outcome:
     rejections: list[Rejection]
     clips: int
     """In the whole dataset."""
+    audio: AudioOutcome
 
     @property
     def is_barren(self) -> bool:
@@ -70,6 +93,8 @@ class Preview:
     inputs: int
     to_crop: int
     unchanged: int
+    to_gain_audio: int
+    """Those of the unchanged clips whose sound would be stored, if their source has any."""
     rejected: int
     """As far as that shows without opening a video."""
     removed: int
@@ -94,7 +119,8 @@ def preview_of(comparison: Comparison, questions: list[str]) -> Preview:
     return Preview(
         inputs=len(recordings) + len(comparison.lost),
         to_crop=len(waiting) - len(doomed),
-        unchanged=len(comparison.having(Status.KEPT)),
+        unchanged=len(comparison.having(*CROPPED_BEFORE)),
+        to_gain_audio=len(comparison.having(Status.AWAITS_AUDIO)),
         rejected=len(rejections),
         removed=len(comparison.having(Status.REMOVED)),
         readings=readings_of(recordings),
@@ -122,7 +148,7 @@ def outcome_of(comparison: Comparison, share: Numbers, after: Transaction) -> Ou
     return Outcome(
         inputs=len(share) + len(comparison.lost),
         stored=len(new),
-        unchanged=int(np.count_nonzero(statuses == Status.KEPT)),
+        unchanged=int(np.count_nonzero(np.isin(statuses, CROPPED_BEFORE))),
         rejected=len(rejections),
         removed=int(np.count_nonzero(statuses == Status.REMOVED)),
         changes=comparison.changes,
@@ -133,6 +159,25 @@ def outcome_of(comparison: Comparison, share: Numbers, after: Transaction) -> Ou
         reasons=dict(Counter(rejection.reason for rejection in rejections).most_common()),
         rejections=sorted(rejections, key=lambda rejection: rejection.source),
         clips=sum(len(part.filter(index.IS_IN_USE)) for part in after.batches(["shard", "review"])),
+        audio=_audio_outcome(comparison, share, new, after),
+    )
+
+
+def _audio_outcome(
+    comparison: Comparison, share: Numbers, new: pa.Table, after: Transaction
+) -> AudioOutcome:
+    due = share[comparison.statuses[share] == Status.AWAITS_AUDIO]
+    before = [comparison.rows[n] for n in due.tolist()]
+    columns = ("id", "source", "audible", "audio_bytes")
+    rows = after.where("id", (row["id"] for row in before), columns)
+    were_silent = index.is_in("id", (row["id"] for row in before if not row["audio_bytes"]))
+    parts = after.batches(["shard", "review", "audio_bytes"]) if after.metadata.audio else ()
+    is_stored = after.metadata.folders[comparison.folder].audio
+    return AudioOutcome(
+        clips=sum(len(part.filter(index.IS_IN_USE & index.HAS_AUDIO)) for part in parts),
+        added=len(rows.filter(were_silent & index.HAS_AUDIO)),
+        failed=sorted(rows.filter(index.awaits_audio(rows))["source"].to_pylist()),
+        is_available=not is_stored and bool(pc.any(new["audible"]).as_py()),
     )
 
 

@@ -8,7 +8,7 @@ from itertools import groupby
 import numpy as np
 
 from lipdata.prepare.chunk import Chunk, Item, VideoJob, WorkerConfig
-from lipdata.prepare.comparison import TO_CROP, Comparison, Status
+from lipdata.prepare.comparison import FOR_WORKERS, Comparison, Status
 from lipdata.store import index
 from lipdata.store.columns import Numbers
 from lipdata.store.receipts import clips_per_shard
@@ -29,14 +29,13 @@ def share_of(comparison: Comparison, task: int, tasks: int) -> Numbers:
 
 
 def tasks_with_work(comparison: Comparison, tasks: int) -> list[int]:
-    return np.unique(
-        comparison.orders[comparison.having(Status.NEW, Status.RECUT)] % tasks
-    ).tolist()
+    due = comparison.having(Status.NEW, Status.RECUT, Status.AWAITS_AUDIO)
+    return np.unique(comparison.orders[due] % tasks).tolist()
 
 
 def make_jobs(comparison: Comparison, share: Numbers) -> list[VideoJob]:
     inputs = comparison.source.inputs
-    positions = share[np.isin(comparison.statuses[share], TO_CROP)]
+    positions = share[np.isin(comparison.statuses[share], FOR_WORKERS)]
     recordings = [inputs.recordings[n] for n in positions]
     sides = sorted({found.split for found in recordings}, key=lambda side: (side is None, side))
     ranks = np.fromiter((sides.index(found.split) for found in recordings), np.int64)
@@ -61,8 +60,9 @@ def _item(comparison: Comparison, position: int) -> Item:
         named,
         row["id"],
         row["order"],
-        comparison.reviewed_span(row["id"]),
+        comparison.review(row["id"]),
         replaces=bool(row["shard"]),
+        audio_only=comparison.statuses.item(position) == Status.AWAITS_AUDIO,
     )
 
 

@@ -99,12 +99,26 @@ class Request:
                     "prepare a new dataset."
                 )
             number = len(folders)
-            folders.append(SourceFolder("", 1 + max((other.key for other in folders), default=-1)))
+            key = 1 + max((other.key for other in folders), default=-1)
+            folders.append(SourceFolder("", key, audio=transaction.metadata.audio))
         folder = folders[number]
+        if self.storage.audio is not None:
+            self._choose_audio(transaction.metadata, folder, self.storage.audio)
         folder.path, folder.path_digest = source.place, None
         folder.corpus = source.listing.corpus or folder.corpus
         folder.readings[source.key] = source.remembered
         return number
+
+    def _choose_audio(self, metadata: DatasetMetadata, folder: SourceFolder, audio: bool) -> None:
+        """Each source folder has its own choice, since its volunteers gave their own consent."""
+        if folder.audio and not audio and folder.readings and metadata.shards:
+            logger.warning(
+                "No more sound is stored from this source, but what is stored stays. For a copy "
+                "without any, run `lipdata convert %s COPY --no-audio`.",
+                quoted(self.dataset),
+            )
+        folder.audio = audio
+        metadata.audio |= audio
 
     def _agree_on_settings(self, transaction: Transaction) -> None:
         stored = transaction.metadata

@@ -130,6 +130,7 @@ def _config(transaction: Transaction, comparison: Comparison, request: Request) 
         listing.manifest,
         listing.conventions,
         request.original,
+        metadata.folders[comparison.folder].audio,
     )
 
 
@@ -137,7 +138,8 @@ def _crop(jobs: list[VideoJob], config: WorkerConfig, execution: Execution, writ
     if not jobs:
         return
     crop = config.metadata.crop
-    if not (crop.precropped or config.conventions.mouth_crops):
+    is_cropping = not all(item.audio_only for job in jobs for item in job.items)
+    if is_cropping and not (crop.precropped or config.conventions.mouth_crops):
         fetch_models(crop.landmarker)
     executor = start_executor(
         execution.executor, execution.workers, crop.landmarker, execution.ray_address

@@ -32,7 +32,11 @@ def follow_original(twin: Transaction, folder: Path) -> None:
     ours, theirs = twin.metadata, original.metadata
     if any(one.key != other.key for one, other in zip(ours.folders, theirs.folders, strict=False)):
         raise DatasetError(f"{twin.folder} has other sources than {folder}. Name a new dataset.")
-    ours.folders += theirs.folders[len(ours.folders) :]
+    ours.audio |= theirs.audio and not ours.folders
+    ours.folders += [
+        replace(found, audio=found.audio and ours.audio)
+        for found in theirs.folders[len(ours.folders) :]
+    ]
     ours.twin_of = printable(str(folder.resolve()))
     ours.spellings |= theirs.spellings
     if not ours.shards:

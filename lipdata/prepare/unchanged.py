@@ -16,7 +16,7 @@ from lipdata.store.columns import Numbers
 from lipdata.store.transaction import Transaction
 
 _LISTED = ("source", "start", "end", "label", "speaker", "declared", "manifest", "size", "modified")
-COLUMNS = (*_LISTED, "extra", "folder", "shard", "retry")
+COLUMNS = (*_LISTED, "extra", "folder", "shard", "retry", "audible", "audio_bytes")
 _BATCH = 2**17
 
 
@@ -25,6 +25,8 @@ def find_unchanged(transaction: Transaction, source: Source, folder: int) -> tup
     hashes, masks = [], []
     for part in transaction.batches(COLUMNS):
         is_clip = pc.and_not(part["shard"].is_valid(), part["retry"])
+        if transaction.metadata.folders[folder].audio:
+            is_clip = pc.and_not(is_clip, index.awaits_audio(part))
         masks.append(pc.and_(is_clip, pc.equal(part["folder"], folder)).to_numpy())
         clips = part.filter(masks[-1])
         has_extras = any(len(chunk.values) for chunk in clips["extra"].chunks)

@@ -1,16 +1,18 @@
 """What every executor runs: one chunk to shards and receipts."""
 
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from lipdata.clip import Clip, Crop
+from lipdata.clip import Audio, Clip, Crop
 from lipdata.disk.checksums import read_checksum
 from lipdata.disk.filenames import printable
 from lipdata.errors import BackendError, ClipError, DatasetError
 from lipdata.prepare.chunk import Chunk, Item, Progress, VideoJob, WorkerConfig
-from lipdata.prepare.stored_landmarks import stored_landmarks
+from lipdata.prepare.stored_clips import stored_clips
+from lipdata.roi.audio import audio_of, sound_offset
 from lipdata.roi.cropper import Cropper
 from lipdata.roi.window import Timing
 from lipdata.sources import Recording
@@ -21,6 +23,8 @@ from lipdata.store.samples import Origin, Record, Sample, clip_id
 from lipdata.video import Video, open_video
 
 _cropper = lru_cache(maxsize=1)(Cropper)
+_AUDIO_TRIES = 4
+"""Where sound is not stored, so many clips of a chunk are listened to, to tell the user of it."""
 
 
 def run_chunk(chunk: Chunk) -> None:
@@ -32,7 +36,7 @@ def run_chunk(chunk: Chunk) -> None:
             )
     class_numbers = config.metadata.class_numbers()
     work = [(number, item) for number, job in enumerate(chunk.jobs) for item in job.items]
-    done = 0
+    done, tries = 0, iter(range(_AUDIO_TRIES))
     with ExitStack() as open_source:
         source: _Source | None = None
         while done < len(work):
@@ -46,7 +50,10 @@ def run_chunk(chunk: Chunk) -> None:
                     if source is None or source.job is not chunk.jobs[number]:
                         open_source.close()
                         source = _Source(chunk.jobs[number], config, class_numbers, open_source)
-                    source.add(item, shard)
+                    if item.audio_only:
+                        source.add_audio(item, shard)
+                    else:
+                        source.add(item, shard, tries)
                     done += 1
                 shard.finish().save(config.dataset)
 
@@ -65,18 +72,21 @@ class _Source:
         self._state = {"manifest": config.manifest, "size": job.size, "modified": job.modified}
         self._content = job.content
 
-    def add(self, item: Item, shard: ShardBuilder) -> None:
+    def add(self, item: Item, shard: ShardBuilder, tries: Iterator[int]) -> None:
         """Account for one input: it is stored, or rejected."""
-        recording = item.recording
-        kept = self._state | ({} if item.order is None else {"order": item.order})
+        recording, kept = item.recording, self._index_values(item)
         try:
             if problem := recording.problem or self.job.verdict:
                 raise problem
             content = self._content = self._content or read_checksum(self._path)
             own_id = item.id or self._id(recording, content)
-            clip = self._clip(
-                recording, own_id, self._crop(item, self._earlier(recording, content))
-            )
+            crop = self._crop(item, self._earlier(recording, content))
+            clip = self._clip(recording, own_id, crop)
+            if self._config.audio:
+                clip = replace(clip, audio=self._audio(item, crop))
+                kept["audible"] = clip.audio is not None
+            elif self._video.sound_tracks and next(tries, None) is not None:
+                kept["audible"] = audio_of(self._video, crop, 0) is not None or None
             sample = Sample.of(clip, Origin(self._config.folder, content))
         except (BackendError, DatasetError):
             raise
@@ -87,12 +97,37 @@ class _Source:
                 sample.with_fields(declared=recording.split), kept | {"replaces": item.replaces}
             )
 
+    def add_audio(self, item: Item, shard: ShardBuilder) -> None:
+        """Give a stored clip its sound. If the source cannot be read, the clip stays as it is."""
+        config, recording, clip_id = self._config, item.recording, item.id or ""
+        stored = stored_clips(config.dataset, config.run).sample(clip_id)
+        try:
+            if problem := recording.problem or self.job.verdict:
+                raise problem
+            audio = self._audio(item, stored.clip())
+        except Exception:  # noqa: BLE001 (the outcome names it, and the next run tries again)
+            return
+        sample, heard = stored.with_arrays(audio=audio), {"audible": audio is not None}
+        if sample.record == stored.record:
+            shard.receipt.updates[clip_id] = heard
+        else:
+            sample = sample.with_fields(declared=recording.split, split=recording.split)
+            shard.add(sample, self._index_values(item) | heard | {"replaces": True})
+
+    def _audio(self, item: Item, crop: Crop) -> Audio | None:
+        earlier = item.review.sound_offset if item.review else None
+        return audio_of(self._video, crop, sound_offset(crop, item.recording.extra or {}, earlier))
+
+    def _index_values(self, item: Item) -> Record:
+        return self._state | ({} if item.order is None else {"order": item.order})
+
     def _id(self, recording: Recording, content: str) -> str:
         return clip_id(Origin(self._config.folder_key, content), *recording.slot)
 
     def _earlier(self, recording: Recording, content: str) -> Clip | None:
-        dataset = self._config.landmarks_from
-        return stored_landmarks(dataset).get(content, recording) if dataset else None
+        if (dataset := self._config.landmarks_from) is None:
+            return None
+        return stored_clips(dataset, self._config.run).of_span(content, recording)
 
     @cached_property
     def _video(self) -> Video:
@@ -106,9 +141,8 @@ class _Source:
         if earlier:
             return cropper.recrop(self._video, earlier)
         duration = word_duration(self._path) if config.conventions.word_durations else None
-        timing = (
-            Timing(*item.span) if item.span else Timing(recording.start, recording.end, duration)
-        )
+        span = item.review and item.review.span
+        timing = Timing(*span) if span else Timing(recording.start, recording.end, duration)
         crop = cropper.crop(self._video, timing, config.conventions.lrw_box)
         return replace(crop, word_duration=duration)
 

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from lipdata.arrays import Pixels
+from lipdata.clip import Audio
 from lipdata.disk.urls import Url
 from lipdata.errors import DatasetError
 from lipdata.store.columns import IndexColumns, Numbers
@@ -37,6 +38,9 @@ class ClipReader:
     def frames(self, row: int) -> Pixels:
         return self._read(row, ClipReader._frames)
 
+    def audio(self, row: int) -> Audio | None:
+        return self._read(row, ClipReader._audio)
+
     def sample(self, row: int) -> Sample:
         return self._read(row, ClipReader._sample)
 
@@ -47,9 +51,17 @@ class ClipReader:
         (stored,) = read_extents(shard, [self._columns.extent("frames", row)])
         return unpack("frames", stored, shape, checksum, self._metadata.compressed)
 
+    def _audio(self, shard: str | Url, row: int) -> Audio | None:
+        if not self._columns.numbers("audio_bytes").item(row):
+            return None
+        checksum = self._columns.numbers("audio_crc32").item(row)
+        (stored,) = read_extents(shard, [self._columns.extent("audio", row)])
+        return unpack("audio", stored, (), checksum, compressed=False)
+
     def _sample(self, shard: str | Url, row: int) -> Sample:
-        stored = read_extents(shard, [self._columns.extent(part, row) for part in PARTS])
-        sample = Sample.from_parts(dict(zip(PARTS, stored, strict=True)), self._metadata.compressed)
+        extents = {part: at for part in PARTS if (at := self._columns.extent(part, row)).bytes}
+        parts = dict(zip(extents, read_extents(shard, list(extents.values())), strict=True))
+        sample = Sample.from_parts(parts, self._metadata.compressed)
         if sample.record["id"] != self._columns.ids[row].as_py():
             raise DamagedSampleError("another clip is in its place")
         return sample

@@ -16,8 +16,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lipdata.arrays import Pixels
-from lipdata.clip import Clip, Rejection
+from lipdata.arrays import Mask, Pixels
+from lipdata.clip import Audio, Clip, Rejection
 from lipdata.disk.locations import located
 from lipdata.errors import DatasetError
 from lipdata.speakers.roster import Roster
@@ -205,6 +205,15 @@ class Dataset(Sequence[Clip]):
     def frames(self, position: int) -> Pixels:
         """One clip's frames alone, in a single read. This is what training calls."""
         return self._reader.frames(self._rows.item(position))
+
+    @property
+    def has_audio(self) -> Mask:
+        """For each clip, whether its sound is stored. No shard is read."""
+        return self._columns.numbers("audio_bytes")[self._rows] > 0
+
+    def audio(self, position: int) -> Audio | None:
+        """One clip's sound alone, in a single read."""
+        return self._reader.audio(self._rows.item(position))
 
     def sample(self, position: int) -> Sample:
         """A clip in its stored form, checked, with the label, speaker and side of its index row."""

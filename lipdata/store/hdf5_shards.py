@@ -15,7 +15,7 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from lipdata.store.samples import PARTS, DamagedSampleError, Parts, Sample
+from lipdata.store.samples import OPTIONAL_PARTS, PARTS, DamagedSampleError, Parts, Sample
 from lipdata.store.shards import Extent, Location
 
 _NAMES = {part: "json" if part == "record" else part for part in PARTS}
@@ -34,7 +34,7 @@ class _Writer:
         group = self._file.create_group(key)
         group.attrs["cls"] = class_number
         values = parts | {"record": np.array(parts["record"].tobytes())}  # a string, for h5dump
-        return {part: _write(group, _NAMES[part], values[part]) for part in PARTS}
+        return {part: _write(group, _NAMES[part], values[part]) for part in PARTS if part in parts}
 
     def close(self) -> None:
         self._cleanup.close()
@@ -69,7 +69,8 @@ def scan(path: Path) -> Iterator[tuple[Sample, Location]]:
 def _read_sample(shard: h5py.File, key: str) -> tuple[Sample, Location]:
     with _garbled():
         group = _own(shard, key)
-        stored = {part: _own(group, _NAMES[part]) for part in PARTS}
+        held = (part for part in PARTS if part not in OPTIONAL_PARTS or _NAMES[part] in group)
+        stored = {part: _own(group, _NAMES[part]) for part in held}
         location = {part: _extent(array) for part, array in stored.items()}
         parts = {part: np.asarray(array[()]) for part, array in stored.items()}
         return Sample.from_parts(parts, compressed=parts["frames"].ndim == 1), location

@@ -40,11 +40,13 @@ SCHEMA = pa.schema(
         "review": pa.string(),
         "stale": pa.bool_(),
         "retry": pa.bool_(),
+        "audible": pa.bool_(),
         "reason": pa.string(),
         "detail": pa.string(),
         "shard": pa.string(),
         **dict.fromkeys(LOCATION_COLUMNS, pa.int64()),
         "crc32": pa.uint32(),
+        "audio_crc32": pa.uint32(),
         "frames": pa.int32(),
         "first_frame": pa.int32(),
         "length": pa.int32(),
@@ -63,7 +65,7 @@ CONTENT_COLUMNS = ("content", "start", "end")
 """The columns that say which video a clip shows. Copies share them, whatever they are called."""
 CORRECTABLE = ("folder", "source", "label", "speaker", "declared", "extra")
 """The columns that may change after a clip is stored. Its row is `stale` until its shard agrees."""
-INDEX_ONLY = ("manifest", "size", "modified", "order", "retry", "review")
+INDEX_ONLY = ("manifest", "size", "modified", "order", "retry", "review", "audible")
 """The columns that shards do not hold, since they differ between copies of one folder."""
 REJECTION = tuple(field.name for field in fields(Rejection))
 FINGERPRINTED = ("shard", "review", "crc32", "length", "label", "speaker", "declared")
@@ -71,6 +73,12 @@ FINGERPRINTED = ("shard", "review", "crc32", "length", "label", "speaker", "decl
 IS_STORED = pc.field("shard").is_valid()
 IS_IN_USE = IS_STORED & ~pc.field("review").isin([SET_ASIDE])
 IS_TAKE = pc.field("crc32").is_valid()
+HAS_AUDIO = pc.field("audio_bytes").is_valid()
+
+
+def awaits_audio(table: pa.Table) -> pa.ChunkedArray:
+    """For each clip, whether its source may have sound that the clip lacks."""
+    return pc.and_(table["audible"], table["audio_bytes"].is_null()).fill_null(True)
 
 
 def is_take(row: Record) -> bool:

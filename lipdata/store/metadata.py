@@ -50,6 +50,8 @@ class SourceFolder:
     """The options of each source that was prepared from it, by a digest of its path from it."""
     path_digest: str | None = None
     """Stands in for `path` once all of its takes are erased, since a path may name a person."""
+    audio: bool = False
+    """`prepare` stores the sound of its clips."""
 
     def is_at(self, path: str) -> bool:
         return self.path == path or self.path_digest == content_digest(path)
@@ -74,6 +76,8 @@ class DatasetMetadata:
     crop: CropSettings
     format: str = "webdataset"
     compressed: bool = False
+    audio: bool = False
+    """Clips may have sound, and a new source folder's is stored unless the user declines."""
     labels: list[str] = field(default_factory=list)
     """A label's position is its class number. Labels are only ever appended."""
     vocabulary: list[Word] = field(default_factory=list)

@@ -40,9 +40,11 @@ class Receipt:
     shard: StoredFile | None = None
     rows: list[Record] = field(default_factory=list)
     """Index rows: the shard's clips, and inputs that were rejected."""
+    updates: dict[str, Record] = field(default_factory=dict)
+    """By id, new values for clips that stay in their shards."""
 
     def save(self, dataset: Path) -> None:
-        content = {"shard": self.shard and asdict(self.shard), "rows": self.rows}
+        content = vars(self) | {"shard": self.shard and asdict(self.shard)}
         write_json(
             dataset / WORK_FOLDER / f"{uuid.uuid4().hex}{_RECEIPT_SUFFIX}", content, indent=None
         )
@@ -54,17 +56,14 @@ def saved_receipts(dataset: Path) -> Iterator[tuple[Path, Receipt]]:
         with suppress(ValueError, KeyError, TypeError):
             content = json.loads(path.read_bytes())
             shard = content["shard"] and stored_file(content["shard"], SHARD_NAME)
-            receipt = Receipt(shard, content["rows"])
+            receipt = Receipt(shard, content["rows"], content.get("updates", {}))
         yield path, receipt
 
 
 def row_of(record: Record, location: Location) -> Record:
     """A stored clip's index row, apart from the name of its shard."""
-    return (
-        record
-        | location_columns(location)
-        | {"frames": record["shape"][0], "crc32": record["crc32"]["frames"]}
-    )
+    checksums = {"crc32": record["crc32"]["frames"], "audio_crc32": record["crc32"].get("audio")}
+    return record | location_columns(location) | checksums | {"frames": record["shape"][0]}
 
 
 class ShardBuilder:
@@ -83,7 +82,7 @@ class ShardBuilder:
         self.receipt = Receipt()
         self._stem = stem
         self._suffix, self._compressed = SUFFIXES[metadata.format], metadata.compressed
-        self._margin = metadata.crop.margin
+        self._margin, self._keeps_audio = metadata.crop.margin, metadata.audio
         self._scratch = dataset / WORK_FOLDER / f"{uuid.uuid4().hex}{PARTIAL_SUFFIX}"
         self._writer: ShardWriter | None = None
         self._clips: list[Record] = []
@@ -99,6 +98,8 @@ class ShardBuilder:
         """`source_state` holds the columns that only the index keeps, such as the file's date."""
         self._writer = self._writer or shard_format(self._suffix).create(self._scratch)
         sample = sample.fingerprinted(self._margin)
+        if not self._keeps_audio:  # Not even a shard from a backup brings sound back.
+            sample = sample.with_arrays(audio=None)
         parts = sample.parts(self._compressed)
         location = self._writer.add(sample.record["id"], sample.record["class_number"], parts)
         self._bytes += sum(part.nbytes for part in parts.values())

@@ -14,3 +14,5 @@ class Review:
     """The seconds of the source on which the window is centred, in place of the source's times."""
     history: list[dict[str, Any]] = field(default_factory=list)
     """For each decision, the values that it replaced."""
+    sound_offset: float | None = None
+    """What was measured before the window moved. A timed word is too short to measure it on."""

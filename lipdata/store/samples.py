@@ -1,4 +1,4 @@
-"""A clip as a shard holds it: a JSON record and four arrays, the same bytes in every format."""
+"""A clip as a shard holds it: a JSON record and a few arrays, the same bytes in every format."""
 
 import hashlib
 import json
@@ -18,9 +18,10 @@ Record = dict[str, Any]
 Parts = dict[str, NDArray[Any]]
 """A sample as stored, by the names in `PARTS`. Compressed arrays and the record are flat bytes."""
 
-_DTYPES = {"frames": "u1", "landmarks": "<f4", "times": "<f8", "filled": "?"}
+_DTYPES = {"frames": "u1", "landmarks": "<f4", "times": "<f8", "filled": "?", "audio": "<i2"}
 ARRAYS = tuple(_DTYPES)
 PARTS = (*ARRAYS, "record")
+OPTIONAL_PARTS = ("audio",)
 COMPRESSED = ("frames", "landmarks")
 _RECORD_FIELDS = tuple(field.name for field in fields(Clip) if field.name not in ARRAYS)
 
@@ -33,7 +34,7 @@ class Origin(NamedTuple):
     """What a clip was made from, beyond its path and span."""
 
     folder: int
-    """Position in the description's `folders`."""
+    """Position in the metadata's `folders`."""
     content: str
     """SHA-256 of the source."""
 
@@ -45,24 +46,23 @@ class Sample:
 
     @classmethod
     def of(cls, clip: Clip, origin: Origin) -> "Sample":
-        arrays = {name: np.ascontiguousarray(getattr(clip, name), _DTYPES[name]) for name in ARRAYS}
         record = {name: getattr(clip, name) for name in _RECORD_FIELDS}
         record |= origin._asdict() | {"camera": clip.camera._asdict(), "shape": clip.frames.shape}
-        record["crc32"] = {name: zlib.crc32(array.data) for name, array in arrays.items()}
-        return cls(record, arrays)
+        sample = cls(record | {"crc32": {}}, {})
+        return sample.with_arrays(**{name: getattr(clip, name) for name in ARRAYS})
 
     @classmethod
     def from_parts(cls, parts: Mapping[str, NDArray[Any]], compressed: bool) -> "Sample":
         """Decode and check. Only the bytes of each part matter, not its shape or type."""
         record = _decode_record(parts["record"].tobytes())
         shape, checksums = record["shape"], record["crc32"]
-        return cls(
-            record,
-            {
-                name: unpack(name, parts[name], shape, checksums[name], compressed)
-                for name in ARRAYS
-            },
-        )
+        if missing := checksums.keys() - parts.keys():
+            raise DamagedSampleError(f"its {min(missing)} part is missing")
+        arrays = {
+            name: unpack(name, parts[name], shape, checksum, compressed)
+            for name, checksum in checksums.items()
+        }
+        return cls(record, arrays)
 
     def parts(self, compressed: bool) -> Parts:
         parts = self.arrays | {"record": np.frombuffer(_encode_record(self.record), np.uint8)}
@@ -74,6 +74,18 @@ class Sample:
 
     def with_fields(self, **changed: Any) -> "Sample":
         return replace(self, record=self.record | changed)
+
+    def with_arrays(self, **changed: NDArray[Any] | None) -> "Sample":
+        """None takes that array out."""
+        arrays, checksums = dict(self.arrays), dict(self.record["crc32"])
+        for name, array in changed.items():
+            if array is None:
+                arrays.pop(name, None)
+                checksums.pop(name, None)
+            else:
+                arrays[name] = np.ascontiguousarray(array, _DTYPES[name])
+                checksums[name] = zlib.crc32(arrays[name].data)
+        return Sample(self.record | {"crc32": checksums}, arrays)
 
     def fingerprinted(self, margin: int) -> "Sample":
         """With the motion fingerprint in its record, where a rebuilt index finds it."""
@@ -103,9 +115,9 @@ def unpack(
     except ValueError as error:
         raise DamagedSampleError(f"its {name} cannot be decompressed") from error
     if zlib.crc32(data.data) != crc32:
-        raise DamagedSampleError(f"its {name} do not match their checksum")
+        raise DamagedSampleError(f"the checksum of its {name} is wrong")
     inner = {"frames": shape[1:], "landmarks": (68, 2)}.get(name, ())
-    return data.reshape(-1).view(_DTYPES[name]).reshape(shape[0], *inner)
+    return data.reshape(-1).view(_DTYPES[name]).reshape(-1, *inner)
 
 
 def _block(name: str, shape: Sequence[int]) -> tuple[int, int, int]:

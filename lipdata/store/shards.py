@@ -22,17 +22,18 @@ class Extent(NamedTuple):
 
 
 Location = dict[str, Extent]
-"""Where each part of a sample lies in its shard."""
+"""Where each of the parts that a sample has lies in its shard."""
 
 
-def location_columns(location: Location) -> dict[str, int]:
-    numbers = (number for part in PARTS for number in location[part])
+def location_columns(location: Location) -> dict[str, int | None]:
+    numbers = (number for part in PARTS for number in location.get(part, (None, None)))
     return dict(zip(LOCATION_COLUMNS, numbers, strict=True))
 
 
-def location_of(numbers: Sequence[int]) -> Location:
+def location_of(numbers: Sequence[int | None]) -> Location:
     """From the values of `LOCATION_COLUMNS`."""
-    return dict(zip(PARTS, map(Extent, numbers[::2], numbers[1::2]), strict=True))
+    extents = zip(PARTS, numbers[::2], numbers[1::2], strict=True)
+    return {part: Extent(offset or 0, size) for part, offset, size in extents if size}
 
 
 class ShardWriter(Protocol):

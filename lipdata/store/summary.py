@@ -23,6 +23,7 @@ class Summary:
     crop: dict[str, Any]
     fingerprint: str
     clips: int
+    clips_with_audio: int
     shards: int
     bytes: int
     labels: dict[str, int]
@@ -61,6 +62,7 @@ def summarise(data: Dataset) -> Summary:
         crop=asdict(data.crop),
         fingerprint=data.fingerprint,
         clips=len(data),
+        clips_with_audio=int(data.has_audio.sum()),
         shards=len(metadata.shards),
         bytes=sum(shard.bytes for shard in metadata.shards),
         labels={label: labels.get(label, 0) for label in data.labels},

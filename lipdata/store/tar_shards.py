@@ -2,6 +2,7 @@
 
 import io
 import tarfile
+import wave
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -10,12 +11,20 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from lipdata.store.samples import COMPRESSED, PARTS, DamagedSampleError, Parts, Sample
+from lipdata.clip import AUDIO_RATE
+from lipdata.store.samples import (
+    COMPRESSED,
+    OPTIONAL_PARTS,
+    PARTS,
+    DamagedSampleError,
+    Parts,
+    Sample,
+)
 from lipdata.store.shards import Extent, Location
 
 _BLOCK = tarfile.BLOCKSIZE
-_NPY_HEADER = 128
-"""NumPy pads the header of each array that is stored here to this length."""
+_HEADER_BYTES = {"npy": 128, "wav": 44}
+"""By a member's extension. NumPy pads the header of each array that is stored here to 128."""
 _MAX_MEMBER_BYTES = 2**28
 _SIZE, _CHECKSUM = slice(124, 135), slice(148, 154)
 _BLANK_HEADER = tarfile.TarInfo().tobuf(tarfile.USTAR_FORMAT)
@@ -24,18 +33,24 @@ _BLANK_CHECKSUM = int(_BLANK_HEADER[_CHECKSUM], 8)
 
 
 def _extension(part: str, compressed: bool) -> str:
-    if part == "record":
-        return "json"
+    if part in ("record", "audio"):
+        return "json" if part == "record" else "wav"
     encoding = "zst" if compressed and part in COMPRESSED else "npy"
     return encoding if part == "frames" else f"{part}.{encoding}"
 
 
 @lru_cache(maxsize=256)
-def _npy_header(dtype: np.dtype[Any], shape: tuple[int, ...]) -> bytes:
-    header = io.BytesIO()
-    fields = {"descr": dtype.str, "fortran_order": False, "shape": shape}
-    np.lib.format.write_array_header_1_0(header, fields)
-    return header.getvalue()
+def _file_header(extension: str, dtype: np.dtype[Any], shape: tuple[int, ...]) -> bytes:
+    """What makes an array's bytes a file that stock readers open."""
+    file = io.BytesIO()
+    if extension == "wav":
+        with wave.open(file, "wb") as writer:
+            writer.setparams((1, dtype.itemsize, AUDIO_RATE, 0, "NONE", ""))
+            writer.writeframes(np.zeros(shape, dtype).data)
+    elif extension.endswith("npy"):
+        fields = {"descr": dtype.str, "fortran_order": False, "shape": shape}
+        np.lib.format.write_array_header_1_0(file, fields)
+    return file.getvalue()[: _HEADER_BYTES.get(extension[-3:], 0)]
 
 
 def _tar_header(name: bytes, size: int) -> bytearray:
@@ -54,9 +69,9 @@ class _Writer:
 
     def add(self, key: str, class_number: int, parts: Parts) -> Location:
         location = {}
-        for part in PARTS:
+        for part in filter(parts.__contains__, PARTS):
             array, extension = parts[part], _extension(part, compressed=parts["frames"].ndim == 1)
-            header = _npy_header(array.dtype, array.shape) if extension.endswith("npy") else b""
+            header = _file_header(extension, array.dtype, array.shape)
             location[part] = Extent(self._position + _BLOCK + len(header), array.nbytes)
             self._add_member(f"{key}.{extension}", header, array.data.cast("B"))
         self._add_member(f"{key}.cls", b"", b"%d" % class_number)
@@ -95,7 +110,10 @@ def _read_sample(file: BinaryIO) -> tuple[Sample, Location]:
         header = tarfile.TarInfo.frombuf(file.read(_BLOCK), "utf-8", "replace")
         extension, size = header.name.partition(".")[2], header.size
         compressed |= extension == "zst"
-        skipped = _NPY_HEADER if extension.endswith("npy") else 0
+        if part in OPTIONAL_PARTS and extension != _extension(part, compressed):
+            file.seek(-_BLOCK, io.SEEK_CUR)
+            continue
+        skipped = _HEADER_BYTES.get(extension[-3:], 0)
         if extension != _extension(part, compressed) or not skipped <= size <= _MAX_MEMBER_BYTES:
             raise DamagedSampleError(f"its {part} member is missing")
         location[part] = Extent(file.seek(skipped, io.SEEK_CUR), size - skipped)

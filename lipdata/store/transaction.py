@@ -101,6 +101,7 @@ class Transaction:
             rows += receipt.rows
         if rows:
             self.add_rows(index.table_of(rows), [row["id"] for row in rows if row.get("replaces")])
+        self.update({key: new for receipt in receipts for key, new in receipt.updates.items()})
 
     def add_rows(self, rows: pa.Table, replacing: Collection[str] = ()) -> None:
         """Each takes the place of any rejection of the same input or id."""
