@@ -42,7 +42,7 @@ class Fingerprints(NamedTuple):
 
 def thumbnails(frames: Pixels, margin: int, side: int = SIDE) -> Floats:
     """float32 (T, side, side), the same at any crop size and margin."""
-    shrink = _shrinker(frames.shape[1], margin, side)
+    shrink = shrinker(frames.shape[1], margin, side)
     return shrink @ frames.astype(np.float32) @ shrink.T
 
 
@@ -61,7 +61,7 @@ def fingerprint_of(frames: Pixels, landmarks: Floats, length: int, margin: int) 
     kept = middle(length, MOST_FRAMES)
     small = thumbnails(frames[kept], margin).reshape(-1, SIDE * SIDE)
     small = (small - small.mean()) / max(float(small.std()), 1)
-    look_patterns, motion_patterns = _patterns()
+    look_patterns, motion_patterns = patterns()
     look = look_patterns @ small.mean(axis=0)
     points = landmarks[kept] @ np.array([1, 1j])
     header = np.array(
@@ -102,7 +102,7 @@ def movement(words: NDArray[np.uint32]) -> Floats:
 
 
 @cache
-def _shrinker(side: int, margin: int, shrunk: int) -> Floats:
+def shrinker(side: int, margin: float, shrunk: int) -> Floats:
     """(shrunk, side): the part of each thumbnail pixel that each pixel of the crop covers."""
     edges = np.linspace(margin, side - margin, shrunk + 1)
     covered = np.diff(np.clip(edges[:, None] - np.arange(side), 0, 1), axis=0)
@@ -120,7 +120,7 @@ def _smoother(count: int, sigma: float, slope: bool) -> Floats:
 
 
 @cache
-def _patterns() -> tuple[Floats, Floats]:
+def patterns() -> tuple[Floats, Floats]:
     """Tapered cosines. Lips move up and down, so motion favours those that vary that way."""
     orders, taper = np.arange(12), np.sqrt(np.hanning(SIDE + 2)[1:-1])
     waves = np.cos(np.pi * np.outer(orders, np.arange(SIDE) + 0.5) / SIDE) * taper / SIDE**0.5
