@@ -11,7 +11,7 @@ from pathlib import Path
 from lipdata.disk.filenames import VIDEO_SUFFIXES
 from lipdata.errors import SourceError
 from lipdata.sources import folders, grid, lrw, lrw1000, miracl, textgrids
-from lipdata.sources.evidence import Evidence
+from lipdata.sources.evidence import Evidence, FilesOf
 from lipdata.sources.manifest import list_manifest
 from lipdata.sources.npz import list_npz
 from lipdata.sources.pattern import Pattern
@@ -52,15 +52,17 @@ def list_source(
     vocabulary: Sequence[Word] = (),
     known_words: Iterable[str] = (),
     known_speakers: Iterable[str] = (),
+    files_of: FilesOf | None = None,
 ) -> Listing:
     """The vocabulary, and the words and speakers that a dataset has, help to read the names."""
     options = options or SourceOptions()
     pattern = Pattern(options.pattern) if options.pattern else None
     prefix = options.speaker_prefix or ""
     speakers = [name.removeprefix(prefix) for name in known_speakers]
-    listing = _list(
-        source.absolute(), options, pattern, Evidence(vocabulary, known_words, speakers)
+    evidence = Evidence(
+        vocabulary, known_words, speakers, files_of and (lambda name: files_of(prefix + name))
     )
+    listing = _list(source.absolute(), options, pattern, evidence)
     if pattern:
         pattern.apply(listing)
     if options.fps:

@@ -1,7 +1,9 @@
 """The words and speakers that are known apart from the source, as evidence for reading it."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache, cached_property
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from lipdata.sources.lexicon import GIVEN_NAME, is_common_word, is_full_name, is_speaker_id
@@ -12,6 +14,8 @@ from lipdata.vocabulary.pinyin import reading, spell
 from lipdata.vocabulary.spellings import Spellings, folded, unnumbered
 
 _MOST_COMPARED = 2000
+FilesOf = Callable[[str], Iterable[str]]
+"""Gives the source paths of the takes that a dataset has of one speaker."""
 
 
 class Sides(NamedTuple):
@@ -37,11 +41,13 @@ class Evidence:
         vocabulary: Sequence[Word] = (),
         words: Iterable[str] = (),
         speakers: Iterable[str] = (),
+        files_of: FilesOf | None = None,
     ) -> None:
         # A dataset may have taken speakers for words once, which a vocabulary or a code overrules.
         stored = [Word(label) for label in words if not is_speaker_id(label)]
         self._words = {word.label: word for word in vocabulary or stored}
         self._speakers = set(map(speaker_key, speakers))
+        self._files_of = files_of or (lambda _: ())
         self.spellings_of = cache(self._spellings_of)
 
     @cached_property
@@ -53,6 +59,21 @@ class Evidence:
 
     def is_speaker(self, name: str) -> bool:
         return bool(self._speakers) and speaker_key(name) in self._speakers
+
+    def has_read_as(self, speaker: str, longer_names: Iterable[str]) -> bool:
+        """Whether the dataset's own files show that names such as `kid_02` mean `kid`.
+
+        They do if it has these very names, or several such as `kid_01` and `kid_03`. A speaker
+        without files was named by the user, and is trusted.
+        """
+        stems = {PurePosixPath(path).stem.casefold() for path in self._files_of(speaker)}
+        # A number at the very end counts takes, so `kid_02.mp4` says nothing about `kid_02_1`.
+        longer = re.compile(rf"{re.escape(speaker.casefold())}[\W_]+(?:\d+(?=\D)|[^\W\d_]+)")
+        stored = {speaker_key(name) for stem in stems for name in longer.findall(stem)}
+        new = {
+            speaker_key(n) for name in longer_names for n in longer.findall(f"{name}_".casefold())
+        }
+        return not stems or len(stored) > 1 or new <= stored
 
     def suggests_word(self, name: str) -> bool:
         return self.is_word(name) or bool(_built_in()[0].matches(name))

@@ -117,11 +117,15 @@ def _choices(
             ways[tail] = _text_ways(wholes, len(by_tail) > 1, word_count)
             ways[tail] += [_TAIL] * (is_tail_shared and len(ways[tail]) > 1)
         else:
-            ways[tail] = _number_ways(some, tail, wholes, word_count, evidence)
+            ways[tail] = _number_ways(
+                some, tail, wholes, Tail.NONE in by_tail, word_count, evidence
+            )
         # Where `john` has files of his own, knowing him says nothing about `john_doe`.
         stands_for_all = not some.is_group and not (tail is Tail.TEXT and Tail.NONE in by_tail)
         known = _known_way(some.head, wholes, evidence)
-        if known is _WHOLE or (known and stands_for_all):
+        if known is _HEAD and _may_be_someone_new(some, tail, wholes, evidence):
+            ways[tail] = [_HEAD, _WHOLE]
+        elif known is _WHOLE or (known and stands_for_all):
             is_open = len(ways[tail]) > 1 or (known is _HEAD and tail is not Tail.JOINED_NUMBER)
             ways[tail] = [known] if is_open else ways[tail]
     return {found: ways[found.tail] for found in family}
@@ -135,6 +139,17 @@ def _known_way(head: str, wholes: Collection[str], evidence: Evidence) -> _Choic
     return _HEAD if evidence.is_speaker(head) and not any(known) else None
 
 
+def _may_be_someone_new(
+    found: Candidate, tail: Tail, wholes: Collection[str], evidence: Evidence
+) -> bool:
+    """A stored `kid` does not show who `kid_02` is. A full name such as 张三 is one person."""
+    return (
+        tail in (Tail.NUMBER, Tail.TEXT)
+        and not (found.is_group or evidence.suggests_person(found.head))
+        and not evidence.has_read_as(found.head, wholes)
+    )
+
+
 def _text_ways(wholes: dict[str, set[str]], head_occurs: bool, word_count: int) -> list[_Choice]:
     recurring = sum(len(words) > 1 for words in wholes.values())
     if word_count > 1 and len(wholes) > 1 and 2 * recurring < len(wholes):
@@ -144,7 +159,12 @@ def _text_ways(wholes: dict[str, set[str]], head_occurs: bool, word_count: int) 
 
 
 def _number_ways(
-    found: Candidate, tail: Tail, wholes: dict[str, set[str]], word_count: int, evidence: Evidence
+    found: Candidate,
+    tail: Tail,
+    wholes: dict[str, set[str]],
+    head_occurs: bool,
+    word_count: int,
+    evidence: Evidence,
 ) -> list[_Choice]:
     """The number tells people apart, or else it counts sittings or words."""
     if tail is not Tail.NUMBER:
@@ -154,7 +174,9 @@ def _number_ways(
     numbers_words = len(words) > 1 and len(wholes) > 1 and words.total() <= len(words) + 1
     if found.is_group:
         return [_HEAD, _WHOLE] if numbers_words and not recurring and len(words) > 2 else [_WHOLE]
-    may_be_people = recurring > 1 or (word_count == 1 and len(wholes) > 1)
+    may_be_people = recurring + head_occurs > 1 or (
+        word_count == 1 and len(wholes) + head_occurs > 1
+    )
     is_open = may_be_people and not evidence.suggests_person(found.head)
     return [_HEAD, _WHOLE] if is_open else [_HEAD]
 
