@@ -217,6 +217,14 @@ def save(path, words, encoding, column="label"):
         (["太陽", "工作", "謝謝"], "big5"),
         (["ありがとう", "学校"], "shift_jis"),
         (["привет"], "cp1251"),
+        (["네"], "cp949"),
+        (["안녕", "감사"], "cp949"),
+        (["하나", "둘", "셋", "넷", "다섯", "여섯", "일곱", "여덟", "아홉", "똠"], "cp949"),
+        (["最早"], "big5"),
+        (["توقف"], "cp1256"),
+        (["Цели"], "cp1251"),
+        (["Φάση"], "cp1253"),
+        (["całą"], "cp1250"),
     ],
 )
 def test_another_encoding_is_refused_until_it_is_named(words, encoding, tmp_path):
@@ -231,6 +239,10 @@ def test_another_encoding_is_refused_until_it_is_named(words, encoding, tmp_path
     ("words", "encoding"),
     [
         (["太阳"], "gbk"),
+        (["工作"], "gbk"),
+        (["你好", "苹果"], "gbk"),
+        (["妈", "麻", "马", "骂"], "gbk"),
+        (["45°", "é", "água"], "utf-8"),
         (["謝謝", "學校", "太陽"], "gbk"),
         (["王喆", "刘堃", "tàiyáng", "卡拉OK", "橄榄", "T恤"], "gbk"),
         (["钢缆", "底账"], "utf-8"),
@@ -242,9 +254,22 @@ def test_chinese_excel_and_utf8_need_no_option(words, encoding, tmp_path):
     assert [row[1] for row in read(save(tmp_path / "m.csv", words, encoding))] == words
 
 
-def test_hanzi_that_pass_for_utf8_are_refused(tmp_path):
+@pytest.mark.parametrize("words", [["谢谢", "学校"], ["群"], ["统一"], ["模式", "太"]])
+def test_hanzi_that_pass_for_utf8_are_refused_until_they_are_named(words, tmp_path):
+    table = save(tmp_path / "m.csv", words, "gbk")
     with pytest.raises(lipdata.LipdataError, match="garbled hanzi"):
-        read(save(tmp_path / "m.csv", ["谢谢", "学校"], "gbk"))
+        read(table)
+    assert [row[1] for row in read(table, encoding="gbk")] == words
+
+
+def test_a_lone_hanzi_with_two_readings_is_settled_by_its_folder(tmp_path):
+    table = save(tmp_path / "m.csv", ["八"], "gbk")
+    with pytest.raises(
+        lipdata.LipdataError, match=r"'八' if it is gb18030, and '검' if it is cp949"
+    ):
+        read(table)
+    (tmp_path / "八").mkdir()
+    assert read(table)[0][1] == "八"
 
 
 @pytest.mark.parametrize(

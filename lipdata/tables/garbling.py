@@ -16,6 +16,9 @@ _NO_CHINESE_TEXT = re.compile(
 """What GB18030 makes of Big5's commonest hanzi: private use, Cyrillic, kana, zhuyin, symbols."""
 _BEYOND_ALPHABETS = re.compile(r"[^\x00-\u07ff]")
 _CONSONANTS = re.compile(r"[бвгджзклмнпрстфхцчшщ]{2,}")
+_HANZI_BYTES = re.compile(rb"(?:[\xc2-\xdf][\xa1-\xbf])+")
+_ALPHABETS = [f"cp{page}" for page in range(1250, 1258)]
+"""Windows' code pages, each of which holds the letters in use in one group of languages."""
 _MOST_READ = 2**20
 
 
@@ -27,36 +30,45 @@ def has_intact_characters(cell: str) -> bool:
     return "\ufffd" not in cell and _INTACT.search(cell) is not None
 
 
-def garbled_word(text: str) -> str | None:
+def non_ascii_words(text: str) -> list[str]:
+    """The different words in which an encoding shows. Of a long text, only the first ones."""
+    start = re.search(r"[^\x00-\x7f]", text)
+    at = max(start.start() - 20, 0) if start else len(text)
+    return list(dict.fromkeys(_WORD.findall(text, at, at + _MOST_READ)))
+
+
+def garbled_word(words: list[str]) -> str | None:
     """A word which shows that text read as GB18030 is not Chinese, such as `T黵` for `Tür`.
 
     Rare characters occur in real names, so it takes more than a few among everyday ones.
     """
     everyday, _ = _repertoire()
-    start = re.search(r"[^\x00-\x7f]", text)
-    at = max(start.start() - 20, 0) if start else 0
-    words = dict.fromkeys(_WORD.findall(text, at, at + _MOST_READ))
     odd = [word for word in words if _is_odd(word)]
     plain = [word for word in words if not everyday.isdisjoint(word) and not _is_odd(word)]
     if 3 * len(odd) > len(plain) or (words and not plain):
-        return (odd or list(words))[0]
+        return (odd or words)[0]
     return None
 
 
 def disguised_hanzi(text: str) -> str | None:
-    """A word of no language, such as `лл`, which is how 谢谢 in GB18030 passes for UTF-8."""
+    """A word of no language, such as `лл`, which is how 谢谢 in GBK passes for UTF-8."""
     if text.isascii() or _BEYOND_ALPHABETS.search(text):
         return None
-    words = list(dict.fromkeys(_WORD.findall(text[:_MOST_READ])))
-    return words[0] if words and all(map(_is_unspeakable, words)) else None
+    words = non_ascii_words(text)
+    return words[0] if words and all(map(_may_be_hanzi, words)) else None
 
 
-def _is_unspeakable(word: str) -> bool:
+def _may_be_hanzi(word: str) -> bool:
+    """Whether its bytes are hanzi in GBK, and it is no ordinary word or symbol of any alphabet."""
+    if not _HANZI_BYTES.fullmatch(word.encode()):
+        return False
+    if len(word) == 1:
+        return word > "\xbf" and word not in "×÷"
     scripts = {unicodedata.name(sign, "?").partition(" ")[0] for sign in word}
-    is_mixed = len(scripts - {"COMBINING", "MODIFIER"}) > 1 or (
-        word[0].islower() and word[-1].isupper()
-    )
-    return min(word) > "\xff" and bool(is_mixed or _CONSONANTS.fullmatch(word))
+    is_mixed = len(scripts) > 1 or not (word.islower() or word.istitle() or word.isupper())
+    has_case = word.lower() != word.upper()
+    is_in_an_alphabet = any(len(word.encode(page, "ignore")) == len(word) for page in _ALPHABETS)
+    return (is_mixed and has_case) or not is_in_an_alphabet or bool(_CONSONANTS.fullmatch(word))
 
 
 def _is_odd(word: str) -> bool:

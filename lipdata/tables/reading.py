@@ -4,7 +4,9 @@ import csv
 import io
 import json
 import logging
+import os
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
@@ -19,7 +21,9 @@ from lipdata.tables.garbling import (
     garbled_word,
     has_intact_characters,
     has_lost_characters,
+    non_ascii_words,
 )
+from lipdata.tables.rival_encodings import rival_reading
 from lipdata.tables.workbooks import cell_text, check_size, read_sheets
 from lipdata.tables.writing import unquoted
 
@@ -122,11 +126,26 @@ def read_text(path: Path, encoding: str | None = None) -> str:
     if best is None:
         raise SourceError(f"{path} is not UTF-8, UTF-16 or {encoding or 'GB18030'}. {_RESAVE}")
     text = str(best).lstrip("\ufeff")
-    if not encoding and best.encoding == "gb18030" and (word := garbled_word(text)):
-        raise SourceError(f"{path} is not UTF-8, and as GB18030 it holds {word!r}. {_RESAVE}")
+    if not encoding and best.encoding == "gb18030":
+        _check_is_chinese(path, non_ascii_words(text))
     if best.encoding == "utf_8" and not best.bom and (word := disguised_hanzi(text)):
-        raise SourceError(f"{path} holds {word!r}, which may be garbled hanzi. {_SAVE_AS_UTF8}")
+        with suppress(UnicodeError):
+            if encoding:  # The user has said how to read it.
+                return path.read_bytes().decode(encoding)
+        raise SourceError(f"{path} holds {word!r}, which may be garbled hanzi. {_RESAVE}")
     return text
+
+
+def _check_is_chinese(path: Path, words: list[str]) -> None:
+    if word := garbled_word(words):
+        raise SourceError(f"{path} is not UTF-8, and as GB18030 it holds {word!r}. {_RESAVE}")
+    rival = rival_reading(words)
+    if rival and not os.path.exists(path.parent / rival.word):  # A folder's name confirms it.
+        raise SourceError(
+            f"{path} is not UTF-8, and its encoding is unclear: it holds {rival.word!r} if it is "
+            f"gb18030, and {rival.reading!r} if it is {rival.encoding}. {_SAVE_AS_UTF8} Or name "
+            f"its encoding to `lipdata prepare`: --encoding gb18030 or --encoding {rival.encoding}."
+        )
 
 
 def read_table(path: Path, columns: Columns, encoding: str | None = None) -> list[Row]:
