@@ -3,7 +3,8 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 DATA ?= ../shared/data
 BENCHMARKS ?= prepare_speed crop_accuracy tracking sound_and_lips large_videos segmenting commands \
-	storage housekeeping listing scale validation report review recording sitting_order loading models gpu
+	storage housekeeping listing scale validation many_speakers report review recording sitting_order \
+	loading models gpu
 
 .PHONY: demo test lint install docs bench
 

@@ -49,6 +49,10 @@ class LipdataError(Exception):
     """The input or the installation is unusable. The command line prints it and exits 1."""
 
 
+class OptionError(LipdataError):
+    """An option is wrong, or does not apply to what was asked. The command line exits 2."""
+
+
 class SourceError(LipdataError):
     """The recordings cannot be listed: no videos, an unclear layout, an unreadable manifest."""
 

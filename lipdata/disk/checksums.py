@@ -17,15 +17,21 @@ class FileState(NamedTuple):
 
 
 def file_state(path: str | Path) -> FileState:
+    return FileState(*size_and_times(path)[:2])
+
+
+def size_and_times(path: str | Path) -> tuple[int, int, int]:
+    """A `FileState`, and the inode's change time, which no program can set back."""
     try:
         status = os.stat(path)
         if not stat.S_ISDIR(status.st_mode):
-            return FileState(status.st_size, status.st_mtime_ns)
+            return status.st_size, status.st_mtime_ns, status.st_ctime_ns
         frames = [frame.stat() for frame in content_files(Path(path))]
     except OSError:
-        return FileState(0, 0)
-    latest = max(each.st_mtime_ns for each in [status, *frames])
-    return FileState(sum(frame.st_size for frame in frames), latest)
+        return 0, 0, 0
+    modified = max(each.st_mtime_ns for each in [status, *frames])
+    changed = max(each.st_ctime_ns for each in [status, *frames])
+    return sum(frame.st_size for frame in frames), modified, changed
 
 
 def read_checksum(path: Path) -> str:
