@@ -48,13 +48,14 @@ class VideoFile(Video):
     def _read_first_frame(self, demuxer: Demuxer) -> None:
         packets = demuxer.video
         stream = cast(VideoStream, packets.stream)
-        check_size(stream.width, stream.height)
+        codec = stream.codec_context
+        check_size(codec.width, codec.height)
         self._decoder = Decoder(packets)
         self._play(self._decoder.from_start())
         first = self._asked = self._current.time
         self._zero = min(demuxer.start, first)
-        pixel_aspect = stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio
-        self._make_picture = PictureMaker(self._current.frame, pixel_aspect)
+        pixel_aspect = stream.sample_aspect_ratio or codec.sample_aspect_ratio
+        self._make_picture = PictureMaker(self._current.frame, pixel_aspect, codec.color_trc)
         times = np.sort(packets.times)
         steps = np.diff(times)
         steps = steps[steps <= LONGEST_HOLD]
@@ -68,7 +69,7 @@ class VideoFile(Video):
         self._lay_out(shown - self._zero, end - self._zero)
         self.truncated = demuxer.truncated
         width, height = self._make_picture.width, self._make_picture.height
-        self.camera = Camera(width, height, round(float(rate), 2), stream.codec_context.name)
+        self.camera = Camera(width, height, round(float(rate), 2), codec.name)
         origin = self._zero + self.time_of(0)
         self._sounds = [Sound(track, origin) for track in demuxer.audio]
 
@@ -96,7 +97,7 @@ class VideoFile(Video):
         else:
             picture = self._make_picture(decoded.frame, decoded.time - self._zero, decoded.damaged)
         if self._keeps_colour and picture.rgb is None:
-            picture = replace(picture, rgb=rgb_pixels(decoded.frame))
+            picture = replace(picture, rgb=rgb_pixels(decoded.frame, self._make_picture.transfer))
         self._shown = decoded, picture
         return picture
 

@@ -37,8 +37,8 @@ class Decoder:
     def __init__(self, packets: Packets) -> None:
         self._packets = packets
         self._stream = cast(VideoStream, packets.stream)
-        self._stream.thread_count = 1  # workers already fill the cores
         self._codec = self._stream.codec_context
+        self._codec.thread_count = 1  # The workers already fill the cores.
         # AVI has no display times, and FFmpeg infers them only for the older codecs.
         is_avi = self._stream.container.format.name == "avi"
         self._timed_by_order = is_avi and self._codec.name in ("h264", "hevc")

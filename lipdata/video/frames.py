@@ -6,33 +6,35 @@ from functools import cache
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import ColorRange, ColorTrc
+from av.video.reformatter import ColorRange
 
 from lipdata.arrays import Floats, Pixels
 from lipdata.video.base import check_size
 from lipdata.video.picture import Levels, Orientation, Picture
 
-_HDR = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
+_HDR = _PQ, _HLG = 16, 18
+"""The numbers that ITU-T H.273 gives the two transfer curves of HDR video."""
 
 
 class PictureMaker:
     """Converts a stream's frames. The first one fixes the size, which a browser may change."""
 
-    def __init__(self, first: av.VideoFrame, pixel_aspect: Fraction | None) -> None:
+    def __init__(self, first: av.VideoFrame, pixel_aspect: Fraction | None, transfer: int) -> None:
+        self.transfer = transfer
         self._orientation = _orientation(first)
         size = max(1, round(first.width * (pixel_aspect or 1))), first.height
         self.width, self.height = size[::-1] if self._orientation.transposed else size
         check_size(self.width, self.height)
 
     def __call__(self, frame: av.VideoFrame, time: float, damaged: bool) -> Picture:
-        luma, levels = _luma(frame)
+        luma, levels = _luma(frame, self.transfer)
         luma = _top_field(luma, frame)
         return Picture(luma, time, self.width, self.height, self._orientation, levels, damaged)
 
 
-def rgb_pixels(frame: av.VideoFrame) -> Pixels:
-    if frame.color_trc in _HDR:
-        levels = _levels(16, True, frame.color_trc)
+def rgb_pixels(frame: av.VideoFrame, transfer: int) -> Pixels:
+    if transfer in _HDR:
+        levels = _levels(16, True, transfer)
         return _top_field(levels(frame.to_ndarray(format="rgb48le")), frame)
     return _top_field(frame.to_ndarray(format="rgb24").copy(), frame)
 
@@ -55,7 +57,7 @@ def _orientation(frame: av.VideoFrame) -> Orientation:
     return Orientation(transposed, -1 if down < 0 else 1, -1 if across < 0 else 1)
 
 
-def _luma(frame: av.VideoFrame) -> tuple[Pixels, Levels | None]:
+def _luma(frame: av.VideoFrame, transfer: int) -> tuple[Pixels, Levels | None]:
     """The brightness plane, and what maps it to 0-255."""
     name = frame.format.name
     bits = _plane_bits(name)
@@ -66,7 +68,7 @@ def _luma(frame: av.VideoFrame) -> tuple[Pixels, Levels | None]:
     luma = stored.reshape(frame.height, -1)[:, : frame.width]
     if frame.interlaced_frame or "420" not in name:
         luma = luma.copy()
-    return luma, _levels(bits, full_range, frame.color_trc)
+    return luma, _levels(bits, full_range, transfer)
 
 
 @cache
@@ -84,9 +86,9 @@ def _levels(bits: int, full_range: bool, transfer: int) -> Levels:
         gain = 255 / (white - black)  # arithmetic is vectorised, and a table is not
         return lambda pixels: cv2.addWeighted(pixels, gain, pixels, 0, -black * gain)
     signal = np.clip((np.arange(2**8 if bits == 8 else 2**16) - black) / (white - black), 0, 1)
-    if transfer == ColorTrc.SMPTE2084:
+    if transfer == _PQ:
         signal = _tone_map(_pq_nits(signal))
-    elif transfer == ColorTrc.ARIB_STD_B67:
+    elif transfer == _HLG:
         signal = _tone_map(_hlg_nits(signal))
     return np.rint(signal * 255).astype(np.uint8).take
 

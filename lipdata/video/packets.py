@@ -17,6 +17,7 @@ from av.container import InputContainer
 from av.stream import Disposition, Stream
 
 from lipdata.errors import ClipError, Reason
+from lipdata.video.av_releases import LENIENT_TAGS
 
 # Playlist formats (concat, HLS, DASH) are absent on purpose: they open other files and URLs.
 _SAFE_FORMATS = {
@@ -43,9 +44,7 @@ def open_container(path: Path) -> InputContainer:
 
 def _open(path: Path, options: dict[str, str]) -> InputContainer:
     # An absolute path, or "take:1.mp4" would name a protocol.
-    return av.open(
-        str(path.absolute()), container_options=_SAFE_FORMATS | options, metadata_errors="replace"
-    )
+    return av.open(str(path.absolute()), container_options=_SAFE_FORMATS | options, **LENIENT_TAGS)
 
 
 def _demux(container: InputContainer, streams: list[Stream]) -> Iterator[av.Packet[Any]]:
