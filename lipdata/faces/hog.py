@@ -1,10 +1,13 @@
 """dlib's HOG face detector, run on as few pixels as will do."""
 
+import math
 from collections.abc import Iterator
+from typing import Any
 
 import cv2
 import numpy as np
 
+from lipdata.disk.cached_bytes import cached_bytes
 from lipdata.errors import BackendError
 from lipdata.faces.geometry import Box
 from lipdata.faces.interfaces import COMPANION_RATIO, Detections
@@ -13,6 +16,8 @@ from lipdata.video import Picture, Region
 _SMALLEST_FACE = 72
 """Side in pixels of the smallest box that the detector reports."""
 _COARSEST_SIDE = 160
+_NEARLY_SQUARE, _MIDDLE = 1.25, 0.65
+"""The longer side of such a picture, and the side of its middle, in shorter sides."""
 _QUICK_SIDE = 320
 _GREATEST_ENLARGEMENT = 2
 _MOST_PIXELS = 3840 * 2160
@@ -21,6 +26,8 @@ _CONFIDENT = 0.35
 _UNMISTAKABLE = 1.15
 """On GRID, a face that is upside down scores up to 0.94."""
 _ROOM_FOR_COMPANION = 0.6
+_HEAD_BEYOND_BOX = 0.1
+"""In box sides. Cheeks, forehead and chin hide whatever is this near to a face's box."""
 _QUARTER = 8
 """Pixels across a quarter of the smallest face, in the copy in which detail is measured."""
 _LEAST_DETAIL, _EDGE = 0.025, 0.05
@@ -35,15 +42,15 @@ _YAW_OF_VIEW = {1: -30, 2: 30}
 class HogDetector:
     def __init__(self) -> None:
         try:
-            import dlib
-
-            self._hog = dlib.get_frontal_face_detector()
+            self._hog = _load()
         except (ImportError, AttributeError, RuntimeError) as error:
             raise BackendError(
                 f"dlib cannot be loaded ({error}). Run: pip install --force-reinstall dlib-bin"
             ) from error
 
     def search(self, picture: Picture, quick: bool = False) -> Detections:
+        if box := self._centred_face(picture):
+            return Detections([box, *self._companions(picture, box, math.inf)], certain=True)
         doubtful: list[tuple[float, Box]] = []
         for shrink in _coarse_to_fine(picture, quick):
             found = self._survey(picture, picture.region(shrink))
@@ -65,6 +72,16 @@ class HogDetector:
             (found for _, found in self._detect(picture, region)), key=box.offset, default=None
         )
 
+    def _centred_face(self, picture: Picture) -> Box | None:
+        """A nearly square video was usually cut around one face, so its middle is tried first."""
+        short_side, long_side = sorted((picture.width, picture.height))
+        if long_side > _NEARLY_SQUARE * short_side:
+            return None
+        side = math.ceil(_MIDDLE * short_side)
+        left, top = (picture.width - side) // 2, (picture.height - side) // 2
+        found = self._detect(picture, Region(left, top, side, side, short_side / _COARSEST_SIDE))
+        return next((box for score, box in found if score >= _UNMISTAKABLE), None)
+
     def _is_upside_down(self, picture: Picture, shrink: float, score: float) -> bool:
         """Hair above eyes can pass for a face, but scores less than the real one does."""
         if score >= _UNMISTAKABLE:
@@ -77,6 +94,7 @@ class HogDetector:
         if shrink >= searched:
             return []
         room = max(box.side * _ROOM_FOR_COMPANION, _SMALLEST_FACE * shrink)
+        room += box.side * _HEAD_BEYOND_BOX
         margins = (margin._replace(shrink=shrink) for margin in _margins(picture, box, room))
         regions = [part for margin in margins if (part := _detailed_part(picture, margin))]
         if sum(r.width * r.height for r in regions) >= picture.width * picture.height:
@@ -110,6 +128,18 @@ class HogDetector:
             )
             found.append((score, Box(centre, side, yaw=_YAW_OF_VIEW.get(view, 0))))
         return found
+
+
+def _load() -> Any:
+    """dlib takes a quarter of a second to unpack its detector, so the unpacked one is kept."""
+    import dlib
+
+    state = cached_bytes(
+        "hog", dlib.__version__, lambda: dlib.get_frontal_face_detector().__getstate__()[0]
+    )
+    detector = dlib.fhog_object_detector.__new__(dlib.fhog_object_detector)
+    detector.__setstate__((state,))
+    return detector
 
 
 def _confident(found: list[tuple[float, Box]]) -> list[Box]:
