@@ -9,8 +9,9 @@ from heads import behind_a_hand, turning
 from recordings import face, placed, record, stranger
 
 import lipdata
-from lipdata.faces import downloads, geometry
+from lipdata.faces import downloads, geometry, tflite
 from lipdata.faces.geometry import MOUTH, eye_distance, yaws
+from lipdata.faces.landmarkers import load_landmarker
 from lipdata.faces.model_files import BLAZEFACE, DLIB_TREES, FACE_MESH
 from lipdata.roi.alignment import place_on_mouth
 from lipdata.roi.window import Timing
@@ -170,3 +171,12 @@ def test_fetch_warns_of_a_missing_mesh_and_refuses_a_wrong_one(installed, cli, t
     installed(FACE_MESH, BLAZEFACE)
     (tmp_path / "models" / FACE_MESH.name).write_bytes(b"half a download")
     assert "SHA-256" in cli("fetch", status=1).stderr
+
+
+def test_litert_and_opencv_give_the_same_points_and_print_nothing(monkeypatch, capfd):
+    pytest.importorskip("ai_edge_litert")
+    box = geometry.Box(126 + 122j, 124)
+    on_litert = load_landmarker("mesh")(face()[:2], box)
+    monkeypatch.setattr(tflite, "find_spec", lambda _: None)
+    assert np.abs(load_landmarker("mesh")(face()[:2], box) - on_litert).max() < 0.01
+    assert capfd.readouterr().err == ""
