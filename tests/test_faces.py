@@ -1,5 +1,8 @@
 """Landmarks, and following the right face."""
 
+import subprocess
+import sys
+
 import cv2
 import dlib
 import numpy as np
@@ -8,6 +11,7 @@ from heads import MOUTH, turned
 from recordings import correlation, face, placed, record, save_images, scaled, stranger, voice
 
 import lipdata
+from lipdata.disk import cached_bytes
 from lipdata.faces.downloads import find
 from lipdata.faces.geometry import Box
 from lipdata.faces.landmarkers import load_detector, load_landmarker
@@ -32,11 +36,15 @@ def rejection(cropper, path):
     return caught.value.reason
 
 
-@pytest.mark.parametrize(("left", "top", "side"), [(64, 60, 124), (50, 50, 150), (-30, 170, 120)])
-def test_kernel_agrees_with_dlibs_predictor(left, top, side):
+@pytest.mark.parametrize(
+    ("left", "top", "side", "part"),
+    [(64, 60, 124, np.s_[:]), (50, 50, 150, np.s_[:]), (-16, -15, 124, np.s_[:, 75:175, 80:175])],
+    ids=["snug box", "loose box", "beyond every edge"],
+)
+def test_kernel_agrees_with_dlibs_predictor(left, top, side, part):
     predictor = dlib.shape_predictor(str(find(DLIB_TREES)))
     rectangle = dlib.rectangle(left, top, left + side, top + side)
-    frames = np.array(face())
+    frames = np.array(face())[part].copy()
     expected = np.array(
         [[complex(p.x, p.y) for p in predictor(f, rectangle).parts()] for f in frames]
     )
@@ -50,6 +58,25 @@ def test_the_kernel_gives_a_frame_the_same_points_alone_as_in_a_batch():
     landmarker, box = load_landmarker("dlib"), Box(126 + 122j, 124)
     alone = np.concatenate([landmarker(frame[None], box) for frame in frames])
     assert np.array_equal(landmarker(frames, box), alone)
+
+
+def test_a_later_process_runs_the_kernel_without_numba():
+    load_landmarker("dlib")
+    code = (
+        "import sys; sys.modules['numba'] = None; "
+        "from lipdata.faces.landmarkers import load_landmarker; load_landmarker('dlib')"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_cached_code_is_made_again_if_it_is_damaged_or_outdated(tmp_path, monkeypatch):
+    monkeypatch.setattr(cached_bytes, "cached_path", tmp_path.joinpath)
+    assert cached_bytes.cached_bytes("code", "1", lambda: b"first") == b"first"
+    assert cached_bytes.cached_bytes("code", "1", lambda: b"second") == b"first"
+    [path] = tmp_path.iterdir()
+    path.write_bytes(path.read_bytes().replace(b"first", b"fir5t"))
+    assert cached_bytes.cached_bytes("code", "1", lambda: b"third") == b"third"
+    assert cached_bytes.cached_bytes("code", "2", lambda: b"fourth") == b"fourth"
 
 
 NEUTRAL = {

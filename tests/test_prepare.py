@@ -76,7 +76,7 @@ def test_a_missing_or_wrong_model_is_not_a_missing_face(cli, videos, tmp_path, m
     assert lipdata.open(tmp_path / "out").rejected == []
 
 
-@pytest.mark.parametrize("library", ["dlib", "numba", "av"])
+@pytest.mark.parametrize("library", ["dlib", "llvmlite", "av"])
 def test_a_broken_library_is_not_a_missing_face(library, videos, tmp_path):
     (tmp_path / f"{library}.py").write_text("raise ImportError('no such symbol')")
     command = [sys.executable, "-m", "lipcli", "prepare", videos, tmp_path / "out"]

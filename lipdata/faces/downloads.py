@@ -28,7 +28,7 @@ _TIMEOUT_SECONDS = 15
 
 def converted(file: ModelFile) -> Path:
     """Where dlib's model is kept in the form that the kernel reads."""
-    return cached_path(f"forest-1-{file.sha256:.12}.bin")
+    return cached_path(f"forest-2-{file.sha256:.12}.bin")
 
 
 def on_disk(file: ModelFile) -> Path | None:

@@ -1,5 +1,7 @@
 """Bulat and Tzimiropoulos's FAN, from the face-alignment package, batched across frames."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from face_alignment import utils
@@ -32,7 +34,7 @@ class FanLandmarker:
         self._network.to(self._device).eval()
 
     @torch.inference_mode()
-    def __call__(self, images: Pixels, box: Box) -> Floats:
+    def __call__(self, images: Sequence[Pixels], box: Box) -> Floats:
         centre = np.array([box.centre.real, box.centre.imag - box.side * utils.CENTER_Y_OFFSET])
         scale = 2 * box.side / utils.REFERENCE_SCALE
         faces = torch.from_numpy(np.stack([utils.crop(image, centre, scale) for image in images]))

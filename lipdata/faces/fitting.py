@@ -11,13 +11,11 @@ from lipdata.faces.downloads import fetch
 from lipdata.faces.geometry import Box, boxes_around
 from lipdata.faces.landmarkers import load_detector, load_landmarker
 from lipdata.faces.registry import LANDMARKERS
-from lipdata.faces.track import Sighting, thumbnail
+from lipdata.faces.track import Sighting, thumbnails
 from lipdata.video import Patch, Picture
 
-DRIFT = 0.06
-"""A landmarker is accurate while the face stays this many sides from the box it was given."""
 _SETTLING_STEPS = 6
-_SETTLED_DEGREES = 2
+_SETTLED_SIDES, _SETTLED_DEGREES = 0.02, 2
 
 
 class Fit(NamedTuple):
@@ -28,9 +26,11 @@ class Fit(NamedTuple):
 
 
 def fits_of(shapes: Floats, patches: list[Patch]) -> list[Fit]:
+    boxes = boxes_around(shapes)
+    sightings = map(Sighting, shapes, boxes, thumbnails(patches, boxes))
     return [
-        Fit(Sighting(shape, box, thumbnail(patch, box)), patch, box.is_turned)
-        for shape, box, patch in zip(shapes, boxes_around(shapes), patches, strict=True)
+        Fit(sighting, patch, sighting.box.is_turned)
+        for sighting, patch in zip(sightings, patches, strict=True)
     ]
 
 
@@ -67,20 +67,23 @@ class Fitter:
         else:
             images = [patch.pixels for patch in patches]
         in_patch = box._replace(centre=region.to_patch(box.centre), side=box.side / region.shrink)
-        shapes = region.to_frame(self._landmarker(np.array(images), in_patch))
+        shapes = region.to_frame(self._landmarker(images, in_patch))
         count = int(np.isfinite(shapes[:, 0]).cumprod().sum())
-        return fits_of(shapes[:count], patches[:count])
+        return fits_of(shapes[:count], patches[:count]) if count else []
 
-    def settle(self, picture: Picture, box: Box) -> Fit | None:
-        """Fit again from the box around the last fit, until it stops moving."""
+    def settle(self, picture: Picture, box: Box, tried: list[Fit] | None = None) -> Fit | None:
+        """Fit again from the box around the last fit, until it stops moving.
+
+        `tried` is what `fit` has already given for this picture and box, if it was asked.
+        """
         began_turned = box.is_turned
-        for _ in range(_SETTLING_STEPS):
-            fits = self.fit([picture], box)
+        for step in range(_SETTLING_STEPS):
+            fits = self.fit([picture], box) if step or tried is None else tried
             if not fits:
                 return None
             fitted = fits[0].sighting.box
             still_turning = self.spec.knows_faces and abs(fitted.yaw - box.yaw) > _SETTLED_DEGREES
-            if box.offset(fitted) <= DRIFT / 3 and not still_turning:
+            if box.offset(fitted) <= _SETTLED_SIDES and not still_turning:
                 break
             box = fitted
         return fits[0]._replace(seems_turned=True) if began_turned else fits[0]

@@ -11,7 +11,7 @@ import numpy as np
 
 from lipdata.arrays import Floats, Mask
 from lipdata.faces.changes import Footage
-from lipdata.faces.fitting import DRIFT, Fit, Fitter, fits_of
+from lipdata.faces.fitting import Fit, Fitter, fits_of
 from lipdata.faces.geometry import FRONTAL_YAW, eye_distance, poses
 from lipdata.faces.track import ABOVE_MOUTH, Sighting, correlation, likeness, likenesses
 from lipdata.settings import MAX_GAP
@@ -53,8 +53,9 @@ class Follower:
             if self._leader.spec.knows_faces:
                 batch = 1  # A network gains nothing from a batch, and each frame has its own box.
             ahead = [footage.pictures[frame] for frame in frames[:batch]]
-            trusted = self._trusted(self._leader.fit(ahead, self._last.box))
-            found = trusted or self._recover(footage, frames[0])
+            guesses = self._leader.fit(ahead, self._last.box)
+            trusted = self._trusted(guesses)
+            found = trusted or self._recover(footage, frames[0], guesses)
             for frame, fit in zip(frames, found, strict=False):
                 self.frame, self._last = frame, fit.sighting
                 yield frame, self._blended(fit)
@@ -68,8 +69,8 @@ class Follower:
         if not guesses:
             return []
         sightings = [guess.sighting for guess in guesses]
-        passed = self._looks_steady(sightings)
-        passed &= [self._last.box.offset(sighting.box) <= DRIFT for sighting in sightings]
+        passed, drift = self._looks_steady(sightings), self._leader.spec.drift
+        passed &= [self._last.box.offset(sighting.box) <= drift for sighting in sightings]
         turned = np.array([sighting.box.is_turned for sighting in sightings])
         if turned.any() and self._leader.fallback():
             passed &= ~turned
@@ -80,14 +81,18 @@ class Follower:
         steady, familiar = likenesses(thumbnails, np.s_[2:, 1:-1], np.s_[2:, 0])
         return (steady >= _STEADY) & (familiar >= _FAMILIAR)
 
-    def _recover(self, footage: Footage, frame: int) -> list[Fit]:
-        """The face in a frame that failed the checks, if it is there."""
+    def _recover(self, footage: Footage, frame: int, guesses: list[Fit]) -> list[Fit]:
+        """The face in a frame whose guess failed the checks, if it is there."""
+        picture = footage.pictures[frame]
+        fit = self._leader.settle(picture, self._last.box, guesses)
         if self._leader.spec.knows_faces:
-            fit = self._recover_by_confidence(self._leader, footage, frame)
+            fit = self._recover_by_confidence(self._leader, footage, frame, fit)
             return [fit] if fit else []
-        fit = self._recover_by_likeness(footage.pictures[frame])
+        fit = self._recover_by_likeness(picture, fit)
         fallback = self._leader.fallback() if fit is None or fit.seems_turned else None
-        surer = fallback and self._recover_by_confidence(fallback, footage, frame)
+        surer = fallback and self._recover_by_confidence(
+            fallback, footage, frame, fallback.settle(picture, self._last.box)
+        )
         if fallback and surer and (fit is None or overrules(surer, fit)):
             before = footage.pictures.get(self.frame)
             same = before and fallback.settle(before, surer.sighting.box)
@@ -95,9 +100,8 @@ class Follower:
             return [surer]
         return [fit] if fit else []
 
-    def _recover_by_likeness(self, picture: Picture) -> Fit | None:
+    def _recover_by_likeness(self, picture: Picture, fit: Fit | None) -> Fit | None:
         last = self._last
-        fit = self._leader.settle(picture, last.box)
         if (
             fit
             and last.box.offset(fit.sighting.box) <= _JUMP
@@ -110,9 +114,11 @@ class Follower:
             return fit
         return None
 
-    def _recover_by_confidence(self, fitter: Fitter, footage: Footage, frame: int) -> Fit | None:
-        picture, last = footage.pictures[frame], self._last
-        fit = fitter.settle(picture, last.box) or fitter.redetect(picture, last.box)
+    def _recover_by_confidence(
+        self, fitter: Fitter, footage: Footage, frame: int, settled: Fit | None
+    ) -> Fit | None:
+        last = self._last
+        fit = settled or fitter.redetect(footage.pictures[frame], last.box)
         if fit is None:
             return None
         distance = last.box.offset(fit.sighting.box)

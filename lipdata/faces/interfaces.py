@@ -1,5 +1,6 @@
 """What a detector and a landmarker must do. `lipdata.faces.registry` lists them."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from lipdata.arrays import Floats, Pixels
@@ -28,8 +29,9 @@ class Detector(Protocol):
 
 
 class Landmarker(Protocol):
-    def __call__(self, images: Pixels, box: Box) -> Floats:
+    def __call__(self, images: Sequence[Pixels], box: Box) -> Floats:
         """Complex (N, 68) landmarks for images that share one face box.
 
-        Images are (N, H, W), or (N, H, W, 3) where the registry asks for colour.
+        The images are all (H, W), or (H, W, 3) where the registry asks for colour. The landmarks
+        are in their pixels, and NaN in an image in which the model sees no face.
         """

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lipdata.errors import BackendError
+from lipdata.errors import BackendError, install_advice
 from lipdata.faces import downloads
 from lipdata.faces.model_files import ModelFile
 from lipdata.faces.registry import DEFAULT_LANDMARKER, LANDMARKERS
@@ -27,8 +27,8 @@ def load_landmarker(name: str) -> "Landmarker":
         from lipdata.faces.geometry import Box  # `fetch_models` needs no decoder.
 
         landmarker: Landmarker = resolve_name(spec.implementation)()
-        blank = np.zeros((1, 64, 64, 3) if spec.colour else (1, 64, 64), np.uint8)
-        landmarker(blank, Box(32 + 32j, 32))
+        blank = np.zeros((64, 64, 3) if spec.colour else (64, 64), np.uint8)
+        landmarker([blank], Box(32 + 32j, 32))
     return landmarker
 
 
@@ -46,10 +46,8 @@ def _explained(name: str) -> Iterator[None]:
         raise
     except Exception as error:
         extra = LANDMARKERS[name].extra
-        how = f" with its `{extra}` extra: pip install '.[{extra}]'" if extra else "."
-        raise BackendError(
-            f"The {name} landmarker does not run ({error!r}). Install lipdata again{how}"
-        ) from error
+        remedy = install_advice(extra) if extra else "Run `lipdata doctor`."
+        raise BackendError(f"The {name} landmarker does not run ({error!r}). {remedy}") from error
 
 
 def fetch_models(landmarker: str = DEFAULT_LANDMARKER) -> list[ModelFile]:

@@ -1,6 +1,7 @@
 """MediaPipe's face mesh, reduced from its 468 vertices to the 68 landmarks."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -45,7 +46,7 @@ class MeshLandmarker:
     def __init__(self) -> None:
         self._network = Network(FACE_MESH, ("conv2d_21", "conv2d_31"), black=0)
 
-    def __call__(self, images: Pixels, box: Box) -> Floats:
+    def __call__(self, images: Sequence[Pixels], box: Box) -> Floats:
         return np.stack([self._shape(image, box) for image in images])
 
     def _shape(self, image: Pixels, box: Box) -> Floats:

@@ -24,6 +24,8 @@ class LandmarkerSpec(NamedTuple):
     """The landmarker that takes over where this one loses the face."""
     knows_faces: bool = False
     """It has a confidence, and answers NaN where there is no face."""
+    drift: float = 0.06
+    """It is accurate while the face is within this many sides of the box that it was given."""
     colour: bool = False
     """It is given RGB pictures."""
     extra: str | None = None
@@ -43,7 +45,11 @@ _BLAZEFACE = DetectorSpec("lipdata.faces.blazeface:BlazeFaceDetector", (model_fi
 DEFAULT_LANDMARKER = "dlib"
 LANDMARKERS = {
     "dlib": LandmarkerSpec(
-        "lipdata.faces.forest:ForestLandmarker", _HOG, (model_files.DLIB_TREES,), fallback="mesh"
+        "lipdata.faces.forest:ForestLandmarker",
+        _HOG,
+        (model_files.DLIB_TREES,),
+        fallback="mesh",
+        drift=0.1,
     ),
     "mesh": LandmarkerSpec(
         "lipdata.faces.mesh:MeshLandmarker",

@@ -59,15 +59,19 @@ class Track:
 
 
 def thumbnail(patch: Patch, box: Box) -> Pixels:
+    return thumbnails([patch], [box])[0]
+
+
+def thumbnails(patches: list[Patch], boxes: list[Box]) -> Pixels:
     side = THUMBNAIL_SIDE * _OVERSAMPLING
-    centre = patch.region.to_patch(box.centre + _THUMBNAIL_CENTRE * box.side * box.roll)
-    large = warp(
-        patch.pixels,
-        centre,
-        box.roll * box.side * _THUMBNAIL_SPAN / side / patch.region.shrink,
-        side,
-    )
-    return cv2.resize(large, (THUMBNAIL_SIDE, THUMBNAIL_SIDE), interpolation=cv2.INTER_AREA)
+    large = []
+    for (pixels, region, *_), box in zip(patches, boxes, strict=True):
+        across = box.roll * box.side
+        centre = region.to_patch(box.centre + _THUMBNAIL_CENTRE * across)
+        large.append(warp(pixels, centre, across * _THUMBNAIL_SPAN / side / region.shrink, side))
+    size = THUMBNAIL_SIDE, THUMBNAIL_SIDE * len(large)
+    small = cv2.resize(np.concatenate(large), size, interpolation=cv2.INTER_AREA)
+    return small.reshape(-1, THUMBNAIL_SIDE, THUMBNAIL_SIDE)
 
 
 def likeness(first: Pixels, second: Pixels) -> Floats:

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 import loky
 import psutil
 
-from lipdata.errors import BackendError, LipdataError
+from lipdata.errors import BackendError, LipdataError, install_advice
 from lipdata.faces.registry import demands
 from lipdata.memory_limits import available_memory
 from lipdata.prepare.chunk import Chunk
@@ -55,7 +55,7 @@ def _run(chunk: Chunk) -> None:
         from lipdata.prepare.worker import run_chunk  # the coordinator needs no decoder or kernel
     except ImportError as error:
         raise BackendError(
-            f"A library cannot be loaded ({error}). Install lipdata again."
+            f"A library cannot be loaded ({error}). Run `lipdata doctor`."
         ) from error
     run_chunk(chunk)
 
@@ -134,7 +134,7 @@ class RayExecutor:
         try:
             import ray
         except ImportError as error:
-            raise BackendError("Ray is not installed. Run: pip install '.[ray]'") from error
+            raise BackendError(f"Ray is not installed. {install_advice('ray')}") from error
         self._ray: Any = ray
         self._owns_connection = not ray.is_initialized()
         if self._owns_connection:
