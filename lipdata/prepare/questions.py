@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 
 import pyarrow.compute as pc
 
@@ -18,22 +19,33 @@ def open_questions(
 ) -> Iterator[QuestionError]:
     """Those that the user has not answered yet. Call it before the comparison is applied."""
     if not same_speakers and (names := _reused_names(transaction, comparison)):
-        yield SharedSpeakersError(comparison.source.place, names)
+        source = comparison.source
+        yield SharedSpeakersError(str(Path(source.place, source.listing.manifest or "")), names)
     if not yes and (concerns := list(_concerns(transaction, comparison))):
         yield LargeChangeError(concerns, list(map(str, comparison.changes)))
 
 
 def _reused_names(transaction: Transaction, comparison: Comparison) -> list[str]:
-    """Those of new takes' speakers that only other folders have used."""
+    """The names of new takes' speakers that only other folders or manifests have used."""
     recordings = comparison.source.listing.recordings
     names = {recordings[n].speaker for n in comparison.having(Status.NEW)}
     names -= {None}
     arriving = Counter(row["speaker"] for row in comparison.rows.values())
-    rows = transaction.where("speaker", names, ["speaker", "folder", "shard"])
-    ours = tally(rows.filter(pc.field("folder") == comparison.folder)["speaker"])
+    rows = transaction.where("speaker", names, ["speaker", "folder", "manifest", "shard"])
+    manifest = comparison.source.listing.manifest
+    is_listed_here = (
+        pc.field("manifest") == manifest if manifest else pc.field("manifest").is_null()
+    )
+    ours = set(
+        tally(rows.filter((pc.field("folder") == comparison.folder) & is_listed_here)["speaker"])
+    )
+    # A later version of a manifest lists some of the same takes, and so means the same people.
+    ours |= {
+        row["speaker"] for row in comparison.rows.values() if row["folder"] == comparison.folder
+    }
     held = tally(rows.filter(index.IS_STORED)["speaker"])
     # If most of a person's takes have moved here, the name is theirs.
-    return sorted(name for name in held.keys() - ours.keys() if 2 * arriving[name] <= held[name])
+    return sorted(name for name in held.keys() - ours if 2 * arriving[name] <= held[name])
 
 
 def _concerns(transaction: Transaction, comparison: Comparison) -> Iterator[str]:

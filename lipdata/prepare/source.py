@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from lipdata.disk.checksums import checksum, file_state
@@ -15,6 +16,7 @@ from lipdata.disk.filenames import printable
 from lipdata.prepare.inputs import Inputs
 from lipdata.sources import Listing, Recording, SourceOptions, list_source
 from lipdata.sources.manifest import relative_source
+from lipdata.speakers.roster import Roster
 from lipdata.store import index
 from lipdata.store.index_file import Index
 from lipdata.store.metadata import DatasetMetadata, SourceFolder
@@ -102,7 +104,9 @@ class SourceReader:
         if previous and (previous.reading, previous.listing.root) == (reading, root):
             previous.folder = number
             return previous
-        listing = list_source(path, reading, self._vocabulary, self._metadata.labels, self._names)
+        listing = list_source(
+            path, reading, self._vocabulary, self._metadata.labels, self._names, self._files_of
+        )
         if listing.root != root:
             _start_at(root, listing)
         return Source(listing, reading, key, number)
@@ -111,6 +115,14 @@ class SourceReader:
     def _names(self) -> set[str]:
         names = {name for person in self._metadata.people for name in person.spellings}
         return names or set(self._rows.read(["speaker"])[0].unique().drop_null().to_pylist())
+
+    def _files_of(self, speaker: str) -> list[str]:
+        code = Roster(self._metadata.people).code(speaker)
+        return self._files.filter(pc.field("speaker") == code)["source"].to_pylist()
+
+    @cached_property
+    def _files(self) -> pa.Table:
+        return self._rows.read(["speaker", "source"])
 
     def _sample(self, number: int) -> list[Record]:
         """A row for each of a few of a folder's files. The index is shuffled, so the first do."""
