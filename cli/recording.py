@@ -15,6 +15,7 @@ from .vocabulary import VOCABULARY, vocab
 
 if TYPE_CHECKING:
     from lipdata.sittings.coverage import Coverage
+    from lipdata.sittings.take_tables import Take
 
 _takes_option = click.option(
     "--takes", type=click.IntRange(1, 10_000), default=10, show_default=True, help="Of each word."
@@ -29,6 +30,7 @@ _words_option = click.option(
 @_words_option
 @_takes_option
 @click.option("--recordings", type=PATH, help="For the videos.  [default: DATASET-recordings]")
+@click.option("--audio/--no-audio", default=None, help="Also store the sound in the dataset.")
 @shared.workers_option
 @server_options
 def record(dataset: Path, no_browser: bool, **options: Any) -> None:
@@ -127,7 +129,7 @@ def _numbers(_context: click.Context, _option: click.Parameter, texts: list[str]
 @click.command()
 @click.argument("video", type=PATH)
 @click.option("--prompts", type=PATH, help="The words in order, or the log of `record`.")
-@click.option("--dataset", type=PATH, help="Has their earlier takes.  [default: the list's]")
+@click.option("--dataset", type=PATH, help="Has takes to compare with.  [default: the list's]")
 @click.option(
     "--repeated",
     multiple=True,
@@ -155,7 +157,8 @@ def _numbers(_context: click.Context, _option: click.Parameter, texts: list[str]
 def segment(video: Path, as_json: bool, **options: Any) -> None:
     """Find the takes in a long recording. With --prompts, write a manifest for `prepare`.
 
-    Unless the words are sure, it writes a review page and a draft instead, and exits 1.
+    A take whose word cannot be confirmed is named and left out. If the order as a whole is in
+    doubt, it writes a review page and a draft instead of the manifest, and exits 1.
     """
     about_words = "manifest", "review", "dataset", "repeated", "skipped", "in_order"
     if not options["prompts"] and any(map(options.get, about_words)):
@@ -166,7 +169,7 @@ def segment(video: Path, as_json: bool, **options: Any) -> None:
     sitting = segment(video, **options)
     takes = sitting.takes
     lines = (
-        f"{number:>4}  {clock(take.start)}  {clock(take.end)}  {take.label or ''}".rstrip()
+        f"{number:>4}  {clock(take.start)}  {clock(take.end)}  {_word(take)}".rstrip()
         for number, take in enumerate(takes, 1)
     )
     show(takes, as_json, *lines)
@@ -183,6 +186,16 @@ def segment(video: Path, as_json: bool, **options: Any) -> None:
         )
     for path in filter(None, (sitting.manifest, sitting.review)):
         click.echo(f"Wrote {path}.", err=True)
+    if sitting.doubts:
+        click.echo(
+            "To use the takes that were left out, check them on the review page and save its "
+            "manifest. Otherwise `coverage` asks for their words again.",
+            err=True,
+        )
+
+
+def _word(take: "Take") -> str:
+    return take.label or (f"({take.guess}?)" if take.guess else "")
 
 
 COMMANDS: tuple[click.Command, ...] = (vocab, record, coverage, segment)

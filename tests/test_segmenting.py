@@ -12,7 +12,6 @@ from recordings import RATE, record
 from sittings import BEAT, film, middles, pictures, sound_of
 
 import lipdata
-from lipdata.sittings.distances import stepwise
 from lipdata.sittings.matching import match
 from lipdata.sittings.segmenting import segment
 
@@ -98,7 +97,10 @@ def test_start_and_end_keep_the_videos_clock(cli, sitting):
 def test_takes_have_the_times_of_the_lips_when_the_sound_is_out_of_step(seconds, tmp_path, caplog):
     events = ["ma", "wu", None, "yao", "mama", None]
     video = film(tmp_path / "v.mp4", events, tracks=lambda s: np.roll(s, round(seconds * RATE)))
-    found = segment(video)
+    (tmp_path / "words.txt").write_text("\n".join(SAID), encoding="utf-8")
+    found = segment(video, tmp_path / "words.txt", "s1", in_order=True)
+    delays = [float(row["sound_offset"]) for row in rows(found.manifest)]
+    assert delays == pytest.approx([seconds] * 4, abs=0.16)
     assert centres(map(asdict, found.takes)) == pytest.approx(middles(events), abs=0.16)
     assert found.sound_offset == pytest.approx(seconds, abs=0.16)
     assert ("later" if seconds > 0 else "earlier") in caplog.text
@@ -178,6 +180,13 @@ def test_the_review_page_plays_remembers_and_saves(cli, sitting, prompts, tmp_pa
         with page.expect_download() as download:
             page.locator("#save").click()
         download.value.save_as(saved)
+        for take, word in ((1, {"label": "hi"}), (4, {"value": "null"})):
+            page.locator(f"#take-{take} [data-do=word]").click()
+            page.locator("#misread").select_option(**word)
+        with page.expect_download() as download:
+            page.locator("#save").click()
+        kept = [row["label"] for row in rows(download.value.path()) if not row["dropped"]]
+        assert kept == ["hi", f"'{hostile}"]
         page.locator("#reset").click()
         assert page.locator("#unanswered").inner_text() == "Every prompt has a take."
     cli("prepare", saved, tmp_path / "dataset", "--workers", 0)
@@ -210,7 +219,7 @@ def test_mistakes_are_explained(cli, sitting, prompts, tmp_path):
 
 
 def apart(looks):
-    return stepwise(looks, looks)
+    return np.linalg.norm(looks[:, None] - looks, axis=2)
 
 
 def steady(count):

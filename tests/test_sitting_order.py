@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 from recordings import record
 from sittings import film, pictures, sound_of
 
+import lipdata
+from lipdata.sittings.comparison import by_sound, doubted
 from lipdata.sittings.log_alignment import align
-from lipdata.sittings.order_check import Examples, doubts
-from lipdata.sittings.prompt_log import Showing, write_log
+from lipdata.sittings.prompt_log import Showing, read_log, write_log
 
 SAID = ["ma", "wu", "wu", "yao", "ma", "yao", "wu", "ma", "yao"]
 ONCE = ["yao", "ma", "wu"]
@@ -68,7 +69,7 @@ def test_words_that_are_said_once_need_earlier_takes(
     segment, cli, prepare, sitting, short, tmp_path
 ):
     dataset, prompts = tmp_path / "dataset", tmp_path / "lists/s1.csv"
-    assert "With no other take of their words" in segment(short, ONCE, status=1)
+    assert "No other take of the same word" in segment(short, ONCE, status=1)
     segment(sitting, SAID)
     prepare(tmp_path / "m.csv", dataset)
     assert labels(segment(short, ONCE, "--dataset", dataset)) == ONCE
@@ -79,10 +80,40 @@ def test_words_that_are_said_once_need_earlier_takes(
             break
     assert labels(segment(short, prompts)) == ONCE
     swapped = ["ma", "yao", "wu"]
-    assert "With no sound" in segment(short, swapped, "--lips-only", status=1)
+    assert "from the lips alone" in segment(short, swapped, "--lips-only", status=1)
     assert labels(segment(short, ONCE, "--lips-only", "--dataset", dataset)) == ONCE
     segment(short, swapped, "--lips-only", "--dataset", dataset, status=1)
-    assert "It is more like yao" in segment(short, swapped, "--dataset", dataset, status=1)
+    segment(short, swapped, "--dataset", dataset, status=1)
+
+
+def test_a_word_that_is_not_listed_is_left_out_by_name(cli, tmp_path):
+    video = film(tmp_path / "v.mp4", [*SAID[:4], "mama", *SAID[5:]])
+    (tmp_path / "words.txt").write_text("\n".join(SAID), encoding="utf-8")
+    result = cli("segment", video, "--prompts", tmp_path / "words.txt", "--speaker", "s1")
+    assert "so the manifest leaves them out" in result.stderr
+    assert "take 5" in result.stderr
+    assert (tmp_path / "v.takes.review.html").exists()
+    rows = csv.DictReader((tmp_path / "v.takes.csv").read_text("utf-8-sig").splitlines())
+    assert labels(rows) == SAID[:4] + SAID[5:]
+
+
+def test_the_lips_alone_confirm_an_order_and_show_a_slip(segment, sitting):
+    assert labels(segment(sitting, SAID, "--lips-only")) == SAID
+    segment(sitting, [*SAID[:3], "ma", "yao", *SAID[5:]], "--lips-only", status=1)
+
+
+def test_stored_sound_of_other_speakers_serves_a_newcomer(
+    segment, prepare, sitting, short, tmp_path
+):
+    source = tmp_path / "gone.mp4"
+    source.write_bytes(sitting.read_bytes())
+    segment(source, SAID, "--speaker", "s2")
+    prepare(
+        tmp_path / "m.csv", dataset := tmp_path / "dataset", storage=lipdata.Storage(audio=True)
+    )
+    source.unlink()
+    assert labels(segment(short, ONCE, "--dataset", dataset)) == ONCE
+    segment(short, ["ma", "yao", "wu"], "--dataset", dataset, status=1)
 
 
 def test_a_wrong_manifest_does_not_confirm_itself(segment, prepare, short, tmp_path):
@@ -124,11 +155,22 @@ def test_a_log_gives_the_words_and_the_sound_leaves_out_a_wrong_one(segment, pro
     assert "this video's log" in segment(video, log, status=1)
 
 
-def test_other_talk_beside_unanswered_prompts_needs_the_sound(segment, prompted, tmp_path):
+def test_amid_other_talk_only_confirmed_takes_are_kept(segment, prompted, tmp_path):
     video, showings = prompted
     longer = replace(showings[6], hidden=showings[7].hidden)
     write_log(log := tmp_path / "log.csv", "s1", [*showings[:6], longer, *showings[8:]])
+    right = [one.word for number, one in enumerate(showings, 1) if number not in (5, 7, 8, 10)]
+    assert labels(segment(video, log, "--lips-only")) == right
+    once = [replace(one, word=f"word{n}") for n, one in enumerate(read_log(log))]
+    write_log(log, "s1", once)
     assert "other talk" in segment(video, log, "--lips-only", status=1)
+
+
+def test_a_log_whose_words_were_not_said_is_refused(segment, prompted, tmp_path):
+    video, showings = prompted
+    mixed = [replace(one, word=word) for one, word in zip(showings, sorted(ASKED), strict=True)]
+    write_log(log := tmp_path / "log.csv", "s1", mixed)
+    assert "unlike their words" in segment(video, log, status=1)
 
 
 def test_a_log_too_short_to_align_is_checked_like_a_list(segment, sitting, tmp_path):
@@ -170,5 +212,15 @@ def test_every_slip_that_changes_a_word_is_doubted(asked, repeated, skipped):
     ]
     chance = np.random.default_rng(0)
     features = chance.normal(size=(5, 8, 9))[said] + 0.5 * chance.normal(size=(20, 8, 9))
-    found = doubts(Examples(features, list(map(str, asked))), None, by_sound=True)
-    assert bool(found) == (said != asked)
+    found = doubted(dict(enumerate(map(str, asked))), [by_sound(dict(enumerate(features)))])
+    wrong = {take + 1 for take in range(20) if said[take] != asked[take]}
+    assert bool(found) == bool(wrong)
+    assert wrong <= {doubt.take for doubt in found} or len(found) > 8
+
+
+@pytest.mark.parametrize(("words", "each"), [(2, 2), (3, 2), (2, 5), (10, 4)])
+def test_takes_that_are_alike_only_by_chance_confirm_no_order(words, each):
+    chance, asked = np.random.default_rng(0), list(map(str, range(words))) * each
+    for _ in range(30):
+        noise = by_sound(dict(enumerate(chance.normal(size=(len(asked), 8, 9)))))
+        assert len(doubted(dict(enumerate(asked)), [noise])) > len(asked) / 2

@@ -84,7 +84,7 @@ def coverage(
     listed = read_vocabulary(origin)
     words = [word for word in listed if not word.optional]
     stored, rejected = _tally(data, listed) if data is not None else (_Counts(), _Counts())
-    if data is not None and not vocabulary:  # a class that `relabel` has emptied is not owed
+    if data is not None and not vocabulary:  # A word that `relabel` has emptied is not owed.
         asked = {label for _, label in stored + rejected}
         asked |= set(data.with_set_aside().column("label"))
         asked |= {word.label for word in data.metadata.vocabulary}

@@ -8,7 +8,7 @@ from lipdata.sittings.matching import Divergence
 from lipdata.sittings.order_check import Doubt
 from lipdata.sittings.prompts import Prompts
 
-_MOST_NAMED = 8
+_MOST_NAMED = 12
 
 
 class Note(NamedTuple):
@@ -28,14 +28,13 @@ def explain(
 ) -> list[Note]:
     labels, notes = [word.label for word in script.words], []
     if labelling.follows_log and not labelling.is_sure:
-        text = "Prompts went unanswered and there was other talk, which could pass for an answer."
-        notes.append(Note(f"{text} The words come from the log, but no sound confirms them."))
+        text = "The words come from the log, but there was other talk that could pass for an answer"
+        notes.append(Note(f"{text}, or many takes are unlike their words."))
     elif labelling.follows_log:
-        given = set(labelling.prompts)
+        given = set(labelling.guesses)
         if lacking := [label for prompt, label in enumerate(labels) if prompt not in given]:
-            text = "Prompts with no take, a late one, several, or one unlike its word"
-            named = listing(lacking, _MOST_NAMED)
-            notes.append(Note(f"{text}, which stay owed: {len(lacking)} ({named})."))
+            text = "Prompts that stay owed, as they have no take, a late one or several"
+            notes.append(Note(f"{text}: {len(lacking)} ({listing(lacking, _MOST_NAMED)})."))
     elif script.showings and not labelling.is_sure:
         text = "The takes do not clearly follow the log's times. Is it this video's log?"
         notes.append(Note(f"{text} A sitting of under 15 words may be too short to tell."))
@@ -49,10 +48,16 @@ def explain(
         Note(_divergence(found, starts, labels), (min(found.take, len(starts)),))
         for found in labelling.divergences
     ]
-    if labelling.doubts and not by_sound:  # Lips doubt too many takes for their numbers to help.
-        text = f"With no sound, the lips confirm only {len(starts) - len(labelling.doubts)} of the"
-        return [*notes, Note(f"{text} {len(starts)} takes, so a slip could go unnoticed.")]
+    if labelling.doubts:
+        notes.append(_tally(labelling, by_sound))
     return notes + _doubts(labelling.doubts, starts)
+
+
+def _tally(labelling: Labelling, by_sound: bool) -> Note:
+    count = len(labelling.guesses) - labelling.guesses.count(None)
+    text = f"{len(labelling.doubts)} of the {count} takes could not be confirmed"
+    text += " from the lips alone" * (not by_sound)
+    return Note(text + ", so the manifest leaves them out" * labelling.is_sure + ".")
 
 
 def _take(number: int, starts: list[float]) -> str:
@@ -69,8 +74,8 @@ def _doubts(doubts: list[Doubt], starts: list[float]) -> list[Note]:
         for one in named
     ]
     for is_compared, text in (
-        (True, "Not clearly like the other takes of their words"),
-        (False, "With no other take of their words to compare, here or in a --dataset"),
+        (True, "Not clearly like the other takes of the same word"),
+        (False, "No other take of the same word to compare with, here or in a --dataset"),
     ):
         if takes := [d.take for d in doubts if d.is_compared == is_compared and d not in named]:
             numbers = listing(list(map(str, takes)), _MOST_NAMED)

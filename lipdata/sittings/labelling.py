@@ -3,42 +3,41 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, field
+from itertools import islice
 
-import numpy as np
-
-from lipdata.arrays import Floats
 from lipdata.errors import LipdataError
-from lipdata.faces.tracker import Tracker
-from lipdata.sittings.distances import stepwise, warped
-from lipdata.sittings.earlier_takes import EarlierTakes
-from lipdata.sittings.lip_activity import Watched
+from lipdata.sittings.comparison import doubted
+from lipdata.sittings.filmed_takes import FilmedTakes
 from lipdata.sittings.log_alignment import align
 from lipdata.sittings.matching import Divergence, match
-from lipdata.sittings.order_check import Doubt, Examples, doubts
+from lipdata.sittings.order_check import Doubt
 from lipdata.sittings.prompt_log import KEPT, Showing
-from lipdata.sittings.sound_track import Voice
-from lipdata.sittings.take_features import (
-    SOUND_RATE,
-    SOUND_SLACK,
-    lip_features,
-    movements,
-    sound_features,
-)
-from lipdata.video.ranges import widened
 
 logger = logging.getLogger(__name__)
+
+_LEAST_CONFIRMED = 0.6
+"""With a smaller share of confirmed takes, the order as a whole is in doubt."""
 
 
 @dataclass(frozen=True)
 class Labelling:
-    prompts: list[int | None]
-    """For each take, the position of its prompt. They are guesses unless it `is_sure`."""
+    guesses: list[int | None]
+    """For each take, the position of its likeliest prompt."""
     is_sure: bool
     divergences: list[Divergence] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
+    """These takes are left out even if the others are sure."""
     follows_log: bool = False
+
+    @property
+    def prompts(self) -> list[int | None]:
+        """The guesses that are sure."""
+        left_out = {doubt.take for doubt in self.doubts}
+        return [
+            guess if self.is_sure and take not in left_out else None
+            for take, guess in enumerate(self.guesses, 1)
+        ]
 
 
 @dataclass(frozen=True)
@@ -69,14 +68,9 @@ class Testimony:
 
 @dataclass
 class Labeller:
-    spans: list[range]
+    takes: FilmedTakes
     labels: list[str]
     """Of the prompts."""
-    watched: Watched
-    voice: Voice | None
-    """None if the lips alone found the takes."""
-    earlier: EarlierTakes | None
-    tracker: Tracker
 
     def by_log(self, starts: list[float], showings: list[Showing]) -> Labelling:
         """The prompts are the showings that were kept."""
@@ -86,68 +80,59 @@ class Labeller:
         prompts = {answers[at]: prompt for prompt, at in enumerate(kept) if at in answers}
         if not (alignment and prompts):  # A short sitting has few times, but its words may tell.
             has_order = len(set(self.labels)) > 1
-            return self.by_order(Testimony()) if has_order else self._guessed(self.labels)
+            return self.by_order(Testimony()) if has_order else self._guessed()
         given = [prompts.get(take) for take in range(len(starts))]
-        found = self._doubts(given) if self.voice else []
-        if self.voice and 2 * len(found) < len(prompts):  # The sound tells the words apart.
-            for doubt in found:
-                if alignment.is_disturbed or doubt.is_unlike:
-                    given[doubt.take - 1] = None
-            return Labelling(given, True, follows_log=True)
-        return Labelling(given, not alignment.is_disturbed, follows_log=True)
+        if alignment.is_disturbed or self._is_contradicted(given):
+            found = self._doubts(given)
+            return Labelling(given, _are_few(found, given), doubts=found, follows_log=True)
+        found = self._clearly_wrong(self._doubts(given, thorough=False))
+        return Labelling(given, True, doubts=found, follows_log=True)
 
     def by_order(self, testimony: Testimony) -> Labelling:
         expected = testimony.expected(len(self.labels))
-        if len(expected) != len(self.spans):
-            return self._guessed(self.labels)
-        found = self._doubts(expected)
-        if testimony:  # Their word stands for what cannot be checked, unless a slip shows.
-            found = [doubt for doubt in found if doubt.resembles and self.voice]
+        if len(expected) != len(self.takes.spans):
+            return self._guessed()
+        has_order = len(set(self.labels)) > 1
+        found = self._doubts(expected, thorough=has_order and not testimony)
+        slipped = [doubt for doubt in found if doubt.resembles]
         if testimony.in_order:
-            for doubt in found:
-                logger.warning("Take %d sounds more like %s.", doubt.take, doubt.resembles)
+            for doubt in slipped:
+                logger.warning("Take %d is more like %s.", doubt.take, doubt.resembles)
             return Labelling(expected, True)
-        if not (found or testimony):
+        if (testimony or not has_order) and not self._is_contradicted(expected):
+            found = self._clearly_wrong(found)
+        if not found:
             return Labelling(expected, True)
-        if not self._guessed(_said(expected, self.labels)).divergences:
-            return Labelling(expected, not found, doubts=found)
-        return self._guessed(self.labels)
+        if match(
+            self.takes.spans, self.takes.distances(), _said(expected, self.labels)
+        ).divergences:
+            return self._guessed()
+        return Labelling(expected, not slipped and _are_few(found, expected), doubts=found)
 
-    def _guessed(self, labels: list[str]) -> Labelling:
-        features = self._sound_features if self.voice else self._lip_features
-        distances = (warped if self.voice else stepwise)(features, features)
-        prompts, divergences = match(self.spans, distances, labels)
+    def _clearly_wrong(self, doubts: list[Doubt]) -> list[Doubt]:
+        """Lips vary so much that being unlike its own word does not show a take to be wrong."""
+        return [one for one in doubts if one.resembles or (one.is_unlike and self.takes.voice)]
+
+    def _guessed(self) -> Labelling:
+        prompts, divergences = match(self.takes.spans, self.takes.distances(), self.labels)
         return Labelling(prompts, False, divergences)
 
-    def _doubts(self, expected: list[int | None]) -> list[Doubt]:
-        earlier, tracker = self.earlier, self.tracker
-        kept = [take for take, prompt in enumerate(expected) if prompt is not None]
-        labels = [self.labels[prompt] for prompt in expected if prompt is not None]
+    def _doubts(self, expected: list[int | None], thorough: bool = True) -> list[Doubt]:
+        """The best comparison alone is enough to show a take that is clearly wrong."""
+        comparisons = islice(self.takes.comparisons(), None if thorough else 1)
+        further_words = self.takes.stored.words if self.takes.stored else ()
+        return doubted(self._supposed(expected), comparisons, further_words)
 
-        def by_lips() -> list[Doubt]:
-            takes = Examples(self._lip_features[kept], labels)
-            return doubts(takes, earlier.by_lips(tracker) if earlier else None, by_sound=False)
+    def _is_contradicted(self, expected: list[int | None]) -> bool:
+        best = next(self.takes.comparisons(), None)
+        return best is not None and best.contradicts(self._supposed(expected))
 
-        if not self.voice:
-            found = by_lips()
-        else:
-            takes = Examples(self._sound_features[kept], labels)
-            found = doubts(takes, earlier.by_sound() if earlier else None, by_sound=True)
-            if earlier and not all(doubt.is_compared for doubt in found):  # Theirs may be silent.
-                unconfirmed = {doubt.take for doubt in by_lips()}
-                found = [one for one in found if one.is_compared or one.take in unconfirmed]
-        return [replace(doubt, take=kept[doubt.take - 1] + 1) for doubt in found]
+    def _supposed(self, expected: list[int | None]) -> dict[int, str]:
+        return {take: self.labels[at] for take, at in enumerate(expected) if at is not None}
 
-    @cached_property
-    def _sound_features(self) -> Floats:
-        assert self.voice
-        spans = (widened(span, SOUND_SLACK) for span in self.spans)
-        return np.stack([sound_features(self.voice.samples(span, SOUND_RATE)) for span in spans])
 
-    @cached_property
-    def _lip_features(self) -> Floats:
-        spans = movements(self.watched, self.spans)
-        return np.stack([lip_features(self.watched, span) for span in spans])
+def _are_few(doubts: list[Doubt], prompts: list[int | None]) -> bool:
+    return len(doubts) <= (1 - _LEAST_CONFIRMED) * (len(prompts) - prompts.count(None))
 
 
 def _said(expected: list[int | None], labels: list[str]) -> list[str]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from lipdata.arrays import Floats, Mask, Pixels
 from lipdata.faces.geometry import Box, warp
-from lipdata.faces.track import LIPS, Sighting, Track
+from lipdata.faces.track import Sighting, Track
 from lipdata.faces.tracker import Tracker
 from lipdata.progress import progress_bar
 from lipdata.roi.speech import lip_motion
@@ -47,9 +47,8 @@ class Watched:
     """Whether the frame is the first of a shot."""
     signals: Floats
     """What `synchrony` compares with the sound."""
-    lips: dict[int, Pixels] = field(default_factory=dict)
     portraits: dict[int, Pixels] = field(default_factory=dict)
-    """As JPEG. These two hold the frames that were tracked."""
+    """The face in each tracked frame, as JPEG."""
 
     def film(self, frames: range) -> Pixels:
         """The portraits at 25 fps; black where there is no face."""
@@ -100,7 +99,6 @@ def watch(video: Video, frames: range, tracker: Tracker, portraits: bool = False
         last_glance = glance
         unmeasured.sightings |= dict.fromkeys(range(frame, min(frame + STEP, length)), sighting)
         watched.face[frame : frame + STEP] = face
-        watched.lips[frame] = sighting.thumbnail[LIPS].copy()
         if portraits:
             watched.portraits[frame] = _portrait(picture, sighting.box)
         if len(unmeasured.sightings) >= _MEASURED_AT_ONCE:

@@ -19,16 +19,16 @@ _UNANSWERED = 0.08
 _LEAST_UNEVENNESS, _MOST_UNEVENNESS = 1.8, 6
 """The range, in seconds, over which `record` varies its pace."""
 _LEAST_EVIDENCE, _LEAST_LEAD = 15, 6
-"""For the best offset, and over any other."""
+"""The best offset needs this much evidence, and this much more than any other offset."""
 _ANOTHER_OFFSET = 1.0
 """Offsets this many seconds apart give takes to different showings."""
 _EARLY, _LATE = 0.6, 1.2
 """Seconds before and after the usual delay at which an answer may begin."""
 _TOLERANCE = 5
-"""And at most this many spreads from it."""
+"""An answer must also begin within this many spreads of the usual delay."""
 _PROMPT = 0.45
-"""Seconds that are always in time. After a showing with no answer, no more are, since a take at
-another time could be that one's."""
+"""An answer within these seconds of the usual delay is always in time. After an unanswered
+showing this is the limit, since a take at another time could be the missing answer."""
 
 
 class Alignment(NamedTuple):
@@ -101,7 +101,7 @@ def _evidence(starts: Floats, shown: Floats, offsets: Floats) -> Floats:
     """By spread and offset."""
     quartiles = np.percentile(np.diff(shown), [25, 75])
     unevenness = np.clip(2 * np.ptp(quartiles), _LEAST_UNEVENNESS, _MOST_UNEVENNESS)
-    # Among takes that come thick and fast, one near a showing means less.
+    # The closer the takes follow each other, the likelier one lies near a showing by chance.
     chance_range = min(unevenness, np.median(np.diff(starts)))
     spreads, borders = np.array(_SPREADS)[:, None], (starts[1:] + starts[:-1]) / 2
     totals = np.zeros((len(spreads), len(offsets)))

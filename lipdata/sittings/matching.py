@@ -1,7 +1,7 @@
 """Which take answers which prompt, when one was skipped, repeated or misheard.
 
-No word is recognised. Two things tell: takes of one word resemble each other, and a speaker keeps
-a pace, which a missing or an extra take breaks. Costs are rough log odds.
+No word is recognised. There are two clues: takes of one word resemble each other, and a missing
+or an extra take breaks the speaker's pace. Costs are rough log odds.
 """
 
 from dataclasses import dataclass
@@ -15,12 +15,13 @@ from lipdata.arrays import Floats
 _SLIP = 4.0
 """The cost of an extra take or a missed prompt that nothing points to."""
 _OFF_BEAT, _ODD_LENGTH, _AT_AN_END = 2.5, 1.0, 0.5
-"""What each sign takes off that."""
+"""How much each sign of a slip lowers that cost."""
 _ALIKE, _MOST_EVIDENCE = 1.0, 2.0
 """In standard deviations: takes of one word are more alike than this."""
 _PLAUSIBLE = 1.25
+"""A slip may also lie wherever it would cost at most this much more."""
 _CLEAR_GAIN = 1.0
-"""For each take moved, before as many takes as prompts are doubted."""
+"""With as many takes as prompts, another matching must gain this for each take that it moves."""
 _ROUNDS = 3
 _STARTS = 5
 
@@ -74,7 +75,7 @@ def match(takes: list[range], distances: Floats, labels: list[str]) -> Matching:
     attempts = map(refined, dict.fromkeys([*between, -1, 1]))
     total, prompts, costs = min(attempts, key=lambda attempt: attempt[0])
     evidence = costs.pair[prompts >= 0, prompts[prompts >= 0]]
-    if evidence.sum() >= 0:  # even at best, takes of a word are not alike: that was chance
+    if evidence.sum() >= 0:  # Even the best matching does not make a word's takes alike.
         costs = costs._replace(pair=np.zeros_like(costs.pair))
         total, prompts = np.inf, _best_path(costs, _totals(costs))
     if not surplus:
@@ -89,7 +90,7 @@ def match(takes: list[range], distances: Floats, labels: list[str]) -> Matching:
 def _likeness(distances: Floats) -> Floats:
     """Of each take to each other, in standard deviations above its likeness to any."""
     usual = distances.sum(axis=1) / max(1, len(distances) - 1)
-    # A take that is far from all others, or near to all, says nothing by that.
+    # Being far from all other takes, or near to all, says nothing about a take's word.
     nearness = (usual[:, None] + usual - usual.mean() - distances).astype(np.float32)
     np.fill_diagonal(nearness, 0)
     scores = nearness / (nearness.std(axis=1)[:, None] + 1e-6)

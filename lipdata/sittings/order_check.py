@@ -1,41 +1,21 @@
-"""Whether each take is the word that it is supposed to be, by its likeness to other takes.
+"""Whether each take is the word that it is supposed to be, given the evidence for each word.
 
-One wrong take is the slip that is hardest to see, and any other slip contains one. So each take
-must be nearer to the other takes of its own word than to those of any word that it could be.
+A repeat, a skip or a swap gives takes the words of the prompts beside theirs, so a take must
+clearly be neither of those. It must also be likelier its own word than any other, and no outlier.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import accumulate
 
 import numpy as np
 
 from lipdata.arrays import Floats
-from lipdata.sittings.distances import stepwise, warped
 
-_NEIGHBOURS = 2
-"""On each side. A longer shift must begin or end with a take that is shifted by less."""
-
-
-class _Limits(NamedTuple):
-    """The most that the distance to a take's own word may be, as a part of that to another."""
-
-    neighbour: float
-    any_word: float
-    average_word: float
-
-
-_BY_SOUND, _BY_LIPS = _Limits(0.96, 1.0, 0.86), _Limits(0.8, 1.0, 0.86)
-_CLEARLY_NEARER = 0.9
-_OUTLYING = 0.6
-"""A take is at most this far on the way from what is usual within a word to what is usual between
-words. That finds a word that is not in the list."""
-
-
-class Examples(NamedTuple):
-    """Takes whose words are known or supposed."""
-
-    features: Floats
-    labels: list[str]
+_CLEAR_LEAD = 1.0
+"""All of these are in the unit of `word_evidence`."""
+_SLIPPED, _MISREAD = 3.5, 5.0
+"""The lead that shows a take to be a neighbouring prompt's word, or any other word."""
+_UNLIKE = -2.0
 
 
 @dataclass(frozen=True)
@@ -47,58 +27,41 @@ class Doubt:
     is_compared: bool = True
     """False if there is no other take of the word."""
     resembles: str | None = None
+    """The word that it clearly is instead."""
     is_unlike: bool = False
-    """It resembles another word, or is no nearer to its own than to the words on average."""
+    """It is clearly not `word`, whatever else it is."""
 
 
-def doubts(takes: Examples, earlier: Examples | None, by_sound: bool) -> list[Doubt]:
-    """`takes` are a sitting's, in order, with the words that they are supposed to be."""
-    labels = [*takes.labels, *(earlier.labels if earlier else ())]
-    words, numbers = np.unique(labels, return_inverse=True)
-    if len(words) == 1:  # No order could be wrong.
-        return []
-    measure, limits = (warped, _BY_SOUND) if by_sound else (stepwise, _BY_LIPS)
-    own, groups = numbers[: len(takes.labels)], [takes, earlier] if earlier else [takes]
-    by_take = _scaled([measure(takes.features, group.features) for group in groups], numbers)
-    by_word = np.stack([_nearer_half(by_take[:, numbers == n]) for n in range(len(words))], axis=1)
-    to_own = by_word[np.arange(len(own)), own]
-    within = np.median(to_own[np.isfinite(to_own)]) if np.isfinite(to_own).any() else 1
-    found, farthest = [], min(within + _OUTLYING * (1 - within), 1)
-    for take, (word, row) in enumerate(zip(own, by_word, strict=True)):
-        others = np.where(np.arange(len(words)) == word, np.inf, row)
-        neighbours = others[own[max(0, take - _NEIGHBOURS) : take + _NEIGHBOURS + 1]]
-        average = others[np.isfinite(others)].mean() if np.isfinite(others).any() else 1
-        limit = np.multiply(limits, (neighbours.min(), others.min(), average)).min()
-        if not np.isfinite(row[word]):
-            found.append(Doubt(take + 1, takes.labels[take], is_compared=False))
-        elif row[word] >= min(limit, farthest):
-            is_clear = others.min() < _CLEARLY_NEARER * min(row[word], 1)
-            nearest = str(words[others.argmin()]) if is_clear else None
-            is_unlike = bool(is_clear or row[word] >= average)
-            found.append(Doubt(take + 1, takes.labels[take], True, nearest, is_unlike))
-    return found
-
-
-def _scaled(parts: list[Floats], numbers: Floats) -> Floats:
-    """From each take to every example, where 1 is usual between different words.
-
-    Earlier takes are scaled apart, since another day's microphone and light put them all further.
-    """
-    count = len(parts[0])
-    differs = np.split(numbers[:count, None] != numbers, [count], axis=1)
-    usual = [
-        part[mask].mean() if mask.any() else 0 for part, mask in zip(parts, differs, strict=False)
+def doubts(evidence: Floats, own: Floats, words: list[str]) -> list[Doubt]:
+    """`evidence` is by take, in the sitting's order, and word. `own` numbers each take's word."""
+    takes = np.arange(len(own))
+    is_compared = np.isfinite(evidence[takes, own])
+    evidence = np.nan_to_num(evidence)
+    for_own, likeliest = evidence[takes, own], evidence.argmax(axis=1)
+    gains = evidence - for_own[:, None]
+    is_confirmed = (likeliest == own) & (for_own > 0)
+    is_other = gains.max(axis=1) >= _MISREAD
+    for beside in (np.r_[own[:1], own[:-1]], np.r_[own[1:], own[-1:]]):
+        shifted = _best_runs(gains[takes, beside])
+        is_confirmed &= (shifted <= -_CLEAR_LEAD) | (beside == own)
+        is_other |= (shifted >= _SLIPPED) & (likeliest == beside) & (beside != own)
+    is_other &= (for_own < 0) & (evidence.max(axis=1) > 0)
+    return [
+        Doubt(
+            take + 1,
+            words[own[take]],
+            bool(is_compared[take]),
+            words[likeliest[take]] if is_other[take] else None,
+            bool(is_other[take] or for_own[take] <= _UNLIKE),
+        )
+        for take in np.flatnonzero(~is_confirmed).tolist()
     ]
-    scaled = np.hstack(
-        [part / (scale or max(usual) or 1) for part, scale in zip(parts, usual, strict=True)]
-    )
-    scaled[np.diag_indices(count)] = np.inf
-    return scaled
 
 
-def _nearer_half(distances: Floats) -> Floats:
-    """Each row's mean over the nearer half of a word's takes, since some of those may be wrong."""
-    counts = (np.isfinite(distances).sum(axis=1) + 1) // 2
-    sums = np.sort(distances, axis=1).cumsum(axis=1)
-    counts = np.maximum(counts, 1)
-    return sums[np.arange(len(sums)), counts - 1] / counts
+def _best_runs(gains: Floats) -> Floats:
+    """For each take, the greatest sum over a run of takes that includes it."""
+
+    def ending_at(values: Floats) -> Floats:
+        return np.array(list(accumulate(values, lambda run, value: max(run, 0) + value)))
+
+    return ending_at(gains) + ending_at(gains[::-1])[::-1] - gains

@@ -1,5 +1,6 @@
 """Prompt lists: the words of one sitting, in the order in which they are said."""
 
+import logging
 import random
 from collections import Counter
 from pathlib import Path
@@ -13,6 +14,8 @@ from lipdata.store.words import Word
 from lipdata.tables.writing import Cell, write_table
 from lipdata.vocabulary.lists import word_rows
 
+logger = logging.getLogger(__name__)
+
 MAX_PROMPTS = 3000
 
 
@@ -20,7 +23,7 @@ class Prompts(NamedTuple):
     words: list[Word]
     speaker: str | None
     dataset: Path | None = None
-    """It may have earlier takes of the speaker's."""
+    """It may have takes to compare the sitting's with."""
     showings: list[Showing] | None = None
     """The whole log, if the list is one. `words` are then those of the showings that were kept."""
 
@@ -34,18 +37,23 @@ def write_prompts(
 ) -> int:
     """Write every take that the plan's one speaker still owes, shuffled. Returns how many.
 
-    The first row names `dataset`, in which `segment` then looks for their earlier takes.
+    The first row names `dataset`, if `segment` may need its takes to check the order.
     """
     if order := prompt_order(plan, seed):
         pinyin, [speaker] = {gap.word: gap.pinyin for gap in plan.gaps}, plan.speakers
         header = ["number", "word", "pinyin", "speaker"]
         rows: list[list[Cell]] = [[n, w, pinyin[w], speaker] for n, w in enumerate(order, 1)]
-        if dataset and any(gap.stored for gap in plan.gaps):
+        if dataset and (plan.takes == 1 or any(gap.stored for gap in plan.gaps)):
             header.append("dataset")
             place = relative_source(Path(dataset).resolve(), Path(path).parent.resolve())
             for row in rows:
                 row.append(place if row is rows[0] else None)
         write_table(Path(path), header, rows, overwrite)
+        if plan.takes == 1 and len(order) > 1:
+            logger.info(
+                "Each word is said once, so `segment` can check the order only against other "
+                "speakers' takes. With --takes 2 it checks the takes against each other."
+            )
     return len(order)
 
 

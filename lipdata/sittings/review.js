@@ -52,20 +52,29 @@ function prompts() {
   });
 }
 
+// For each take, a prompt that has the word which it says, or null.
+function spoken() {
+  return prompts().map((prompt, number) => {
+    const { misread } = takes[number];
+    return prompt === null || misread === undefined ? prompt : misread;
+  });
+}
+
 function show() {
-  const given = prompts();
+  const [given, said] = [prompts(), spoken()];
   cards.forEach((card, number) => {
     const prompt = given[number];
     const lacking = takes[number].dropped ? "dropped" : "no prompt left";
-    card.classList.toggle("dropped", prompt === null);
-    card.querySelector(".word").textContent = prompt === null ? "" : sitting.captions[prompt];
-    card.querySelector(".prompt").textContent = prompt === null ? lacking : `prompt ${prompt + 1}`;
+    const remark = said[number] === prompt ? "" : said[number] === null ? ", left out" : ", misread";
+    card.classList.toggle("dropped", said[number] === null);
+    card.querySelector(".word").textContent = sitting.captions[said[number]] ?? "";
+    card.querySelector(".prompt").textContent = prompt === null ? lacking : `prompt ${prompt + 1}${remark}`;
   });
-  const answered = new Set(given);
+  const answered = new Set(given.filter((prompt, number) => said[number] === prompt));
   const unanswered = sitting.captions
     .map((caption, prompt) => `${prompt + 1} ${caption}`)
     .filter((_, prompt) => !answered.has(prompt));
-  const kept = given.filter((prompt) => prompt !== null).length;
+  const kept = said.filter((prompt) => prompt !== null).length;
   document.getElementById("tally").textContent =
     `Takes kept: ${kept} · dropped: ${takes.length - kept} · prompts without a take: ${unanswered.length}`;
   document.getElementById("unanswered").textContent = unanswered.length
@@ -81,6 +90,23 @@ function listen(button) {
   player.play().catch(() => {}); // It is refused when the next sound cuts it short.
 }
 
+// One list serves every card, since a sitting may have thousands of takes and hundreds of words.
+const wordList = document.getElementById("misread");
+const firstPrompts = new Map(sitting.labels.map((label) => [label, sitting.labels.indexOf(label)]));
+for (const prompt of firstPrompts.values()) wordList.add(new Option(sitting.captions[prompt], prompt));
+
+function askWord(card, number) {
+  card.querySelector("figcaption").append(wordList);
+  const { misread } = takes[number];
+  wordList.value = misread === undefined ? "" : JSON.stringify(misread);
+  wordList.hidden = false;
+  wordList.focus();
+  wordList.onchange = () => {
+    takes[number].misread = wordList.value ? JSON.parse(wordList.value) : undefined;
+    remember();
+  };
+}
+
 const corrections = {
   earlier: (take) => take.skipped--,
   later: (take) => take.skipped++,
@@ -90,6 +116,7 @@ cards.forEach((card, number) => {
   for (const button of card.querySelectorAll("button")) {
     button.onclick = () => {
       if (button.dataset.do === "listen") return listen(button);
+      if (button.dataset.do === "word") return askWord(card, number);
       corrections[button.dataset.do](takes[number]);
       remember();
     };
@@ -98,16 +125,19 @@ cards.forEach((card, number) => {
 
 document.getElementById("reset").onclick = () => {
   takes = guessed();
+  wordList.hidden = true;
   remember();
 };
 
 // A dropped take keeps its row, which sets it aside if an earlier manifest has been prepared.
 document.getElementById("save").onclick = () => {
-  const rows = prompts().map((prompt, number) => {
+  const rows = spoken().map((prompt, number) => {
     const label = sitting.labels[prompt ?? sitting.guesses[number] ?? 0];
-    return [sitting.path, label, sitting.speaker, ...sitting.spans[number], prompt === null ? "yes" : ""];
+    const dropped = prompt === null ? "yes" : "";
+    return [sitting.path, label, sitting.speaker, ...sitting.spans[number], dropped, ...Object.values(sitting.further)];
   });
-  downloadCsv(sitting.manifest, ["path", "label", "speaker", "start", "end", "dropped"], rows);
+  const header = ["path", "label", "speaker", "start", "end", "dropped", ...Object.keys(sitting.further)];
+  downloadCsv(sitting.manifest, header, rows);
 };
 
 addEventListener("pageshow", recall);

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from lipdata.clip import OFFSET_COLUMN
 from lipdata.pages.writing import write_page
 from lipdata.report.sprites import sprite
 from lipdata.roi.synchrony import Sync
@@ -61,6 +62,7 @@ def write_review(
             "captions": [shown[label] for label in labels],
             "spans": spans,
             "guesses": guesses,
+            "further": {OFFSET_COLUMN: sync.shift / FPS} if sync.shift else {},
         },
     )
 

@@ -3,18 +3,17 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count
 from pathlib import Path
-from statistics import median_low
 
 from lipdata.errors import ClipError, LipdataError
 from lipdata.faces.landmarkers import usable_landmarker
 from lipdata.faces.tracker import Tracker
 from lipdata.pages.writing import check_page
+from lipdata.roi.cropper import Cropper
 from lipdata.roi.synchrony import Sync
-from lipdata.settings import FPS
-from lipdata.sittings.earlier_takes import EarlierTakes
+from lipdata.settings import FPS, CropSettings
 from lipdata.sittings.explanations import Note, explain
+from lipdata.sittings.filmed_takes import FilmedTakes
 from lipdata.sittings.labelling import Labeller, Labelling, Testimony
 from lipdata.sittings.lip_activity import watch
 from lipdata.sittings.matching import Divergence
@@ -22,26 +21,14 @@ from lipdata.sittings.order_check import Doubt
 from lipdata.sittings.prompts import Prompts, read_prompts
 from lipdata.sittings.review import span_seconds, write_review
 from lipdata.sittings.sound_track import speakers_voice
+from lipdata.sittings.stored_takes import StoredTakes
+from lipdata.sittings.take_tables import Take, TakeTable
 from lipdata.sittings.takes import find_takes
-from lipdata.sources.paths import relative_source
 from lipdata.store.metadata import is_dataset, read_metadata
-from lipdata.tables.writing import Cell, check_output, write_table
+from lipdata.tables.writing import check_output
 from lipdata.video import Video, open_video
 
 logger = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Take:
-    start: float
-    end: float
-    """Of the speech, in a player's seconds. Where the sound is out of step, they are the lips'."""
-    found_by: str
-    """`sound`, which the lips confirmed, or `lips` alone."""
-    label: str | None = None
-    """Given only when the words are sure."""
-    guess: str | None = None
-    """Its likeliest word when they are not."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +43,7 @@ class Sitting:
     sound_offset: float | None = None
     """Seconds by which the sound is later than the lips, if it found the takes."""
     doubts: list[Doubt] = field(default_factory=list)
+    """The takes that were not confirmed. The manifest, if there is one, leaves them out."""
     notes: list[Note] = field(default_factory=list)
     """The divergences, the doubts, and the logged prompts that have no take, in words."""
 
@@ -80,7 +68,7 @@ def segment(
     """Find the takes. With `prompts`, a list or a log, write `manifest` if the words are sure.
 
     It is `VIDEO.takes.csv` by default. `review` writes the review page in any case.
-    `dataset` has the speaker's earlier takes. `repeated` and `skipped` are the numbers of prompts
+    `dataset` has takes to compare with. `repeated` and `skipped` are the numbers of prompts
     that slipped, and `in_order` vouches that no other did.
     """
     path, testimony = Path(video), Testimony(repeated, skipped, in_order)
@@ -90,9 +78,10 @@ def segment(
             script = _script(Path(prompts), speaker, target, overwrite) if prompts else None
             script = script and _completed(script, dataset, testimony)
             frames = _stretch(film, start, end)
-            tracker = Tracker(landmarker or usable_landmarker())
+            landmarker = landmarker or usable_landmarker()
+            tracker = Tracker(landmarker)
             watched = watch(film, frames, tracker, script is not None)
-            if not watched.lips:
+            if (watched.face < 0).all():
                 advice = tracker.fallback_error() or "It must be whole, upright and lit."
                 raise LipdataError(f"{path} shows no face. {advice}")
             voice = None if lips_only else speakers_voice(film, watched)
@@ -105,17 +94,21 @@ def segment(
             if not takes:
                 raise LipdataError(f"Nobody speaks in {path}: the lips do not move.")
             labels, starts = [word.label for word in script.words], [t.start for t in takes]
-            earlier, voice = _earlier(script, path, spans), voice if found_by == "sound" else None
-            labeller = Labeller(spans, labels, watched, voice, earlier, tracker)
+            voice = voice if found_by == "sound" else None
+            cropper = Cropper(CropSettings(landmarker=landmarker))
+            labeller = Labeller(
+                FilmedTakes(film, spans, voice, cropper, _stored(script, path)), labels
+            )
             if script.showings:
                 labelling = labeller.by_log(starts, script.showings)
             else:
                 labelling = labeller.by_order(testimony)
             notes = explain(labelling, starts, script, testimony, found_by == "sound")
-            sitting = _labelled(path, takes, script, labelling, target, overwrite)
+            table = TakeTable(target, path, script.speaker, sync.shift / FPS)
+            sitting = _written(table, takes, labels, labelling, overwrite)
             sitting = replace(sitting, sound_offset=offset, notes=notes)
-            if review or not labelling.is_sure:
-                page, guesses = _page(target), labelling.prompts
+            if review or labelling.doubts or not labelling.is_sure:
+                page, guesses = _page(target), labelling.guesses
                 write_review(page, path, film, sync, watched, spans, script, guesses, notes, target)
                 sitting = replace(sitting, review=page)
             return sitting
@@ -142,25 +135,30 @@ def _script(path: Path, speaker: str | None, manifest: Path, overwrite: bool) ->
 
 
 def _completed(script: Prompts, dataset: str | Path | None, testimony: Testimony) -> Prompts:
-    """With the dataset that is to be used."""
+    """Check what the staff say against the prompts, and settle which dataset is used."""
     if script.showings and testimony:
-        raise LipdataError("A log needs no word on the order. Correct its outcome column instead.")
+        raise LipdataError(
+            "--repeated, --skipped and --in-order do not apply to a log. "
+            "Correct its outcome column instead."
+        )
     if not any(prompt is not None for prompt in testimony.expected(len(script.words))):
         raise LipdataError("Every prompt is skipped, so there is no word to give a take.")
     if dataset:
         read_metadata(Path(dataset))
         return script._replace(dataset=Path(dataset))
     if script.dataset and not is_dataset(script.dataset):
-        logger.warning("The list's dataset %s is not there. --dataset names it.", script.dataset)
+        logger.warning(
+            "The list's dataset %s is not there. Name it with --dataset.", script.dataset
+        )
         return script._replace(dataset=None)
     return script
 
 
-def _earlier(script: Prompts, video: Path, spans: list[range]) -> EarlierTakes | None:
+def _stored(script: Prompts, video: Path) -> StoredTakes | None:
     if not (script.dataset and script.speaker):
         return None
     words = {word.label for word in script.words}
-    return EarlierTakes(script.dataset, script.speaker, words, video, median_low(map(len, spans)))
+    return StoredTakes(script.dataset, script.speaker, words, video)
 
 
 def _stretch(video: Video, start: float, end: float | None) -> range:
@@ -176,38 +174,19 @@ def _page(manifest: Path) -> Path:
     return manifest.with_name(f"{manifest.stem}.review.html")
 
 
-def _labelled(
-    video: Path,
-    takes: list[Take],
-    script: Prompts,
-    labelling: Labelling,
-    manifest: Path,
-    overwrite: bool,
+def _written(
+    table: TakeTable, takes: list[Take], labels: list[str], labelling: Labelling, overwrite: bool
 ) -> Sitting:
-    labels = [word.label for word in script.words]
-    said = [None if prompt is None else labels[prompt] for prompt in labelling.prompts]
-    source = relative_source(video.parent.resolve() / video.name, manifest.parent.resolve())
-    if labelling.is_sure:
-        takes = [replace(take, label=word) for take, word in zip(takes, said, strict=True)]
-        header, rows = ["path", "label", "speaker", "start", "end"], list[list[Cell]]()
-        # The manifest that this replaces may have put a take in the dataset that is now unused.
-        lists_unused = None in said and manifest.exists()
-        for take in takes:
-            if take.label or lists_unused:
-                row: list[Cell] = [source, take.label or labels[0], script.speaker]
-                dropped = [None if take.label else "yes"] * lists_unused
-                rows.append([*row, take.start, take.end, *dropped])
-        write_table(manifest, header + ["dropped"] * lists_unused, rows, overwrite)
-        return Sitting(takes, labels, manifest=manifest)
-    takes = [replace(take, guess=word) for take, word in zip(takes, said, strict=True)]
-    names = (f"{manifest.stem}.draft{f'-{n}' * (n > 1)}{manifest.suffix}" for n in count(1))
-    draft = next(path for path in map(manifest.with_name, names) if not path.exists())
-    write_table(
-        draft,
-        ("take", "path", "label", "guess", "speaker", "start", "end"),
-        (
-            (number, source, None, take.guess, script.speaker, take.start, take.end)
-            for number, take in enumerate(takes, 1)
-        ),
+    said, guessed = (
+        [None if prompt is None else labels[prompt] for prompt in prompts]
+        for prompts in (labelling.prompts, labelling.guesses)
     )
-    return Sitting(takes, labels, labelling.divergences, draft=draft, doubts=labelling.doubts)
+    takes = [
+        replace(take, label=word, guess=None if word else guess)
+        for take, word, guess in zip(takes, said, guessed, strict=True)
+    ]
+    if not labelling.is_sure:
+        draft = table.write_draft(takes)
+        return Sitting(takes, labels, labelling.divergences, draft=draft, doubts=labelling.doubts)
+    table.write_manifest(takes, labels[0], overwrite)
+    return Sitting(takes, labels, manifest=table.manifest, doubts=labelling.doubts)

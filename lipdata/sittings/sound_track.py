@@ -18,8 +18,8 @@ logger = logging.getLogger(__name__)
 _COMPARED_AT_ONCE = 6 * FPS
 """Short parts are scored apart, so that a slammed door spoils only one."""
 _LEAST_SCORE, _LEAST_RATIO = 0.25, 1.25
-"""What an offset must reach, and how many times the score in step. A helper who reads out every
-prompt fits the lips at an offset too, but leaves the speaker's own voice in step."""
+"""An offset needs this score, and this many times the score without one. A helper who reads out
+every prompt fits the lips at an offset too, but the speaker's own voice still fits without it."""
 
 
 class Voice(NamedTuple):

@@ -7,16 +7,14 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from lipdata.arrays import Floats
-from lipdata.sittings.lip_activity import Watched
-from lipdata.sittings.takes import find_takes
-from lipdata.video.ranges import overlap
+from lipdata.arrays import Floats, Pixels
+from lipdata.clip import Crop
 
 SOUND_RATE = 16_000
 """High enough for the hiss of consonants, which finding the takes can do without."""
 SOUND_SLACK = 2
 """Frames of sound to give on each side of a take."""
-_SOUND_STEPS, _LIP_STEPS = 24, 8
+_SOUND_STEPS = 24
 _TAPER, _HOP, _FFT = np.hanning(400), 160, 1024
 _BANDS, _CEPSTRA = 24, 12
 _BAND_EDGES = np.searchsorted(
@@ -29,6 +27,12 @@ _COSINES = np.cos(np.pi / _BANDS * np.outer(np.arange(_BANDS) + 0.5, np.arange(_
 _CEPSTRAL_WEIGHTS = np.r_[0.35, np.sqrt(np.arange(2, _CEPSTRA + 1))]
 """The spectrum's shape says more of a word than its level or its tilt does."""
 _CHANGE_WEIGHT = 2
+"""How much the change from one step to the next counts beside the steps themselves."""
+
+LIP_STEPS = 29
+_MOUTH_SHARE, _MOUTH_SIDE = 0.73, 15
+"""The middle of a crop that is compared, and the pixels across to which it is shrunk."""
+_LIP_COMPONENTS = 32
 
 
 def sound_features(samples: Floats) -> Floats:
@@ -47,18 +51,37 @@ def sound_features(samples: Floats) -> Floats:
     return np.hstack([cepstra, _CHANGE_WEIGHT * np.gradient(cepstra, axis=0)], dtype=np.float32)
 
 
-def movements(watched: Watched, takes: list[range]) -> list[range]:
-    """Each take as the lips alone would time it, so that those timed by sound compare with them."""
-    moving = find_takes(watched, None)[0]
-    return [
-        max((one for one in moving if overlap(one, take)), key=len, default=take) for take in takes
-    ]
+def mouth_pixels(crop: Crop, margin: int = 0) -> Floats:
+    """The frames around the middle of the word, shrunk, less what does not move in them."""
+    middle = sum(crop.word or (0, crop.length)) // 2
+    steps = np.clip(middle - LIP_STEPS // 2 + np.arange(LIP_STEPS), 0, crop.length - 1)
+    edge = margin + round((crop.frames.shape[1] - 2 * margin) * (1 - _MOUTH_SHARE) / 2)
+    pixels = np.stack([_shrunk(mouth) for mouth in crop.frames[steps, edge:-edge, edge:-edge]])
+    pixels = pixels / (pixels.mean(axis=1, keepdims=True) + 1)
+    return pixels - pixels.mean(axis=0)
 
 
-def lip_features(watched: Watched, take: range) -> Floats:
-    lips = np.array([watched.lips[frame].ravel() for frame in take if frame in watched.lips], "f")
-    lips /= lips.mean() + 1
-    return _stretched(lips - lips.mean(axis=0), _LIP_STEPS)
+def lip_features(takes: Floats) -> Floats:
+    """From the stacked `mouth_pixels` of all the takes that are to be compared.
+
+    Their principal components are partly whitened, or the jaw would outweigh the lips and teeth.
+    """
+    frames = takes.reshape(-1, takes.shape[2])
+    variances, axes = (part[..., -_LIP_COMPONENTS:] for part in np.linalg.eigh(frames.T @ frames))
+    shapes = takes @ (axes / (np.abs(variances) + 1e-9) ** 0.25)
+    changes = np.gradient(shapes, axis=1)
+    both = _unit_power(np.dstack([_unit_power(shapes), _CHANGE_WEIGHT * _unit_power(changes)]))
+    # The kind of a movement says more than its size, which varies from take to take.
+    return (both / np.sqrt(np.square(both).sum(axis=2, keepdims=True) + 0.25)).astype(np.float32)
+
+
+def _shrunk(mouth: Pixels) -> Floats:
+    blurred = cv2.GaussianBlur(mouth.astype(np.float32), (0, 0), len(mouth) / _MOUTH_SIDE / 2)
+    return cv2.resize(blurred, (_MOUTH_SIDE, _MOUTH_SIDE), interpolation=cv2.INTER_AREA).ravel()
+
+
+def _unit_power(takes: Floats) -> Floats:
+    return takes / np.sqrt(np.square(takes).sum(axis=2).mean() + 1e-12)
 
 
 def _stretched(values: Floats, steps: int) -> Floats:

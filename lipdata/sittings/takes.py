@@ -1,7 +1,7 @@
 """Finding the takes in a sitting: where the voice sounds while the lips move, or by lips alone.
 
 `roi.speech` seeks one word against a take's loudest moment. Here a door may be louder than every
-word, and one word moves the lips thrice as much as the next, so each is judged by its neighbours.
+word, and one word may move the lips far more than the next, so each is judged by its neighbours.
 """
 
 import logging
@@ -28,7 +28,7 @@ _PAUSE_SHARE = 0.42
 _DRAWN_OUT = 1.4
 
 _STIRRING = (0.15, 0.3, 0.45)
-"""The share that counts as motion. Restless lips, which never part the takes, get the next."""
+"""The share that counts as motion. Where the lips never rest, the next one is tried."""
 _SLIGHT = 0.3
 """Lips that do less than this part of a typical take's work are breathing or being licked."""
 _FAINT_FRAMES = 16
@@ -36,13 +36,13 @@ _LIPS_LEAD = 0.05
 """The part of a take by which the lips run ahead of the voice: they part to breathe in."""
 
 _LEAST_CONTRAST_DB = 14
-"""Between the speech and the room."""
+"""The speech must be this much louder than the room."""
 _IN_STEP, _TELLING_STILLNESS = 1.3, 25
 _VOWEL_DB, _CONSONANT_DB, _SOFTEST_DB, _DIGITAL_SILENCE_DB = 16, 28, 12, 70
-"""How far below speech each lies."""
+"""How far each lies below the level of the speech."""
 _SHORTEST_VOWEL = 2
 _FAINTEST = 0.005
-"""Lip motion that, with a voice, is speech. Alone it would not be."""
+"""The least lip motion that counts as speech when a voice goes with it."""
 _MURMURING, _SPEAKING = 0.1, 0.25
 """The least mean share of motion in a syllable, and in a word."""
 
@@ -56,7 +56,7 @@ def find_takes(watched: Watched, heard: Heard | None) -> tuple[list[range], str]
     by_lips = _by_lips(share, peaks, watched.cut)
     sounds = _sounds(heard, by_lips, share) if heard and by_lips else []
     by_sound = _takes(_own(sounds, motion, share, watched.cut), watched.cut)
-    if 3 * len(by_sound) <= len(by_lips):  # the microphone caught the room but not the voice
+    if 3 * len(by_sound) <= len(by_lips):  # The microphone caught the room, not the voice.
         return by_lips, "lips"
     voiced = set().union(*by_sound)
     if mute := sum(voiced.isdisjoint(take) for take in by_lips):
@@ -79,7 +79,7 @@ def _by_lips(share: Floats, peaks: Floats, cut: Mask) -> list[range]:
             if len(group) > _LONGEST_TAKE:
                 _at(still, group)[_at(share, group) <= stirring] = True
     groups = _takes(runs(~still), cut)
-    work = share * np.sqrt(peaks)  # between motion itself and its share
+    work = share * np.sqrt(peaks)  # This lies between the motion itself and its share.
     efforts = [_at(work, group).sum() for group in groups]
     least = _SLIGHT * _typical(efforts)
     takes = [group for group, effort in zip(groups, efforts, strict=True) if effort >= least]
@@ -113,7 +113,7 @@ def _sounds(heard: Heard, by_lips: list[range], share: Floats) -> list[range]:
         return []
     vowel = loud & (heard.voicing > VOICED)
     if 2 * sum(_at(vowel, take).sum() >= _SHORTEST_VOWEL for take in by_lips) < len(by_lips):
-        vowel = loud  # a whisper
+        vowel = loud  # The speaker whispers.
     audible = level > np.maximum(speech - _CONSONANT_DB, room + _LEAST_CONTRAST_DB / 3)
     return [run for run in runs(audible) if _at(vowel, run).sum() >= _SHORTEST_VOWEL]
 
@@ -122,14 +122,15 @@ def _in_step(loud: Mask, takes: list[range], share: Floats) -> bool:
     """Whether it is loud more often in the middle of lip motion than while the lips are still."""
     middles = [_at(loud, take[len(take) // 4 :][: len(take) // 2 + 1]) for take in takes]
     still = loud[share <= _STIRRING[0]]
-    if len(still) < _TELLING_STILLNESS:  # lips that hardly rest show nothing
+    if len(still) < _TELLING_STILLNESS:  # Lips that hardly rest give nothing to compare.
         return True
     return np.concatenate(middles).mean() >= _IN_STEP * still.mean()
 
 
 def _own(sounds: list[range], motion: Floats, share: Floats, cut: Mask) -> list[range]:
     """The sounds that these lips made. A syllable that hardly moves them counts beside another."""
-    unbroken = _joined(sounds, np.zeros_like(cut), _BETWEEN_SYLLABLES)  # a jolt can pass for a cut
+    # Cuts are ignored inside a sound, since a jolt of the head can pass for one.
+    unbroken = _joined(sounds, np.zeros_like(cut), _BETWEEN_SYLLABLES)
     syllables = [sound for sound in unbroken if _at(share, sound).mean() > _MURMURING]
     return [
         word
