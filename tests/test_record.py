@@ -12,8 +12,8 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
-from recordings import face, placed
-from studio import Page, RefusedError, dark, faceless, good, pictures, webm
+from recordings import face, placed, spoken
+from studio import FRAMES, MIDDLE, Page, RefusedError, dark, faceless, good, pictures, webm
 
 import lipdata
 from lipdata.recording import intake, record
@@ -25,10 +25,10 @@ def serve(tmp_path):
     """Starts a server on an empty folder. Any earlier one stops as on Ctrl+C."""
     with ExitStack() as running:
 
-        def start(words=("太阳", "飞机"), takes=1):
+        def start(words=("太阳", "飞机"), takes=1, **options):
             running.close()
             (tmp_path / "words.txt").write_text("\n".join(words), encoding="utf-8")
-            server = record(tmp_path / "data", tmp_path / "words.txt", takes, workers=0)
+            server = record(tmp_path / "data", tmp_path / "words.txt", takes, workers=0, **options)
             return Page(running.enter_context(server).address)
 
         yield start
@@ -95,6 +95,26 @@ def test_a_flag_can_be_tolerated_and_a_word_skipped(serve, tmp_path):
     page.change("end")
     assert sum("dark" in clip.flags for clip in lipdata.open(tmp_path / "data")) == 2
     assert (page.begin("s1").word, page.state["total"]) == (skipped, 1)
+
+
+def test_a_misread_word_is_prompted_again_and_the_sound_can_be_stored(serve, tmp_path):
+    def say(word, take):
+        page.change("take", webm(pictures(take, word), spoken(FRAMES, word, MIDDLE, pitches[word])))
+
+    pitches = {"ma": 130, "wu": 260}
+    page = serve(list(pitches), takes=4, audio=True).begin("s1", is_new=True)
+    first = page.word
+    say(*pitches.keys() - {first}, 0)
+    for take in range(1, 8):
+        say(page.word, take)
+    assert page.change("check")["verdict"]["problems"] == ["sitting.misread"]
+    assert (page.word, page.state["done"]) == (first, 7)
+    say(first, 8)
+    page.change("check")
+    assert page.word is None
+    page.change("end")
+    assert stored(tmp_path / "data") == {("s1", "ma"): 4, ("s1", "wu"): 4}
+    assert all(clip.audio.any() for clip in lipdata.open(tmp_path / "data"))
 
 
 def test_any_word_and_code_is_stored_as_it_is(serve, tmp_path):

@@ -13,7 +13,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from lipdata.disk.filenames import is_litter
-from lipdata.disk.files import holds_files, publish, replacing
+from lipdata.disk.files import delete, holds_files, publish, replacing
 from lipdata.errors import LipdataError, quoted
 from lipdata.tables.writing import write_table
 
@@ -74,7 +74,7 @@ class RecordingsFolder:
         if rows:
             write_table(self.manifest, ("path", "label", "speaker", "dropped"), rows, True)
         else:
-            self.manifest.unlink(missing_ok=True)
+            delete(self.manifest, missing_ok=True)
         return len(rows)
 
 

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from lipdata.errors import LipdataError
-from lipdata.prepare.options import Execution
+from lipdata.prepare.options import Execution, Storage
 from lipdata.prepare.run import prepare_dataset
 from lipdata.recording.folder import RecordingsFolder
 from lipdata.recording.volunteers import withdrawn_from
@@ -19,7 +19,7 @@ IDLE_SECONDS = 15.0
 
 
 class Intake:
-    """Once started, it runs whenever the sitting is idle. First it takes in what a kill left."""
+    """It runs whenever the sitting is idle, and at the start for takes that a killed run left."""
 
     def __init__(
         self,
@@ -27,9 +27,11 @@ class Intake:
         folder: RecordingsFolder,
         vocabulary: str | Path | None,
         workers: int | None,
+        audio: bool | None,
     ) -> None:
         self._dataset, self._folder = dataset, folder
         self._vocabulary, self._execution = vocabulary, Execution(workers)
+        self._storage = Storage(audio=audio)
         self._changes, self._changes_stored = 1, 0
         self._due = time.monotonic()
         self._running, self._closed = threading.Lock(), threading.Event()
@@ -55,6 +57,7 @@ class Intake:
                     self._folder.manifest,
                     self._dataset,
                     read_metadata(self._dataset).crop,
+                    storage=self._storage,
                     execution=self._execution,
                     vocabulary=self._vocabulary,
                     same_speakers=True,  # They were chosen from the roster.

@@ -18,6 +18,7 @@ from lipdata.report.sprites import Sprite, sprite
 from lipdata.roi.cropper import Cropper
 from lipdata.roi.flags import raised_flags
 from lipdata.settings import FPS, CropSettings
+from lipdata.sittings.stored_takes import spoken_frames
 from lipdata.video import open_video
 
 logger = logging.getLogger(__name__)
@@ -44,6 +45,8 @@ class Verdict:
     """The phrases that explain its flags or its rejection."""
     crop: Sprite | None = None
     """None if it is rejected."""
+    spoken: tuple[int, int] = (0, 0)
+    """The word's first frame in the video, and the frame after its last."""
 
 
 class Judge:
@@ -57,7 +60,9 @@ class Judge:
             crop = self._crop(take)
         except ClipError as error:
             return Verdict([f"reason.{error.reason}"])
-        return Verdict([f"flag.{flag}" for flag in crop.flags], sprite(crop.frames))
+        word = spoken_frames(range(crop.first_frame, crop.first_frame + crop.length), crop)
+        problems = [f"flag.{flag}" for flag in crop.flags]
+        return Verdict(problems, sprite(crop.frames), (word.start, word.stop))
 
     def advice(self, glimpse: bytes) -> list[str]:
         """The phrases that say what to mend, from a second of video that is not kept."""

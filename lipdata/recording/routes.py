@@ -45,14 +45,16 @@ def record(
     recordings: str | Path | None = None,
     port: int = 0,
     workers: int | None = None,
+    audio: bool | None = None,
 ) -> RecordingServer:
     """Start serving the page. `takes` are wanted of each word from each volunteer.
 
-    The videos go to `recordings`, by default `DATASET-recordings`.
+    The videos go to `recordings`, by default `DATASET-recordings`. They always have their sound.
+    `audio` stores it in the dataset too, which by default goes on as it began.
     """
     dataset = Path(dataset).resolve()
     folder = Path(recordings or f"{dataset}-recordings").absolute()
-    server = RecordingServer(Studio(dataset, folder, vocabulary, takes, workers), port)
+    server = RecordingServer(Studio(dataset, folder, vocabulary, takes, workers, audio), port)
     server.studio.intake.start()
     return server
 
@@ -99,6 +101,8 @@ def _routes(studio: Studio) -> flask.Blueprint:
                     match action, sitting:
                         case "take", CameraSitting() as filming:
                             filming.add_take(finished_video(request.data), studio.judge.verdict)
+                        case "check", CameraSitting() as filming:
+                            filming.check_words()
                         case "keep", CameraSitting() as filming:
                             filming.tolerate(_field("attempt", int))
                         case "shown", LoggedSitting() as logged:
@@ -159,7 +163,7 @@ def _state(studio: Studio) -> _Answer:
     if isinstance(sitting, LoggedSitting):
         command = (
             f"lipdata segment VIDEO --prompts {quoted(sitting.log)}\n"
-            f"lipdata prepare VIDEO.takes.csv {quoted(studio.dataset)}"
+            f"lipdata prepare VIDEO.takes.csv {quoted(studio.dataset)} --same-speakers"
         )
     return {
         "turn": studio.turn,

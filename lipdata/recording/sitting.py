@@ -8,10 +8,13 @@ from pathlib import Path
 from lipdata.pages.server import PageError
 from lipdata.recording.folder import RecordingsFolder
 from lipdata.recording.judging import Verdict
+from lipdata.recording.misreadings import SpokenTake, misread
 from lipdata.recording.progress import Progress
 from lipdata.sittings.prompt_log import KEPT, REDONE, SKIPPED, Showing, read_log, write_log
+from lipdata.sittings.stored_takes import StoredTakes
 
 DOUBTFUL, REJECTED = "doubtful", "rejected"
+_MISREAD = "sitting.misread"
 
 
 @dataclass
@@ -64,9 +67,10 @@ class LiveSitting:
 class CameraSitting(LiveSitting):
     """The browser films each take."""
 
-    def __init__(self, progress: Progress, folder: RecordingsFolder) -> None:
+    def __init__(self, progress: Progress, folder: RecordingsFolder, stored: StoredTakes) -> None:
+        """`stored` must be from before the sitting, or its takes would confirm themselves."""
         super().__init__(progress)
-        self._folder = folder
+        self._folder, self._stored = folder, stored
 
     def add_take(self, video: bytes, judge: Callable[[Path], Verdict]) -> None:
         """A take that is not kept leaves its word at the head of the queue."""
@@ -77,6 +81,21 @@ class CameraSitting(LiveSitting):
             attempt.path = self._folder.keep(path)
             self._count(attempt)
         self.attempts.append(attempt)
+
+    def check_words(self) -> None:
+        """Prompt again each take that sounds like another word, or unlike its own."""
+        if _MISREAD in self.progress.tolerated:
+            return
+        kept = {
+            number: SpokenTake(one.word, one.path, range(*one.verdict.spoken))
+            for number, one in enumerate(self.attempts)
+            if one.outcome == KEPT and one.path and one.verdict
+        }
+        for number in misread(kept, self._stored):
+            self.redo(number)
+            redone = self.attempts[number]
+            verdict = redone.verdict and replace(redone.verdict, problems=[_MISREAD])
+            self.attempts.append(replace(redone, outcome=DOUBTFUL, verdict=verdict))
 
     def tolerate(self, number: int) -> None:
         """Keep a doubtful take, and later ones like it. Some flags cannot be mended in the room."""

@@ -19,6 +19,7 @@ from lipdata.recording.volunteers import enrol_volunteer, withdrawn_from
 from lipdata.settings import EXTERNAL, CropSettings
 from lipdata.sittings.coverage import Coverage, coverage
 from lipdata.sittings.prompts import prompt_order
+from lipdata.sittings.stored_takes import StoredTakes
 from lipdata.store.metadata import DatasetMetadata, is_dataset, read_metadata
 from lipdata.store.words import Word
 from lipdata.store.writer import Writer, check_can_create
@@ -35,6 +36,7 @@ class Studio:
         vocabulary: str | Path | None,
         takes: int,
         workers: int | None,
+        audio: bool | None,
     ) -> None:
         self.dataset, self.folder = dataset, RecordingsFolder(recordings)
         self._vocabulary, self._takes = vocabulary, takes
@@ -56,7 +58,7 @@ class Studio:
         self.turn = ""
         """Changes with the sitting. A page sends it back, so a take meets the word it saw."""
         self.lock = threading.RLock()
-        self.intake = Intake(dataset, self.folder, vocabulary, workers)
+        self.intake = Intake(dataset, self.folder, vocabulary, workers, audio)
 
     def plan(self, speakers: list[str]) -> Coverage:
         self.intake.run()
@@ -109,7 +111,8 @@ class Studio:
                 progress.log, progress.began = log.as_posix(), time.time()
         if progress.log is None:
             progress.catch_up(owed)
-            return CameraSitting(progress, self.folder)
+            stored = StoredTakes(self.dataset, speaker, set(progress.queue))
+            return CameraSitting(progress, self.folder, stored)
         sitting = LoggedSitting(progress, self.folder.root / progress.log)
         progress.catch_up(owed - sitting.answered)
         return sitting

@@ -96,8 +96,9 @@ def _encode(container: OutputContainer, video: Video, frames: range, sound: Floa
     shrink = max(1, max(sides) / _LONGEST_SIDE)
     pictures = container.add_stream("libvpx", FPS, _QUICK_VP8)
     assert isinstance(pictures, av.VideoStream)
-    pictures.width, pictures.height = (max(1, round(side / shrink)) for side in sides)
-    pictures.bit_rate, pictures.gop_size, pictures.thread_count = 2_000_000, FPS, 1
+    encoder = pictures.codec_context
+    encoder.width, encoder.height = (max(1, round(side / shrink)) for side in sides)
+    encoder.bit_rate, encoder.gop_size, encoder.thread_count = 2_000_000, FPS, 1
     if sound is not None:
         voice = container.add_stream("libopus", _RATE, {"compression_level": "0"}, layout="mono")
         block = av.AudioFrame.from_ndarray(sound[None], "flt", "mono")

@@ -23,7 +23,7 @@ class Settler:
 
     @contextmanager
     def deciding(self) -> Iterator[None]:
-        """Even a decision that fails may have interrupted the settling of earlier ones."""
+        """Even a decision that fails may have interrupted the writing of earlier ones."""
         try:
             yield
         finally:

@@ -5,6 +5,7 @@ let sitting = null;
 // "running", "paused", "storing" or "ended".
 let phase = "paused";
 let failures = 0;
+let checksFailed = 0;
 // What the keys have asked for. It is done before the next prompt.
 const orders = [];
 let currentPrompt = null;
@@ -46,7 +47,7 @@ function goOn() {
   order(async (signal) => {
     if (hasCamera() && !devices.isLive) await devices.open();
     devices.audio?.resume();
-    [phase, failures] = ["running", 0];
+    [phase, failures, checksFailed] = ["running", 0, 0];
     notify("");
     showSitting();
     showRest(say("sitting.ready"));
@@ -65,7 +66,7 @@ async function drive() {
   if (isDriving) return;
   isDriving = true;
   while (orders.length || phase === "running") {
-    const step = orders.shift() ?? (!sitting.prompt ? end : hasCamera() ? recordTake : logPrompt);
+    const step = orders.shift() ?? (!sitting.prompt ? checkAndEnd : hasCamera() ? recordTake : logPrompt);
     currentPrompt = new AbortController();
     try {
       await step(currentPrompt.signal);
@@ -111,6 +112,16 @@ async function logPrompt(signal) {
 async function redo(attempt) {
   await change("redo", { attempt });
   if (phase === "ended") goOn();
+}
+
+// A word is known by its other takes, so misreadings show best once all of them are there.
+async function checkAndEnd() {
+  if (!hasCamera()) return end();
+  showRest(say("sitting.checking"));
+  await change("check");
+  if (!sitting.prompt) return end();
+  if (++checksFailed < FAILURES_BEFORE_PAUSE) notify(say("sitting.once_more", { problem: say("sitting.misread") }), "warn");
+  else pause(say("sitting.keeps_failing", { problem: say("sitting.misread") }));
 }
 
 async function end() {
