@@ -30,20 +30,18 @@ def doctor(as_json: bool) -> None:
 @click.option(
     "--mirrors",
     is_flag=True,
-    help="Take the models out of packages from apt's and pip's mirrors, for a network that "
-    "cannot reach their makers' sites. Nothing is installed.",
+    help="Ask apt's and pip's mirrors first, and the models' own sites only if those fail.",
 )
 def fetch(landmarker: str, faces: bool, mirrors: bool) -> None:
     """Get the face models now, for example before going offline.
 
     Every landmarker also gets the face mesh, which follows turned or covered faces.
     """
-    from lipdata.faces.downloads import fetch_from_mirrors, verified
+    from lipdata.faces.downloads import fetch_on_request, verified
     from lipdata.faces.landmarkers import fetch_models
     from lipdata.faces.model_files import DLIB_RECOGNITION
 
-    if mirrors:
-        fetch_from_mirrors(landmarker)
+    fetch_on_request(landmarker, mirrors)
     for file in fetch_models(landmarker) + ([DLIB_RECOGNITION] if faces else []):
         click.echo(f"{file.title[0].upper()}{file.title[1:]}: {verified(file)}")
 

@@ -47,7 +47,7 @@ def site(tmp_path):
 
 
 def model(url):
-    return ModelFile("net", "net.dat", url, hashlib.sha256(WEIGHTS).hexdigest(), "nets", "nets==1")
+    return ModelFile("net", "net.dat", url, hashlib.sha256(WEIGHTS).hexdigest())
 
 
 @pytest.mark.parametrize("name", ["net.dat", "net.dat.bz2"])
@@ -58,27 +58,46 @@ def test_a_model_is_fetched_once_from_its_address(name, home, site):
 
 
 @pytest.mark.parametrize("name", ["absent", "half.bz2", "login.html", "login.bz2"])
-def test_a_failed_download_keeps_nothing_and_asks_no_mirror(name, home, site, monkeypatch):
-    monkeypatch.setattr(mirrors, "_run", lambda *_, **__: pytest.fail("A mirror was asked."))
+def test_a_failed_download_keeps_nothing_and_says_what_to_do(name, home, site):
     with pytest.raises(lipdata.LipdataError) as failure:
         downloads.find(model(f"{site.url}/{name}"))
-    for advice in (f"Download {site.url}/{name}", str(home / "cache/net.dat"), "fetch --mirrors"):
-        assert advice in str(failure.value)
+    assert f"Download {site.url}/{name}" in str(failure.value)
+    assert f"save it as {home / 'cache/net.dat'}" in str(failure.value)
     assert not list(home.glob("cache/*"))
 
 
-def test_on_request_a_model_comes_out_of_a_wheel(home, site, tmp_path, monkeypatch):
+def test_apt_updates_its_lists_only_on_request(home, site, monkeypatch):
+    asked = []
+
+    def apt(_folder, *command, check=True):
+        asked.append(command[-1])
+        if check:
+            raise OSError("no such package")
+
+    monkeypatch.setattr(mirrors, "_run", apt)
+    monkeypatch.setattr("shutil.which", lambda name: name)
+    file = model(f"{site.url}/absent")._replace(debian_package="nets")
+    with pytest.raises(lipdata.LipdataError, match=r"404.*no such package.*`lipdata fetch`"):
+        downloads.find(file)
+    assert asked == ["nets"]
+    with pytest.raises(lipdata.LipdataError):
+        downloads.fetch([file], update_lists=True)
+    assert asked == ["nets", "update", "nets"]
+    downloads.find(file._replace(url=f"{site.url}/net.dat"))
+    assert len(asked) == 3
+
+
+@pytest.mark.parametrize(("mirrors_first", "requests"), [(False, ["/login.html"]), (True, [])])
+def test_a_model_comes_out_of_a_wheel(mirrors_first, requests, home, site, tmp_path, monkeypatch):
     with zipfile.ZipFile(tmp_path / "nets-1-py3-none-any.whl", "w") as wheel:
         wheel.writestr("nets/net.dat", WEIGHTS)
         wheel.writestr("nets-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: nets\nVersion: 1")
         wheel.writestr("nets-1.dist-info/WHEEL", "Wheel-Version: 1.0\nTag: py3-none-any")
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
-    file = model(f"{site.url}/net.dat")._replace(debian_package=None)
-    with pytest.raises(lipdata.LipdataError, match="SHA-256"):
-        downloads.fetch([file._replace(sha256="0" * 64)], mirrors=True)
-    downloads.fetch([file], mirrors=True)
-    assert ((home / "cache/net.dat").read_bytes(), site.requests) == (WEIGHTS, [])
+    file = model(f"{site.url}/login.html")._replace(wheel="nets==1")
+    downloads.fetch([file], mirrors_first=mirrors_first)
+    assert ((home / "cache/net.dat").read_bytes(), site.requests) == (WEIGHTS, requests)
 
 
 def test_without_a_writable_home_models_go_to_a_private_folder(home, site, tmp_path):
