@@ -17,7 +17,7 @@ _Result = TypeVar("_Result")
 
 
 class _Path(click.Path):
-    """A local path. A dataset may also be a URL, which whatever would write to it refuses."""
+    """A local path. A dataset may also be a URL, which commands that write to it refuse."""
 
     _DATASETS = ("dataset", "datasets", "source", "against")
 
@@ -36,24 +36,25 @@ compress_option = click.option(
     help="Store frames losslessly in about a third of the space.",
 )
 same_speakers_option = click.option(
-    "--same-speakers", is_flag=True, help="Speaker names that are reused mean the same people."
+    "--same-speakers", is_flag=True, help="A speaker's name that two sources use is one person."
 )
 split_name_option = click.option(
     "--split-name",
     metavar="NAME",
-    help="Which of the dataset's splits.  [default: its current one]",
+    help="Which of the dataset's splits to use.  [default: its current one]",
 )
 device_option = click.option(
     "--device", help="cpu, cuda or cuda:N.  [default: a GPU if there is one]"
 )
 encoding_option = click.option(
-    "--encoding", help="Of a table that is not UTF-8, UTF-16 or GBK: cp1252, big5, shift_jis."
+    "--encoding",
+    help="The encoding of a table that is not UTF-8, UTF-16 or GBK, such as cp1252 or cp949.",
 )
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace the file if it exists.")
 workers_option = click.option(
     "--workers",
     type=click.IntRange(0, 1024),
-    help="Processes; 0 works in this one.  [default: all cores allowed]",
+    help="How many worker processes. With 0, none is started.  [default: all cores allowed]",
 )
 
 

@@ -20,7 +20,10 @@ VOCABULARY = "NAME|FILE|DATASET"
 @shared.json_option
 @click.pass_context
 def vocab(context: click.Context, as_json: bool) -> None:
-    """List words, add them, and check them for look-alikes. Alone, it lists databox20."""
+    """List words, add them, and check them for look-alikes.
+
+    Without a subcommand, it lists databox20.
+    """
     if context.invoked_subcommand is None:
         context.invoke(list_words, as_json=as_json)
     elif as_json:
@@ -81,8 +84,8 @@ def _show_words(words: list["Word"], vocabulary: str | Path, as_json: bool) -> N
 def check(words: tuple[str, ...], vocabulary: str, top: int, as_json: bool) -> None:
     """Rank pairs by how alike they look on the lips. Exits 1 if two look identical.
 
-    WORDS are compared with each other and with the vocabulary; with none, it is compared with
-    itself.
+    WORDS are compared with each other and with the vocabulary; without WORDS, the vocabulary's
+    own words are compared.
     """
     from lipdata.vocabulary.lookalikes import check_words
 

@@ -19,8 +19,8 @@ from lipdata.faces.landmarkers import usable_landmarker
 from lipdata.faces.model_files import DLIB_RECOGNITION, ModelFile
 from lipdata.faces.registry import DEFAULT_LANDMARKER, LANDMARKERS
 
-_REINSTALL = "Install lipdata again."
-_PATIENCE = 300
+_REINSTALL = "Install lipdata again, in a new virtual environment."
+_PATIENCE_SECONDS = 300
 _GPUS = """
 import torch
 names = [torch.cuda.get_device_name(n) for n in range(torch.cuda.device_count())]
@@ -46,7 +46,7 @@ class Part:
     works: bool
     detail: str
     needed_for: str | None = None
-    """None if everything needs it."""
+    """What fails without it, or None if `prepare` itself needs it."""
     remedy: str = ""
 
     def __str__(self) -> str:
@@ -58,7 +58,7 @@ class Part:
 
 @dataclass(frozen=True)
 class _Probe:
-    """Code that prints what it found, or fails. It runs apart, since a broken library may crash."""
+    """Code that prints what it found. It gets its own process, as a broken library may crash."""
 
     name: str
     code: str
@@ -73,7 +73,7 @@ class _Probe:
                 capture_output=True,
                 encoding="utf-8",
                 errors="replace",
-                timeout=_PATIENCE,
+                timeout=_PATIENCE_SECONDS,
             )
         except subprocess.TimeoutExpired:
             return Part(self.name, False, "it hangs", self.needed_for, self.remedy)
@@ -97,7 +97,7 @@ def _probes() -> Iterator[_Probe]:
     yield _library("onnx", "export", "export")
     yield _library("ray", "--executor ray", "ray")
     yield _library("face_alignment", "--landmarker fan", "fan")
-    yield _Probe("GPU", _GPUS, "faster training", "see docs/install.md on CUDA.")
+    yield _Probe("GPU", _GPUS, "faster training", "See the section on CUDA in docs/install.md.")
 
 
 def _models() -> Iterator[_Probe | Part]:
@@ -124,7 +124,7 @@ def _model(
 
 
 def examine() -> list[Part]:
-    """It downloads nothing."""
+    """Check every library, model and device, without downloading anything."""
     system = (
         f"Python {platform.python_version()} on {platform.platform(terse=True)}, "
         f"{loky.cpu_count()} cores, {psutil.virtual_memory().available / 2**30:.0f} GiB free"

@@ -16,7 +16,7 @@ def quoted(argument: object) -> str:
 
 
 def listing(names: Sequence[str], most: int = 6) -> str:
-    """`a, b and c`."""
+    """Join names as `a, b and c`, and count those beyond `most`."""
     shown = [*names[:most], f"{len(names) - most} more"] if len(names) > most + 1 else [*names]
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
@@ -66,7 +66,7 @@ class BackendError(LipdataError):
 
 
 class QuestionError(LipdataError):
-    """Only the user can decide. Nothing has changed, and `answer` is the argument that says yes."""
+    """Only the user can decide, so nothing has changed. `answer` names the argument that agrees."""
 
     answer = "yes"
 
@@ -132,7 +132,7 @@ PASSING_REASONS = (
     Reason.NEEDS_MODEL,
     Reason.LOST,
 )
-"""Causes outside the file, so the next `prepare` tries it again."""
+"""These causes lie outside the file, so the next `prepare` tries the file again."""
 
 
 class ClipError(LipdataError):
@@ -148,14 +148,12 @@ class ClipError(LipdataError):
 
     @classmethod
     def of(cls, error: Exception) -> "ClipError":
-        """Whatever went wrong with one input, in words for the user."""
+        """Turn whatever went wrong with one input into a reason and a message for the user."""
         if isinstance(error, ClipError):
             return error
         if isinstance(error, FileNotFoundError):
             return cls(Reason.MISSING, "There is no such file. Check the path, or the link.")
         if isinstance(error, OSError):
             cause = error.strerror or error
-            return cls(
-                Reason.INACCESSIBLE, f"It cannot be read ({cause}). Mend that and run again."
-            )
+            return cls(Reason.INACCESSIBLE, f"It cannot be read ({cause}). Fix that and run again.")
         return cls(Reason.CRASHED, f"It met a fault in lipdata ({error!r}). Please report it.")

@@ -1,4 +1,4 @@
-"""What decides a clip's pixels. Datasets and runs both store it."""
+"""The settings that decide a clip's pixels. Datasets and runs both store them."""
 
 from dataclasses import asdict, dataclass
 
@@ -34,11 +34,11 @@ class CropSettings:
 
     def __post_init__(self) -> None:
         if self.size not in SIZES:
-            raise LipdataError(f"The crop size must be 88 or 112, not {self.size}.")
-        if not 0 <= self.margin <= MAX_MARGIN:
-            raise LipdataError(f"The margin must be 0 to {MAX_MARGIN} pixels, not {self.margin}.")
-        if self.frames is not None and not 1 <= self.frames <= MAX_FRAMES:
-            raise LipdataError(f"A window has 1 to {MAX_FRAMES} frames, not {self.frames}.")
+            raise LipdataError(f"The crop size must be 88 or 112, not {self.size!r}.")
+        if self.margin not in range(MAX_MARGIN + 1):
+            raise LipdataError(f"The margin must be 0 to {MAX_MARGIN} pixels, not {self.margin!r}.")
+        if self.frames is not None and self.frames not in range(1, MAX_FRAMES + 1):
+            raise LipdataError(f"A window has 1 to {MAX_FRAMES} frames, not {self.frames!r}.")
         if self.landmarker not in (*LANDMARKERS, EXTERNAL):
             names = ", ".join(LANDMARKERS)
             raise LipdataError(f"The landmarker must be one of {names}, not {self.landmarker!r}.")

@@ -10,7 +10,7 @@ from lipdata.disk.files import sha256
 
 
 class FileState(NamedTuple):
-    """What tells cheaply that a file is unchanged. Both are zero if it cannot be read."""
+    """The size and date that show a file to be unchanged. Both are zero if it cannot be read."""
 
     size: int
     modified: int
@@ -41,7 +41,7 @@ def read_checksum(path: Path) -> str:
 
 
 def checksum(path: Path) -> str | None:
-    """None if it cannot be read. A worker then meets the same error, and explains it."""
+    """The checksum, or None if the file cannot be read. A worker later reports that error."""
     try:
         return read_checksum(path)
     except OSError:

@@ -12,11 +12,11 @@ from typing import cast
 from lipdata.disk.urls import Url, not_local
 
 _PROTOCOL = r"(\w+::)*[A-Za-z][\w+.-]+:"
-"""Of two letters or more, unlike a Windows drive. fsspec chains protocols with `::`."""
+"""A protocol has two letters or more, unlike a Windows drive. fsspec chains several with `::`."""
 
 
 def located(name: str | Path) -> Path:
-    """A place to read. For a URL that is a `Url`, which passes for a `Path` wherever one reads."""
+    """A path to read from. A URL becomes a `Url`, which has the reading methods of `Path`."""
     if isinstance(name, str) and name.startswith("file://"):
         return Path(name.removeprefix("file://"))
     if isinstance(name, str) and re.match(f"{_PROTOCOL}//", name):
@@ -29,7 +29,7 @@ def is_remote(path: object) -> bool:
 
 
 def local(name: str | Path) -> Path:
-    """A place to write. `Path` turns `http://host` into `http:/host`, so that is refused too."""
+    """A path to write to. URLs are refused, also as `http:/host`, which `Path` makes of them."""
     path = Path(name)
     for folder in path.parents:
         if re.fullmatch(_PROTOCOL, folder.name) and not folder.is_dir():
@@ -46,7 +46,7 @@ def copy_file(source: Path, target: Path) -> None:
 
 @contextmanager
 def on_disk(path: Path) -> Iterator[Path]:
-    """The file itself, or for a URL a temporary copy of the same name, missing if it is."""
+    """The file itself, or a temporary copy of a URL's file. A missing file has no copy."""
     if not is_remote(path):
         yield path
         return

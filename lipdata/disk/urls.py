@@ -37,7 +37,7 @@ class Url:
     """
 
     root: str
-    """As the user gave it."""
+    """The dataset's URL, as the user gave it."""
     inner: PurePosixPath = PurePosixPath()  # noqa: RUF009 (it is immutable)
 
     def __str__(self) -> str:
@@ -84,7 +84,7 @@ class Url:
         return io.BytesIO(self.read_bytes())
 
     def glob(self, pattern: str) -> list["Url"]:
-        """Empty where the server does not list folders."""
+        """The matching files, or none if the server does not list folders."""
         with suppress(FileNotFoundError, RemoteError), self._connected() as (system, path):
             names = {entry.rpartition("/")[2] for entry in system.ls(f"{path}/", detail=False)}
             names = set(map(unquote, names)) if "://" in path else names  # These are links.
@@ -92,7 +92,7 @@ class Url:
         return []
 
     rglob = glob
-    """One level only, since a server's listing does not tell files from folders."""
+    """It searches one level only, since a server's listing does not tell files from folders."""
 
     def download(self, target: Path) -> None:
         with self._connected() as (system, path):
@@ -128,7 +128,7 @@ def _remedy(error: Exception) -> str:
 
 @cache
 def _file_system(root: str, _process: int) -> tuple[Any, str]:
-    """One for each process, since connections do not survive a fork."""
+    """Each process gets its own file system, since connections do not survive a fork."""
     import fsspec
 
     options = {}

@@ -1,4 +1,4 @@
-"""From what a lab has on disk to a list of recordings. One module for each layout.
+"""Turning what a lab has on disk into a list of recordings. Each layout has its own module.
 
 listing = list_source(Path("recordings"))
 print(listing.describe())
@@ -39,11 +39,11 @@ class SourceOptions:
     pattern: str | None = None
     """Where a path holds the speaker, label or split: `{speaker}-{label}-*`."""
     fps: float | None = None
-    """The rate of folders of images."""
+    """The frame rate of folders of images."""
     speaker_prefix: str | None = None
-    """Put before each speaker's name, to keep them apart from another source's."""
+    """It is put before each speaker's name, to keep them apart from another source's."""
     encoding: str | None = None
-    """Of a manifest that is not UTF-8, UTF-16 or GB18030: `cp1252`, `big5`, `shift_jis`."""
+    """The encoding of a manifest that is not UTF-8, UTF-16 or GB18030, such as `cp1252`."""
 
 
 def list_source(

@@ -21,9 +21,9 @@ def is_pause(text: str) -> bool:
 
 
 def word_tiers(tiers: Mapping[str, Collection[str]], evidence: Evidence) -> dict[str, str | None]:
-    """Of tiers and their texts, those that hold the words, each with the speaker that it names.
+    """Choose the tiers that hold the words, each with the speaker that its name gives.
 
-    Raises `ValueError` if nothing tells.
+    Raises `ValueError` if that is unclear.
     """
     texts = {name: {text for text in tiers[name] if not is_pause(text)} for name in tiers}
     filled = [name for name in tiers if texts[name]]
@@ -42,7 +42,7 @@ def word_tiers(tiers: Mapping[str, Collection[str]], evidence: Evidence) -> dict
 
 
 def headerless_rows(text: str) -> list[Row]:
-    """ELAN's `TIER, PARTICIPANT, times, text` and Audacity's `start, end, text`; or no rows."""
+    """Read ELAN's `TIER, PARTICIPANT, times, text` or Audacity's `start, end, text` rows."""
     rows = []
     for number, line in enumerate(text.splitlines(), 1):
         if not line.strip() or line.startswith(("#", '"#', "\\")):

@@ -1,4 +1,4 @@
-"""Where in one file's name a person may stand. The whole listing then decides."""
+"""Finding the part of one file's name that may be a person. `speakers` then decides."""
 
 import re
 from enum import Enum, auto
@@ -44,6 +44,8 @@ class Support(Enum):
 
 
 class Candidate(NamedTuple):
+    """A possible speaker. In `john_smith_1`, the head is `john` and the tail is `smith`."""
+
     head: str
     support: Support
     tail: Tail = Tail.NONE
@@ -84,7 +86,7 @@ def candidate_in(stem: str, fields: list[Field], evidence: Evidence) -> Candidat
         return None
     if code := next((field for field in texts if field.kind is Kind.SPEAKER_ID), None):
         return Candidate(first.text, support, Tail.SPEAKER_ID, stem[first.stop : code.stop])
-    if len(run) > 1 and (after or len(run[-1].text) > 1):  # in `alice_a`, the letter counts takes
+    if len(run) > 1 and (after or len(run[-1].text) > 1):  # In `alice_a`, `a` counts takes.
         return Candidate(first.text, support, Tail.TEXT, stem[first.stop : run[-1].stop])
     return _with_number(stem, first, after, support, evidence)
 

@@ -94,7 +94,7 @@ class Evidence:
         return {folded(text) for text in texts if any(map(str.isalpha, text))}
 
     def speakers_side(self, sides: Sides) -> int | None:
-        """By the vocabulary, then by the dataset, then by codes such as `s01`."""
+        """Which side holds the speakers, by the vocabulary, the dataset or codes such as `s01`."""
         words = sides.passing(self.is_word)
         found = (
             None if words is None else 1 - words,
@@ -104,7 +104,7 @@ class Evidence:
         return next((side for side in found if side is not None), None)
 
     def hinted_sides(self, sides: Sides) -> list[int]:
-        """What two weak signs take for the speakers: people's names, and common words."""
+        """The speakers' side by each of two weak signs: personal names, and common words."""
         people = sides.passing(
             lambda name: self.suggests_person(name) or GIVEN_NAME.fullmatch(name)
         )

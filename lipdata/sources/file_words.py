@@ -25,7 +25,7 @@ def speakers_by_face(takes: dict[tuple[str, ...], Entry]) -> int | None:
     takes = {pair: entry for pair, entry in takes.items() if _has_content(entry)}
     if min(len({pair[side] for pair in takes}) for side in (0, 1)) < 2:
         return None
-    from lipdata.sources.same_face import speaker_level  # loads the face models
+    from lipdata.sources.same_face import speaker_level  # It loads the face models.
 
     return speaker_level(takes)
 
@@ -39,7 +39,7 @@ def _has_content(entry: Entry) -> bool:
 def find_file_words(
     tree: Tree, place_of: dict[Folder, Place], is_flat: bool, evidence: Evidence
 ) -> Listing | None:
-    """None if the folders name the words, as they do unless something shows otherwise."""
+    """List files whose names hold the words. None means that the folders name the words."""
 
     def folder_and_name(entry: Entry) -> _Pair | None:
         names = place_of[entry.parent].names
@@ -81,7 +81,7 @@ def _two_names(stem: str) -> _Pair | None:
 
 
 def _pairs(sample: list[Entry], read: _Reader) -> dict[tuple[str, ...], Entry]:
-    """A take for each pair of names; none unless most takes have a pair."""
+    """One take for each pair of names. It is empty unless most takes have such a pair."""
     found = [(pair, entry) for entry in sample if (pair := read(entry))]
     return dict(reversed(found)) if 2 * len(found) > len(sample) else {}
 
@@ -111,7 +111,7 @@ def _folders_are_speakers(
     could_be_words = _recurs(pairs, 1) or mostly(evidence.suggests_word, sides.second)
     is_known = are_known or mostly(evidence.is_speaker, sides.first)
     if side == 0 and not is_known and (1 in hints or mostly(_PHRASE.fullmatch, sides.first)):
-        side, hints = None, [0, *hints]  # codes such as `p01` may also number phrases
+        side, hints = None, [0, *hints]  # Codes such as `p01` may also number phrases.
     if side is not None:
         return side == 0 and (could_be_words or _are_numbered(sample))
     if hints[:2] == [0, 0]:
@@ -181,7 +181,7 @@ def _readings(
 
 
 def _listing(tree: Tree, place_of: dict[Folder, Place], read: _Reader, side: int) -> Listing:
-    """`side` is the speaker's."""
+    """`side` says which of each pair of names is the speaker's."""
     recordings = []
     for entry in tree.drain():
         place = place_of[entry.parent]

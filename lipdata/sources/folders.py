@@ -60,7 +60,7 @@ def _without_sessions(place_of: dict[Folder, Place]) -> dict[Folder, Place]:
     if not all(len(names) > 1 and is_session(names[0]) for names in paths):
         return place_of
     if mostly(is_speaker_id, {names[1] for names in paths if len(names) == 2}):
-        return place_of  # words such as `left` and `right`, with their speakers
+        return place_of  # These are words such as `left` and `right`, with their speakers.
     return {folder: place._replace(names=place.names[1:]) for folder, place in place_of.items()}
 
 

@@ -55,7 +55,7 @@ CAMERA = re.compile(
     rf"(?i:(?:{_CAMERAS}|movie on)(?![a-z]))"
     r"|(?:SAM|MAH|WP|G[HP]|M2U|[ACV])\d{3}|(?:SAM|WP|V)_\d{4}|[A-Z]{1,4}\d{4,}$"
 )
-"""At the start of a file's name. `Sam_01` is a person, and `SAM_0001` a camera."""
+"""How a camera starts a file's name. `Sam_01` is a person, and `SAM_0001` a camera."""
 FILLER = _regex(rf"(?:{_CAMERAS}|{_FILLERS}|{_TAKES}|{_VIEWS})[-\d ]*|\d+(?:p|fps|k)")
 _VIEW = _regex(_VIEWS)
 
@@ -92,15 +92,15 @@ def is_speaker_id(folder: str) -> bool:
 
 
 def is_session(folder: str) -> bool:
-    """`take2`, `day 1`, `2026-03-12`, `front`: it parts the takes of one word and one person."""
+    """`take2`, `day 1`, `2026-03-12`, `front`: a folder that only groups a person's takes."""
     return any(kind.fullmatch(folder) for kind in (TAKE, DATE, _VIEW))
 
 
 def is_common_word(name: str) -> bool:
-    """Among the English words that labs often record, or in pypinyin's list of Chinese ones."""
+    """Whether it is an English word that labs often record, or in pypinyin's Chinese list."""
     if len(name) == 1 or not is_hanzi(name):
         return _EVERYDAY_WORD.fullmatch(name) is not None
-    from pypinyin.constants import PHRASES_DICT  # slow to import
+    from pypinyin.constants import PHRASES_DICT  # It is slow to import.
 
     return name in PHRASES_DICT and not is_full_name(name)
 

@@ -37,7 +37,7 @@ def word_and_split(entry: Entry) -> Recording:
 
 
 def word_duration(video: Path) -> float | None:
-    """In seconds, from the `.txt` beside the video, if there is one."""
+    """The word's duration in seconds, from the `.txt` beside the video if there is one."""
     notes = video.with_suffix(".txt")
     match = _DURATION.search(notes.read_bytes()) if notes.is_file() else None
     return float(match[1]) if match else None

@@ -24,7 +24,7 @@ __all__ = ["bad_row", "list_manifest", "relative_source", "seconds"]
 _SPLIT_NAME = re.compile(r"[a-z0-9_]{1,32}")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _BESIDE_VIDEOS = (".eaf", ".textgrid", ".wav")
-"""What an annotator's tool names in place of the video."""
+"""An annotation tool may name one of these files in place of the video."""
 
 
 def list_manifest(path: Path, encoding: str | None, evidence: Evidence) -> Listing:
@@ -65,7 +65,7 @@ def _video_of(table: Path, finder: Finder) -> Path:
 
 
 def _implied_by_sheets(names: list[str], evidence: Evidence) -> dict[str | None, dict[str, str]]:
-    """The cells for which the names of a workbook's sheets stand, where the names show it."""
+    """The split or speaker that each sheet's name gives to its rows, if the names are such."""
     for column, test in (("split", split_named), ("speaker", evidence.suggests_speaker)):
         if 2 * len(fitting := list(filter(test, names))) > len(names):
             return {name: {column: name} for name in fitting}
@@ -85,7 +85,7 @@ def _note_unused_times(
 
 
 def _clashes(rows: list[Row], recordings: list[Recording]) -> dict[int, str]:
-    """By position, the rows that would give the same window as another row of their video."""
+    """Find the rows that would give the same clip as another row, each with its fault."""
     alike: defaultdict[tuple[object, ...], list[int]] = defaultdict(list)
     for position, found in enumerate(recordings):
         alike[(found.source,) if None in found.slot else found.slot].append(position)
@@ -94,7 +94,7 @@ def _clashes(rows: list[Row], recordings: list[Recording]) -> dict[int, str]:
         faults |= dict.fromkeys(others, f"it names the same clip as {rows[first].place}")
         if len({(recordings[n].label, recordings[n].slot) for n in (first, *others)}) > 1:
             both = f"{rows[first].place} and {rows[others[0]].place}"
-            what = f"{both} name one video, and no start and end part them"
+            what = f"{both} name one video, and have no start and end to tell them apart"
             faults |= dict.fromkeys([first, *others], what)
     return faults
 

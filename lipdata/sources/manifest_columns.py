@@ -43,9 +43,9 @@ _LAST_RESORTS = {
     "participant": "speaker",
     "tier": "tier",
 }
-"""Beside a better name for the same column, these are the user's own."""
+"""These names count only if the table has no better name for the same column."""
 _ANNOTATION = "annotation"
-"""A label that a tool wrote, and so may be a pause."""
+"""The column of labels that an annotation tool wrote, which may include pauses."""
 
 
 class _ManifestColumns(Columns):
@@ -58,7 +58,7 @@ class _ManifestColumns(Columns):
         for heading, name in _LAST_RESORTS.items():
             if heading in plain and name not in header:
                 header[plain.index(heading)] = name
-        if "ymin" in plain:  # then `xmin` and `xmax` are the corners of a box
+        if "ymin" in plain:  # Then `xmin` and `xmax` are the corners of a box.
             header = [
                 a if a.lower() in ("xmin", "xmax") else b
                 for a, b in zip(given, header, strict=True)
@@ -117,7 +117,7 @@ def _tier_rows(rows: list[Row], evidence: Evidence) -> list[Row]:
 
 
 def _tier_columns(rows: list[Row], names: list[str], evidence: Evidence) -> list[Row]:
-    """ELAN's "separate column for each tier"."""
+    """Read the export that ELAN calls "separate column for each tier"."""
     own = (*SPELLINGS, "File Path")
     tiers = [name for name in names if name not in own and not ELAN_TIME.fullmatch(name)]
     texts = {name: {row.cells.get(name, "") for row in rows} for name in tiers}

@@ -14,7 +14,7 @@ _SPLIT_OF = {spelling: split for split, spellings in _SPLITS.items() for spellin
 _SPACING = re.compile(r"(?<=\D)[\s_-]+|[\s_-]+(?=\D)")
 
 
-@lru_cache(maxsize=2**16)  # the clips of a word then share one string
+@lru_cache(maxsize=2**16)  # The clips of a word then share one string.
 def tidy(name: str) -> str:
     """One spelling for a name: macOS stores `é` as two characters where others store one."""
     return unicodedata.normalize("NFC", name).strip()

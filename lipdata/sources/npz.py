@@ -15,7 +15,7 @@ from lipdata.tables.reading import read_text
 
 LABELS_FILE = "labels.txt"
 WORDS_FILE = "words.json"
-"""Our export writes each folder's word there, since a folder's name cannot hold every text."""
+"""lipdata's export lists each folder's word here, as a folder's name cannot hold every text."""
 
 
 def list_npz(root: Path) -> Listing:
@@ -52,5 +52,5 @@ def _word_finder(root: Path) -> Callable[[str], str]:
         listed = json.loads(path.read_bytes()) if path.is_file() else {}
         words = {tidy(folder): tidy(word) for folder, word in listed.items()}
     except (ValueError, TypeError, AttributeError) as error:
-        raise SourceError(f"{path} does not map folders to words. Mend or remove it.") from error
+        raise SourceError(f"{path} does not map folders to words. Correct or remove it.") from error
     return lambda folder: words.get(folder, unquote(folder))

@@ -14,7 +14,7 @@ def relative_source(path: Path, root: Path) -> str:
 
 
 class Finder:
-    """Lists each folder at most once, so keep one for one table only."""
+    """It remembers each folder's listing, so make a new one for each table."""
 
     def __init__(self) -> None:
         self._names = cache(_names_in)
@@ -49,5 +49,5 @@ def _composed(name: str) -> str:
 def _names_in(folder: Path) -> dict[str, str]:
     try:
         return {_composed(name): name for name in os.listdir(folder)}
-    except OSError:  # the row that names it is reported as missing
+    except OSError:  # The row that names it is reported as missing.
         return {}

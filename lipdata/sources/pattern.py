@@ -34,7 +34,7 @@ class Pattern:
             )
 
     def list_tree(self, tree: Tree) -> Listing:
-        """For a pattern that gives the label, so that folders need mean nothing but splits."""
+        """List the takes by a pattern that gives the label. Folders then name only splits."""
         place_of = places(tree.takes)
         recordings = [
             entry.recording(label, split=place_of[entry.parent].split)
@@ -56,14 +56,16 @@ class Pattern:
                 recording.split = split_named(values.get("split", ""))
         if len(unmatched) == len(listing.recordings):
             example = unmatched[0].source
-            raise SourceError(f"The pattern {self._text!r} matches no file; one is {example}.")
+            raise SourceError(
+                f"The pattern {self._text!r} matches no file. It must match paths like {example}."
+            )
         if missed := [recording.source for recording in unmatched if recording.label]:
             listing.notes.append(
                 f"The pattern {self._text!r} misses {len(missed)} files, such as {missed[0]}."
             )
 
     def read(self, source: str) -> dict[str, str]:
-        """The fields that it finds in a source."""
+        """The fields that the pattern finds in a source's path."""
         name = source if self._spans_folders else source.rpartition("/")[2]
         match = self._regex.search(unicodedata.normalize("NFC", name))
         groups = match.groupdict().items() if match else ()

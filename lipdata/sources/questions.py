@@ -24,11 +24,11 @@ _NAMES = (
 
 
 class Reading(NamedTuple):
-    """Of one file."""
+    """The speaker and the word that one file is taken to have."""
 
     speaker: str | None
     label: str | None = None
-    """Left out where the folder gives it."""
+    """It is None where the folder gives the word."""
 
 
 def ask(question: str, answers: Iterable[tuple[str, str]]) -> SourceError:
@@ -44,7 +44,7 @@ def counted(names: Iterable[str | None], noun: str) -> str:
 
 
 def answer(readings: Mapping[str, Reading]) -> tuple[str, str]:
-    """These readings of the sources, and the plainest pattern that is tried and gives them all."""
+    """Describe these readings in words, and find the simplest pattern that gives them all."""
     speakers, labels = zip(*readings.values(), strict=True)
     kinds = ((labels, "word"), (speakers, "speaker"))
     meaning = " and ".join(counted(names, noun) for names, noun in kinds if any(names))

@@ -36,7 +36,7 @@ class Recording:
 
     @property
     def slot(self) -> tuple[str, float | None, float | None]:
-        """What tells it from the other recordings of its source folder."""
+        """The path and span, which tell it from the other recordings of its source folder."""
         return self.source, self.start, self.end
 
 
@@ -60,12 +60,12 @@ class Listing:
     root: Path
     """The folder that each `source` is relative to."""
     layout: str
-    """In words, for the user."""
+    """The layout's description, as the user is shown it."""
     recordings: list[Recording]
     conventions: Conventions = field(default_factory=Conventions)
     manifest: str | None = None
     corpus: str | None = None
-    """Set where the splits are a public corpus's own."""
+    """The name of the public corpus, if the splits are that corpus's own."""
     precropped: bool = False
     """The corpus ships mouth crops."""
     label_order: list[str] = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""Which of two folder levels names the speaker, when the names do not tell: look at the faces."""
+"""Using the faces to tell which of two folder levels names the speaker, where names cannot."""
 
 from contextlib import suppress
 from itertools import combinations
@@ -14,14 +14,14 @@ from lipdata.video import open_video
 
 _NAMES_SAMPLED = 4
 _ONE_PERSON, _TWO_PEOPLE = 0.85, 0.75
-"""Median likeness. Between the two, the user is asked."""
+"""Thresholds on the median likeness of faces. Between the two, the user is asked."""
 
 
 def speaker_level(takes: dict[tuple[str, ...], Entry]) -> int | None:
-    """0 or 1, given one take for each (outer, inner) pair of folders; None if it is unclear."""
+    """The speakers' level, 0 or 1, or None if unclear. Give a take for each pair of folders."""
     outer, inner = (sorted({pair[level] for pair in takes})[:_NAMES_SAMPLED] for level in (0, 1))
     faces: dict[tuple[str, ...], Pixels] = {}
-    with suppress(LipdataError):  # the question that follows is the remedy for any failure
+    with suppress(LipdataError):  # After any failure, the user is asked instead.
         # The mesh comes first, so that `--landmarker mesh` never touches dlib's model.
         tracker = Tracker(usable_landmarker(("mesh", "dlib")))
         for pair, entry in takes.items():

@@ -17,23 +17,23 @@ class Shape:
     """The files whose names differ only in their last number."""
 
     stem: str
-    """With zeros for that number."""
+    """Their name, with zeros for that number."""
     source: str
     """One of the files."""
     recordings: list[Recording] = field(default_factory=list)
     counts: dict[str, int] = field(default_factory=dict)
-    """By word."""
+    """How many of the files each word has."""
     restarts: bool = False
-    """Its first file has the same name under two words, which no misfiling brings about."""
+    """Whether its first file's name occurs under two words, which misfiling cannot explain."""
 
 
 class Shapes:
-    """Of the recordings without a speaker. A leading code such as `s01_` is taken at once."""
+    """Groups the recordings without a speaker. A leading code, as in `s01_`, needs no group."""
 
     def __init__(self, recordings: list[Recording]) -> None:
         self.labels = {recording.label for recording in recordings if recording.label}
         self.settled: dict[str, str] = {}
-        """A source for each of those codes."""
+        """One file for each leading code that was taken as a speaker."""
         words = set(map(folded, self.labels))
         is_code: dict[str, bool] = {}
         shapes: dict[str, Shape] = {}
@@ -93,7 +93,7 @@ def read_fields(shapes: Shapes, evidence: Evidence) -> dict[Shape, list[Field]]:
 
 
 def _spellings(shapes: list[Shape], labels: set[str], evidence: Evidence) -> set[str]:
-    """Of the words, apart from those that occur all over, as the word `ma` does in `Ma_Li_1`."""
+    """The words' spellings, except any that occur under other words, as `ma` in `Ma_Li_1`."""
     meant = defaultdict(set)
     for label in labels:
         for spelling in evidence.spellings_of(label):

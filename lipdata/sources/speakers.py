@@ -60,7 +60,11 @@ def name_speakers(
 def _families(
     candidates: dict[Shape, Candidate], labels: set[str], evidence: Evidence
 ) -> list[_Family]:
-    """Those that are people: by their form, by saying several words, or by their company."""
+    """Group the candidates by their first field, and keep the groups that are people.
+
+    A group is a person if it looks like a name, recurs under several words, or stands under the
+    same words as other people.
+    """
     families: defaultdict[str, _Family] = defaultdict(lambda: defaultdict(set))
     for shape, found in candidates.items():
         families[folded(found.head)][found].update(shape.counts)
@@ -153,7 +157,7 @@ def _may_be_someone_new(
 def _text_ways(wholes: dict[str, set[str]], head_occurs: bool, word_count: int) -> list[_Choice]:
     recurring = sum(len(words) > 1 for words in wholes.values())
     if word_count > 1 and len(wholes) > 1 and 2 * recurring < len(wholes):
-        return [_HEAD]  # the tail varies with the word or with the take
+        return [_HEAD]  # The tail varies with the word or with the take.
     is_alone = len(set(map(speaker_key, wholes))) == 1 and not head_occurs
     return [_WHOLE] if is_alone else [_HEAD, _WHOLE]
 
@@ -166,7 +170,7 @@ def _number_ways(
     word_count: int,
     evidence: Evidence,
 ) -> list[_Choice]:
-    """The number tells people apart, or else it counts sittings or words."""
+    """The readings of `kid_02_1`, whose 02 may number people, or else sittings or words."""
     if tail is not Tail.NUMBER:
         return [_HEAD, _WHOLE] if len(wholes) > 1 else [_WHOLE]
     recurring = sum(len(words) > 1 for words in wholes.values())
@@ -188,7 +192,7 @@ def _question(
     open_tails = {named[shape].tail for shape in unclear}
 
     def speaker(found: Candidate, choice: _Choice) -> str:
-        """An answer also holds for the names of the same form that raised no doubt."""
+        """An answer also applies to names of the same form that were not in doubt."""
         is_alike = found.tail in open_tails and not is_full_name(found.head)
         return (choice if is_alike or choice in choices[found] else choices[found][-1])(found)
 

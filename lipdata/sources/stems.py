@@ -52,7 +52,7 @@ def stem_of(source: str) -> str:
 
 
 def without_take_number(stem: str) -> str:
-    """With zeros for its last number and a fixed date, so that a person's takes are read once."""
+    """The name with its last number zeroed and its date fixed, which a person's takes share."""
     if "20" in stem:
         stem = lexicon.DATE.sub("20000101", stem)
     head = stem.rstrip(_DIGITS)
@@ -67,7 +67,7 @@ def _numbers_a_person(head: str) -> bool:
 
 
 def words_in(stem: str, spellings: Container[str]) -> Iterator[tuple[str, int, int]]:
-    """Each of the spellings that stands in the name, with its start and its stop."""
+    """Yield each spelling that occurs in the name, with where it starts and stops."""
     tokens = list(_TOKEN.finditer(stem))
     texts = [_folded(token[0]) for token in tokens]
     done = 0
@@ -127,7 +127,7 @@ def _kind(text: str) -> Kind:
 
 
 def word_of(stem: str, speaker: str) -> str:
-    """What is left as the word, if the file is named after one: `太阳` in `张三_01_太阳_2`."""
+    """The word in the name of a file that is named after one: `太阳` in `张三_01_太阳_2`."""
     if lexicon.CAMERA.match(stem) and re.search(r"\d{4}", stem):
         return ""
     own = re.compile(rf"(?<![a-z\d]){re.escape(speaker)}(?![a-z\d])", re.IGNORECASE)

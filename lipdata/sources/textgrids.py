@@ -30,9 +30,9 @@ class Interval(NamedTuple):
 
 
 def list_textgrid(path: Path, encoding: str | None, evidence: Evidence) -> Listing:
-    """For one TextGrid that is given as the source."""
+    """List the clips of one TextGrid that is given as the source."""
     if (video := Finder().video_beside(path)) is None:
-        raise SourceError(f"No one video beside {path} has its name. Give both one name.")
+        raise SourceError(f"{path} needs exactly one video of the same name beside it.")
     folder = Folder(str(path.parent))
     tree = Tree(path.parent, [Entry(folder, video.name)], textgrids=[Entry(folder, path.name)])
     return replace(Annotated(tree, encoding, evidence).listing(), manifest=printable(path.name))
@@ -54,7 +54,7 @@ class Annotated:
                     self._faults[video] = str(error)
 
     def names_the_words(self) -> bool:
-        """Otherwise the videos are in class folders, and a TextGrid only says when the word is."""
+        """Whether the TextGrids give the words. If not, folders do, and TextGrids time them."""
         are_usual = 2 * (len(self._words) + len(self._faults)) >= len(self._tree.takes)
         is_flat = not any(video.folders for video in self._tree.takes)
         return (are_usual or (is_flat and bool(self._words))) and not self._in_word_folders()
@@ -70,7 +70,7 @@ class Annotated:
         return 2 * sum(are_words) > len(are_words)
 
     def _is_word_folder(self, folders: tuple[str, ...], videos: list[list[Interval]]) -> bool:
-        """Its videos hold its name, or each of them has the same single interval."""
+        """Whether its TextGrids hold the folder's name, or all have the same single interval."""
         if any(self._spans(name, words) for name in folders for words in videos):
             return True
         texts = {tuple(word.text for word in words) for words in videos}
@@ -78,7 +78,7 @@ class Annotated:
         return is_alike and bool(folders) and not self._evidence.suggests_speaker(folders[-1])
 
     def _spans(self, label: str, words: list[Interval]) -> list[tuple[float, float]]:
-        """Of the intervals that spell the word, each alone or all together as its syllables."""
+        """The spans of the intervals that spell the word, each alone or together as syllables."""
         spellings = self._evidence.spellings_of(label)
         if folded("".join(word.text for word in words)) in spellings:
             return [(words[0].start, words[-1].end)]
@@ -116,7 +116,7 @@ class Annotated:
             listing.recordings += [replace(found, start=a, end=b) for a, b in spans] or [found]
             timed += bool(spans)
         listing.notes.append(
-            f"The folders name the words, which {timed} of {len(self._tree.textgrids)} TextGrids "
+            f"The folders name the words, and {timed} of {len(self._tree.textgrids)} TextGrids "
             "time. For a clip of each interval, add --layout textgrid."
         )
         return listing

@@ -18,7 +18,7 @@ _TIME = re.compile(
     r"(?:(?:(\d+):)?(\d+):)?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d{1,2})? ?(?:s|sec|秒)?", re.IGNORECASE
 )
 _THOUSANDS = re.compile(r"(?<=\d)(?:,(?=\d{3}\.\d)|\.(?=\d{3},\d)|[ '’](?=\d{3}(?!\d)))")
-"""Only where it cannot be the decimal mark."""
+"""A thousands separator, matched only where it cannot be the decimal mark."""
 _BOUND_HEADING = re.compile(
     r"start|begin|end(?![a-z]{4})|endtime|endframe|开始|结束", re.IGNORECASE
 )
@@ -33,7 +33,7 @@ _ROWS_SAMPLED = 100
 
 
 def is_unknown(cell: str) -> bool:
-    return cell.lower() in _UNKNOWN or cell in ("", "nan", "NaN")  # Nan is a name
+    return cell.lower() in _UNKNOWN or cell in ("", "nan", "NaN")  # Nan is a person's name.
 
 
 def seconds(text: str) -> float:
@@ -52,7 +52,7 @@ def is_time(text: str) -> bool:
 
 
 class TimeColumns(NamedTuple):
-    """Their names, where the table has them."""
+    """The names of a table's columns of times, where it has them."""
 
     start: str | None
     end: str | None
@@ -72,7 +72,7 @@ class TimeColumns(NamedTuple):
         offset = next((name for name in names if name.lower() == "offset"), None)
         if start:
             end = end or offset
-        elif duration:  # speech toolkits call the start `offset`
+        elif duration:  # Speech toolkits call the start `offset`.
             start = offset
         return cls(start, end, duration if start and not end else None)
 

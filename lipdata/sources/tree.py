@@ -37,7 +37,7 @@ class Entry(NamedTuple):
 
     @property
     def folders(self) -> tuple[str, ...]:
-        """Between the source folder and it."""
+        """The names of the folders between the source folder and this entry."""
         return self.parent.names
 
     @property
@@ -55,7 +55,7 @@ class Entry(NamedTuple):
     def recording(
         self, label: str, speaker: str | None = None, split: str | None = None
     ) -> Recording:
-        # Any other name may be spelt in a source otherwise than it is on the disk.
+        # For any other name, `source` may not have the spelling that the disk has.
         location = self.parent.path if self.name_on_disk.isascii() else self.path
         return Recording(location, self.source, tidy(label), speaker and tidy(speaker), split)
 
@@ -78,7 +78,7 @@ class Tree:
     """How many other files there are, by extension."""
 
     def drain(self) -> Iterator[Entry]:
-        """The takes in order, each freed once read, so that tree and listing never add up."""
+        """Yield the takes in order and forget each, so that a large tree is not held twice."""
         self.takes.reverse()
         while self.takes:
             yield self.takes.pop()
@@ -94,9 +94,9 @@ def walk(root: Path) -> Tree:
 
 
 def _visit(tree: Tree, folder: Folder, above: frozenset[str]) -> list[str]:
-    """Returns the names of the files that are no input."""
+    """Add a folder's entries to the tree. Returns the names of files that are not inputs."""
     real = os.path.realpath(folder.path)
-    if real in above:  # a link back to a parent
+    if real in above:  # It is a link back to a parent.
         return []
     if len(folder.names) > MAX_DEPTH:
         raise SourceError(

@@ -1,4 +1,4 @@
-"""A lock that needs only plain files, so it works on NFS, and that outlives no killed job.
+"""A lock made of plain files, so that it works on NFS. It lapses when its holder is killed.
 
 Each contender creates an empty file of its own, named for who it is, and then looks for others.
 Of two that start together at least one sees the other, so they never both proceed.
@@ -36,7 +36,7 @@ class Holder(NamedTuple):
     job: str
     host: str
     process_table: str | None
-    """Identifies where `pid` is valid. It is None if the holder could not tell."""
+    """Identifies the machine or container in which `pid` is valid, or is None if unknown."""
     pid: int
     started: int
 

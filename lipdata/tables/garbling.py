@@ -1,11 +1,11 @@
-"""Words that are no words, because a table was saved or read in the wrong encoding."""
+"""Recognising words that were garbled because a table was saved or read in the wrong encoding."""
 
 import re
 import unicodedata
 from functools import cache
 
 _LOST = re.compile(r"\?\?|\ufffd|(?<![^\W\d_])(?<![^\W\d_] )\?|^[^./]*\?[^\W\d_][^./]*$")
-"""A question mark that does not end a question."""
+"""A question mark that ends no question stands for a character that was lost in saving."""
 _INTACT = re.compile(r"[\u3040-\ud7a3]")
 _WORD = re.compile(r"[A-Za-z]*[^\x00-\x7f](?:[^\x00-\x7f]|[A-Za-z])*")
 _AMONG_LETTERS = re.compile(r"(?<=[A-Za-z])[\u3400-\u9fff]|[\u3400-\u9fff](?=[A-Za-z])")
@@ -83,7 +83,7 @@ def _is_odd(word: str) -> bool:
 
 @cache
 def _repertoire() -> tuple[frozenset[str], frozenset[str]]:
-    """The everyday signs of simplified Chinese; and with them its rarer and traditional ones."""
+    """The everyday characters of simplified Chinese, and a wider set with rare and traditional."""
 
     def rows(encoding: str, *leads: int) -> frozenset[str]:
         trails = [*range(0x40, 0x7F), *range(0xA1, 0xFF)]

@@ -51,12 +51,12 @@ _ROWS_ABOVE_HEADER = 50
 
 class Row(NamedTuple):
     number: int
-    """As a spreadsheet or an editor shows it."""
+    """The row's number, as a spreadsheet or an editor shows it."""
     cells: dict[str, str]
-    """By column; empty cells are left out."""
+    """The cells by their column's name. Empty ones are left out."""
     problem: str | None = None
     sheet: str | None = None
-    """In a workbook that has several."""
+    """The sheet's name, in a workbook that has several."""
 
     @property
     def place(self) -> str:
@@ -67,7 +67,7 @@ class Columns:
     """The columns that a table is about, and what people call each."""
 
     worded = frozenset({"label", "speaker", "aliases", "pinyin"})
-    """With the required columns, those in which a lost character changes a word or a person."""
+    """In these columns, as in the required ones, a lost character changes a word or a person."""
 
     def __init__(self, spellings: Mapping[str, Iterable[str]], required: Iterable[str]) -> None:
         self._names = {
@@ -149,7 +149,7 @@ def _check_is_chinese(path: Path, words: list[str]) -> None:
 
 
 def read_table(path: Path, columns: Columns, encoding: str | None = None) -> list[Row]:
-    """The rows under the header; of a workbook, those of every sheet that has one."""
+    """The rows under the header. A workbook gives those of every sheet that has a header."""
     if path.suffix.lower() in _JSON_LINES:
         lines = enumerate(read_text(path, encoding).split("\n"), 1)
         rows = [_json_row(number, line, columns) for number, line in lines if line.strip()]
@@ -168,7 +168,7 @@ def checked(path: Path, rows: list[Row], columns: Columns) -> list[Row]:
         for position, row in enumerate(rows)
         for name in names
         if has_lost_characters(text := row.cells.get(name, ""))
-        and (text != "?" or name in columns.required)  # elsewhere it means unknown
+        and (text != "?" or name in columns.required)  # Elsewhere it means unknown.
     }
     cells = (row.cells.get(name, "") for row in rows for name in names)
     if lost and not any(map(has_intact_characters, cells)):
@@ -180,7 +180,7 @@ def checked(path: Path, rows: list[Row], columns: Columns) -> list[Row]:
 
 
 def _text_rows(path: Path, text: str, columns: Columns) -> list[Row]:
-    """The text is split at each delimiter in turn. The right one is that which shows a header."""
+    """The text is split at each delimiter in turn. The one that gives a header is right."""
     for delimiter in _DELIMITERS:
         lines = csv.reader(
             io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True
@@ -238,7 +238,7 @@ def _under_header(
             raise SourceError(
                 f"{path}, {row.place}: a cell runs over several lines. Close its quote."
             )
-        elif row.cells and columns.header(cells) != header:  # tables pasted together repeat it
+        elif row.cells and columns.header(cells) != header:  # Joined tables repeat the header.
             rows.append(row)
     return rows
 

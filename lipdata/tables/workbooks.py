@@ -27,7 +27,7 @@ def check_size(path: Path, size: int) -> None:
 
 def read_sheets(path: Path) -> dict[str, Iterator[list[str]]]:
     """The rows of each sheet that is not hidden, by its name."""
-    import openpyxl  # slow to import, and seldom needed
+    import openpyxl  # It is slow to import, and seldom needed.
 
     try:
         with zipfile.ZipFile(path) as archive:
@@ -46,7 +46,7 @@ def _rows(sheet: Any) -> Iterator[list[str]]:
     """A merged cell's value stands in each of its rows."""
     starting = _merges(sheet)
     spread: dict[int, tuple[int, str]] = {}
-    sheet.reset_dimensions()  # some programs declare a wrong size
+    sheet.reset_dimensions()  # Some programs declare a wrong size.
     for number, row in enumerate(sheet.iter_rows(), 1):
         cells = list(map(_shown, row))
         spread = {column: merge for column, merge in spread.items() if merge[0] >= number}
@@ -60,7 +60,7 @@ def _rows(sheet: Any) -> Iterator[list[str]]:
 
 
 def _merges(sheet: Any) -> dict[int, list[tuple[int, int]]]:
-    """By first row, the column's position and the last row.
+    """Map the first row of each merged range to its column and its last row.
 
     openpyxl lists them only for a workbook that it loads whole, at many times the memory.
     """
@@ -81,7 +81,7 @@ def _shown(cell: Any) -> str:
         value = timedelta(0, value.second, value.microsecond, 0, value.minute, value.hour)
     if isinstance(value, timedelta) and not value % timedelta(minutes=1):
         shows_seconds = "s" in _LITERAL.sub("", cell.number_format).lower()
-        if not shows_seconds or value.days:  # from `24:00` on, Excel adds `:00` by itself
+        if not shows_seconds or value.days:  # From `24:00` on, Excel adds `:00` by itself.
             return "{}:{:02}".format(*divmod(value // timedelta(minutes=1), 60))
     return cell_text(cell.value)
 

@@ -53,7 +53,7 @@ def _write_csv(path: Path, rows: Iterable[Sequence[Cell]]) -> None:
 
 
 def _write_xlsx(path: Path, rows: Iterable[Sequence[Cell]]) -> None:
-    import openpyxl  # slow to import, and seldom needed
+    import openpyxl  # It is slow to import, and seldom needed.
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
     workbook = openpyxl.Workbook()
@@ -65,7 +65,7 @@ def _write_xlsx(path: Path, rows: Iterable[Sequence[Cell]]) -> None:
         for column, value in enumerate(row, 1):
             if isinstance(value, str):
                 text = ILLEGAL_CHARACTERS_RE.sub("\ufffd", value)
-                sheet.cell(number, column, text).data_type = "s"  # or "=1+1" is a formula
+                sheet.cell(number, column, text).data_type = "s"  # "=1+1" must stay text.
             else:
                 sheet.cell(number, column, value)
     workbook.save(path)

@@ -33,7 +33,7 @@ def read_column(path: Path, columns: Columns, encoding: str | None = None) -> li
 
 
 def _lines(path: Path, text: str, columns: Columns) -> list[Row]:
-    """With one column, `word` is a heading on the first line and a word far below it."""
+    """Read one entry a line. `word` is a heading on the first line, and a word far below it."""
     [name] = columns.required
     lines = (line.strip().strip('"') for line in text.splitlines())
     rows = [Row(number, {name: line}) for number, line in enumerate(lines, 1) if line]

@@ -89,7 +89,7 @@ def _mention_readings(word: Word) -> None:
 
 
 def _save(path: Path, words: list[Word]) -> None:
-    """Columns of the user's own stay, beside their words."""
+    """Write the words, and keep the user's own columns beside them."""
     earlier = [row.cells for row in word_rows(path)] if path.exists() else []
     own = list(dict.fromkeys(name for cells in earlier for name in cells if name not in _HEADER))
     rows = [

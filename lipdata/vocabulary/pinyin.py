@@ -12,7 +12,7 @@ NEUTRAL = 5
 HANZI = re.compile("[\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]")
 _TONE_MARKS = "\u0304\u0301\u030c\u0300"
 _TONES = {sign: tone for tone, sign in enumerate(_TONE_MARKS, 1)} | {
-    "\u0306": 3,  # a breve passes for a caron
+    "\u0306": 3,  # People type a breve for a caron.
     **{str(tone): tone or NEUTRAL for tone in range(6)},
 }
 _MARKED_VOWEL = re.compile("[ae]|o|[iuv](?![aeiouv])|^[mn]|[mn]")
@@ -48,7 +48,7 @@ _SHORTENED = {"iu": "iou", "ui": "uei", "un": "uen", "ue": "ve"}
 
 class Syllable(NamedTuple):
     letters: str
-    """Without the tone, and with `v` for `ü`."""
+    """Its spelling without the tone, and with `v` for `ü`."""
     tone: int = NEUTRAL
     erhua: bool = False
     """It ends in the r of `nǎr`, which `letters` leaves out."""
@@ -78,7 +78,7 @@ class Syllable(NamedTuple):
 class Spelling(NamedTuple):
     letters: str
     tones: dict[int, int]
-    """By the position of the letter that each stands on or follows."""
+    """The tones, by the position of the letter that each stands on or follows."""
     breaks: set[int]
     """Positions before which a syllable must end."""
 
@@ -141,7 +141,7 @@ def _with_erhua(parts: Iterable[Syllable]) -> tuple[Syllable, ...]:
 
 
 def syllables_of(word: Word) -> tuple[Syllable, ...]:
-    """Of its pinyin, or of a label that is pinyin itself."""
+    """The syllables of a word's pinyin, or of its label if that is pinyin itself."""
     return syllables(word.pinyin or word.label, len(HANZI.findall(word.label)))
 
 
@@ -173,7 +173,7 @@ def reading(label: str) -> str:
     """pypinyin's reading of a label's hanzi; empty if it has none."""
     if not is_hanzi(label):
         return ""
-    import pypinyin  # slow to import, and listed words have their pinyin
+    import pypinyin  # It is slow to import, and most listed words have their pinyin.
 
     return "r ".join(
         " ".join(pypinyin.lazy_pinyin(part, pypinyin.Style.TONE, errors="ignore"))

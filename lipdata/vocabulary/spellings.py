@@ -11,10 +11,10 @@ from lipdata.store.words import Word
 from lipdata.vocabulary.pinyin import HANZI, NEUTRAL, pronunciations, reading, spell, syllables_of
 
 _NUMBERING = re.compile(r"^\W*\d+|\d\d+\W*$")
-"""One digit at the end may be a tone."""
+"""A number at either end. A single digit at the end is kept, since it may be a tone."""
 _NEAREST = 3
 _MOST_SUGGESTED = 50
-"""Seeking near matches is slow, and so many wrong names have one cause."""
+"""Beyond this many wrong names, near matches are slow to find and unlikely to help."""
 
 
 def folded(name: str) -> str:
@@ -136,7 +136,7 @@ def resolve(names: Iterable[str], words: list[Word]) -> dict[str, str]:
 
 
 def reconcile(labels: Iterable[str], words: list[Word]) -> tuple[dict[str, str], list[Word]]:
-    """For labels that clips carry already: each one's word, and `words` with any it lacked."""
+    """Match stored labels to `words`. Returns each one's word, and `words` plus the rest."""
     spellings = Spellings(words)
     found = {label: spellings.matches(label) for label in labels}
     lacking = [Word(label, reading(label)) for label, fits in found.items() if len(fits) != 1]

@@ -36,7 +36,7 @@ class Shape(NamedTuple):
     name: str
     opening: float
     rounding: float
-    """Below zero the lips are spread."""
+    """How rounded the lips are. Below zero they are spread."""
 
 
 class Viseme(NamedTuple):
