@@ -2,27 +2,16 @@
 
 import logging
 import os
-import signal
-import threading
-import time
 from concurrent.futures import BrokenExecutor, Future
 from typing import Any, Protocol
 
 import loky
-import psutil
 
 from lipdata.errors import BackendError, LipdataError, install_advice
 from lipdata.faces.registry import demands
 from lipdata.memory_limits import available_memory
 from lipdata.prepare.chunk import Chunk
-
-_WORKER_VARIABLES = {
-    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"),
-    # glibc would hand each HD frame's memory back, and the kernel zero it again for the next.
-    # The second limit exceeds the pictures and patches that one clip frees at its end.
-    "MALLOC_MMAP_THRESHOLD_": str(4 * 2**20),
-    "MALLOC_TRIM_THRESHOLD_": str(128 * 2**20),
-}
+from lipdata.prepare.local_workers import WORKER_VARIABLES, start_worker
 
 
 class Executor(Protocol):
@@ -80,10 +69,7 @@ class InlineExecutor:
 
 
 class LocalExecutor:
-    """A pool of one for each worker, so that a death takes no other chunk with it.
-
-    loky starts fresh processes on every system, and does not run the caller's script again.
-    """
+    """A pool of one for each worker, so that a death takes no other chunk with it."""
 
     deaths: tuple[type[BaseException], ...] = (BrokenExecutor,)
 
@@ -93,12 +79,7 @@ class LocalExecutor:
 
     def submit(self, chunk: Chunk) -> Future[None]:
         idle = next((last for last in self._pools if last.done() and not last.exception()), None)
-        if idle is None:
-            pool = loky.ProcessPoolExecutor(
-                1, initializer=_serve, initargs=(os.getpid(),), env=_WORKER_VARIABLES
-            )
-        else:
-            pool = self._pools.pop(idle)
+        pool = start_worker() if idle is None else self._pools.pop(idle)
         running: Future[None] = pool.submit(_run, chunk)
         self._pools[running] = pool
         return running
@@ -109,21 +90,6 @@ class LocalExecutor:
     def close(self) -> None:
         for running in list(self._pools):
             self.kill(running)
-
-
-def _serve(coordinator: int) -> None:
-    """Leave Ctrl-C to the coordinator, and do not outlive it."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-    def watch() -> None:
-        try:
-            process = psutil.Process(coordinator)
-            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(0.2)
-        finally:
-            os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
 
 
 class RayExecutor:
@@ -155,7 +121,7 @@ class RayExecutor:
             ray.exceptions.OutOfMemoryError,
         )
         # No retries by Ray: the supervisor retries, and knows which file to blame.
-        self._task = self._ray.remote(max_retries=0, runtime_env={"env_vars": _WORKER_VARIABLES})(
+        self._task = self._ray.remote(max_retries=0, runtime_env={"env_vars": WORKER_VARIABLES})(
             _run_on_ray
         )
         self._references: dict[Future[None], Any] = {}
