@@ -1,6 +1,6 @@
 """The usual scripts, for comparison. Needs no lipdata, since MediaPipe needs its own environment.
 
-python baselines.py A|B OUTPUT_FOLDER VIDEO... prints seconds per frame, start-up left out.
+python baselines.py A|B OUTPUT_FOLDER VIDEO... prints CPU seconds a frame, start-up left out.
 Both decode to RGB, find landmarks on every frame, smooth them over 13 frames, warp the face to
 256x256, cut 96x96 around the mouth and save a compressed .npz.
 """
@@ -87,12 +87,12 @@ def main(name, output, *videos):
     cv2.setNumThreads(1)
     landmarker = {"A": Dlib, "B": MediaPipe}[name]()
     crop(videos[0], landmarker)
-    frames, started = 0, time.perf_counter()
+    frames, started = 0, time.process_time()
     for number, video in enumerate(videos):
         crops, _ = crop(video, landmarker)
         np.savez_compressed(Path(output, f"{number}.npz"), data=crops)
         frames += len(crops)
-    print((time.perf_counter() - started) / frames)
+    print((time.process_time() - started) / frames)
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ def start_up(one_clip, scratch):
     ratio = seconds(LIPDATA, "--help") / seconds(sys.executable, "-c", "import numpy")
     row("lipdata --help", f"{ratio:.2f}x importing NumPy", "1x", ratio <= 1)
     taken = seconds(LIPDATA, "prepare", one_clip, scratch)
-    row("prepare of one clip, start-up included", f"{taken:.2f} s", "2 s", taken < 2)
+    row("prepare of one clip, start-up included", f"{taken:.2f} s", "0.7 s", taken < 0.7)
 
 
 def doors(videos, dataset, output):

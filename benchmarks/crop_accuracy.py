@@ -1,4 +1,4 @@
-"""Landmarks, steadiness and word windows on GRID sentences. See docs/benchmarks.md.
+"""Landmarks, steadiness and word windows on GRID and news. See docs/benchmarks.md.
 
 python benchmarks/crop_accuracy.py DATA_FOLDER
 """
@@ -29,22 +29,25 @@ def shake(crops):
     return np.linalg.norm(np.diff(moves, axis=0), axis=1).mean()
 
 
-def against_dlib(videos):
+def against_dlib(corpus, videos):
     cropper, reference = lipdata.Cropper(lipdata.CropSettings(frames=None)), baselines.Dlib()
     errors, shakes = [], []
     for video in videos:
         ours = cropper(video)
         crops, shapes = baselines.crop(video, reference)
+        with av.open(video) as container:  # Its rate may differ from our 25 frames a second.
+            chosen = np.rint(ours.times * float(container.streams.video[0].guessed_rate))
+        crops, shapes = (part.take(chosen.astype(int), 0, mode="clip") for part in (crops, shapes))
         distances = np.linalg.norm(ours.landmarks - shapes, axis=2)[:, 17:].mean(axis=1)
         errors.append(
             100 * np.nanmean(distances / np.linalg.norm(shapes[:, 45] - shapes[:, 36], axis=1))
         )
         shakes.append((shake(ours.frames), shake(crops[:, 4:-4, 4:-4])))
     middle, high = np.percentile(errors, [50, 95])
-    row("landmark error, median clip", f"{middle:.2f}%", "1.5%", middle <= 1.5)
-    row("landmark error, 95th percentile", f"{high:.2f}%", "3%", high <= 3)
+    row(f"{corpus}: landmark error, median clip", f"{middle:.2f}%", "1.5%", middle <= 1.5)
+    row(f"{corpus}: landmark error, 95th percentile", f"{high:.2f}%", "3%", high <= 3)
     mine, theirs = np.mean(shakes, axis=0)
-    row("shake of the crop", f"{mine:.2f} px", f"baseline A's {theirs:.2f} px", mine <= theirs)
+    row(f"{corpus}: shake of the crop", f"{mine:.2f} px", f"A's {theirs:.2f} px", mine <= theirs)
 
 
 def padded(video, path, before, after, with_sound):
@@ -89,6 +92,7 @@ if __name__ == "__main__":
     word_times = {}
     for word in list_source(Path(sys.argv[1], "grid")).recordings:
         word_times.setdefault(word.path, []).extend([word.start, word.end])
-    against_dlib(word_times)
+    against_dlib("GRID", word_times)
+    against_dlib("news", sorted(Path(sys.argv[1]).glob("news/*/*"))[1::32])
     with tempfile.TemporaryDirectory() as temporary:
         windows(word_times, Path(temporary))

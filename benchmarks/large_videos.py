@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 from measuring import LIPDATA, linked_copies, measure, row
 
-FEW, MANY = 2, 14
+FEW, MANY, TARGET = 2, 14, 1.25
 
 
 def filmed(sentence, path, height):
@@ -35,6 +35,28 @@ def filmed(sentence, path, height):
                     wide = cv2.copyMakeBorder(large, 0, 0, side, side, cv2.BORDER_REPLICATE)
                     wide = cv2.add(wide, chance.integers(0, 8, wide.shape, np.uint8))
                     output.mux(pictures.encode(av.VideoFrame.from_ndarray(wide, "rgb24")))
+        output.mux(pictures.encode())
+    return path
+
+
+def reencoded(video, path, height, megabits):
+    """The first three seconds of real footage, at a camera's bit rate, with their sound."""
+    path.parent.mkdir(parents=True)
+    with av.open(str(video)) as source, av.open(str(path), "w") as output:
+        original = source.streams.video[0].codec_context
+        pictures = output.add_stream("libx264", round(original.framerate), {"preset": "veryfast"})
+        pictures.width, pictures.height = height * original.width // original.height, height
+        pictures.bit_rate = megabits * 10**6
+        sound = output.add_stream_from_template(source.streams.audio[0])
+        for packet in source.demux():
+            if packet.stream.type == "video":
+                for frame in packet.decode():
+                    if frame.time < 3:
+                        frame.pict_type = 0  # The encoder chooses its own key frames.
+                        output.mux(pictures.encode(frame))
+            elif packet.size and packet.pts * packet.time_base < 3:
+                packet.stream = sound
+                output.mux(packet)
         output.mux(pictures.encode())
     return path
 
@@ -79,24 +101,34 @@ def prepared(folder):
 
 
 def each_take(video):
-    """Seconds for one more take, which leaves start-up out, and the peak memory."""
+    """CPU seconds for one more take, which leaves start-up out, and the peak memory."""
     folders = [linked_copies([video], video.parent / str(n), n) for n in (FEW, MANY)]
-    few, many = (min(prepared(folder) for _ in range(2)) for folder in folders)
-    return (many.seconds - few.seconds) / (MANY - FEW), many.megabytes
+    few, many = map(prepared, folders)
+    return (many.cpu_seconds - few.cpu_seconds) / (MANY - FEW), many.megabytes
 
 
-def main(grid, scratch):
-    cv2.setNumThreads(1)
+def against_decoding(what, heard, budget=400):
+    """Time the first three seconds of a video, with its sound and without."""
+    for name, kinds in (("with sound", {"video", "audio"}), ("silent", {"video"})):
+        video = repeated(heard, heard.parent / name / "take.mp4", 1, kinds)
+        seconds, peak = each_take(video)
+        ratio = seconds / quickest(decode, video)
+        figure, met = f"{ratio:.2f}x decoding, {peak:.0f} MB", ratio <= TARGET and peak < budget
+        row(f"prepare, {what}, 3 s, {name}", figure, f"{TARGET}x, {budget} MB", met)
+
+
+def real_footage(folder, scratch):
+    for video in sorted(folder.iterdir()):
+        for height, megabits in ((720, 5), (1080, 12)):
+            take = reencoded(video, scratch / f"{video.stem}-{height}/take.mp4", height, megabits)
+            against_decoding(f"{video.stem} at {height}p and {megabits} Mbit/s", take)
+
+
+def enlarged(grid, scratch):
     sentence = min(grid.glob("video/s2/*.mpg"))
     for height, budget in ((720, 400), (1080, 400), (2160, 800)):
         heard = filmed(sentence, scratch / str(height) / "take.mp4", height)
-        silent = repeated(heard, scratch / f"{height}-silent/take.mp4", 1, {"video"})
-        for name, video in (("with sound", heard), ("silent", silent)):
-            seconds, peak = each_take(video)
-            ratio = seconds / quickest(decode, video)
-            figure = f"{ratio:.2f}x decoding, {peak:.0f} MB"
-            met = ratio <= 1.5 and peak < budget
-            row(f"prepare, {height}p, 3 s, {name}", figure, f"1.5x, {budget} MB", met)
+        against_decoding(f"GRID at {height}p", heard, budget)
         if budget == 400:
             long = repeated(heard, scratch / f"{height}-long/take.mp4", 40, {"video"})
             peak = prepared(long.parent).megabytes
@@ -116,4 +148,6 @@ def main(grid, scratch):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        main(Path(sys.argv[1]) / "grid", Path(temporary))
+        cv2.setNumThreads(1)
+        real_footage(Path(sys.argv[1], "moving"), Path(temporary))
+        enlarged(Path(sys.argv[1], "grid"), Path(temporary))

@@ -20,13 +20,20 @@ class Measured(NamedTuple):
     megabytes: float
     """Peak resident memory of the largest of its processes."""
     output: str
+    cpu_seconds: float
+    """Of all its processes together."""
+
+
+def _children_cpu_seconds():
+    times = psutil.Process().cpu_times()
+    return times.children_user + times.children_system
 
 
 def measure(*command, cores=None):
     """`cores` confines the command and its children to that many, on systems that can."""
     allowed = psutil.Process().cpu_affinity() if hasattr(psutil.Process, "cpu_affinity") else None
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        started = time.perf_counter()
+        started, cpu_before = time.perf_counter(), _children_cpu_seconds()
         process = psutil.Popen(list(map(str, command)), stdout=output, stderr=errors)
         if cores and allowed:
             process.cpu_affinity(allowed[:cores])
@@ -42,7 +49,7 @@ def measure(*command, cores=None):
         errors.seek(0)
         if process.returncode:
             raise SystemExit(f"{command} failed:\n{errors.read()}")
-        return Measured(seconds, peak / 1e6, output.read())
+        return Measured(seconds, peak / 1e6, output.read(), _children_cpu_seconds() - cpu_before)
 
 
 def row(what, figure, target="", met=None):
