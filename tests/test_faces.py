@@ -380,3 +380,12 @@ def test_a_rolling_head_stays_level(cropper, tmp_path):
     )
     level = cropper(record(tmp_path / "level.mp4", face()))
     assert correlation(cropper(record(tmp_path / "a.mp4", frames)).frames, level.frames) > 0.95
+
+
+@pytest.mark.parametrize("margin", [0, 32])
+def test_stored_landmarks_give_the_same_pixels_anywhere_in_a_large_frame(margin, tmp_path):
+    frames = np.pad(np.array(face(frames=8)), ((0, 0), (100, 44), (350, 34)), mode="edge")
+    cropper = lipdata.Cropper(lipdata.CropSettings(margin=margin))
+    crop = cropper(path := record(tmp_path / "a.mp4", frames))
+    with open_video(path) as video:
+        assert np.array_equal(cropper.recrop(video, crop).frames, crop.frames)

@@ -62,11 +62,11 @@ class BlazeFaceDetector:
             scored = self._detect(view, box.surroundings(view))
             return max((s for s, other in scored if box.offset(other) < _SAME_FACE), default=-1)
 
-        turned, corner = picture.upside_down(), complex(picture.width - 1, picture.height - 1)
+        turned = picture.upside_down()
         return [
             box
             for _, box in _distinct(found)
-            if score(picture, box) > score(turned, box._replace(centre=corner - box.centre))
+            if score(picture, box) > score(turned, box.upside_down(picture))
         ]
 
     def _survey(self, picture: Picture, side: int) -> list[tuple[float, Box]]:

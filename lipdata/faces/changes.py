@@ -12,7 +12,7 @@ from lipdata.faces.geometry import Box
 from lipdata.faces.track import unit_vectors
 from lipdata.video import Picture, Video
 from lipdata.video.picture import resize
-from lipdata.video.ranges import overlap
+from lipdata.video.ranges import overlap, widened
 
 _CONTEXT = 5
 """Steps on each side that a step is compared with. Video at 5 fps moves in one of them."""
@@ -43,6 +43,12 @@ class Footage:
         self._video = video
         self._first_frame = first_frame
         self.pictures: dict[int, Picture] = {}
+
+    @classmethod
+    def of_window(cls, video: Video, window: range) -> "Footage":
+        """For judging frames of a window that has been tracked, in any order."""
+        video.preload(widened(window, _CONTEXT + 1))
+        return cls(video, window.start)
 
     def release(self, last_frame: int) -> None:
         """Forget all but the last pictures, since going back in a video is slow."""

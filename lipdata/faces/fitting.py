@@ -60,7 +60,7 @@ class Fitter:
 
     def fit(self, pictures: list[Picture], box: Box) -> list[Fit]:
         """The face near `box` in each picture, up to the first in which the model sees none."""
-        region = box.surroundings(pictures[0])
+        region = box.surroundings(pictures[0], self.spec.reach)
         patches = [picture.cut(region) for picture in pictures]
         if self.spec.colour:
             images = [picture.cut_rgb(region) for picture in pictures]

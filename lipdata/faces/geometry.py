@@ -91,6 +91,10 @@ class Box(NamedTuple):
         """How far `other` is from this box in position or size, in sides of this one."""
         return max(abs(other.centre - self.centre), abs(other.side - self.side)) / self.side
 
+    def upside_down(self, picture: Picture) -> "Box":
+        """Where this box lies in `picture.upside_down()`."""
+        return self._replace(centre=complex(picture.width - 1, picture.height - 1) - self.centre)
+
     def surroundings(self, picture: Picture, reach: float = _REACH) -> Region:
         """The part of the frame that tracking and cropping read, halved while the face is large."""
         shrink = 2 ** max(0, math.floor(math.log2(self.side / _LEAST_SIDE_AFTER_HALVING)))
@@ -162,13 +166,22 @@ def warp(image: Pixels, centre: complex, step: complex, side: int) -> Pixels:
     return cv2.warpAffine(image, matrix, (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
+def warp_reach(step: complex, side: float) -> float:
+    """How far from the centre, along either axis, `warp_smoothly` reads."""
+    return (abs(step.real) + abs(step.imag)) * side / 2 + 2 * abs(step) + 4
+
+
 def warp_smoothly(image: Pixels, centre: complex, step: complex, side: int) -> Pixels:
-    """`warp`, with a filter where it shrinks, or beards and sensor noise alias into flicker."""
+    """`warp`, with a filter where it shrinks, or beards and sensor noise alias into flicker.
+
+    OpenCV's rounding depends on the origin. Only the part that is read is passed to it, so that any
+    patch of a frame gives the very same pixels.
+    """
+    reach = warp_reach(step, side)
+    left, top = (max(0, int(middle - reach)) for middle in (centre.real, centre.imag))
+    nearby = image[top : top + int(2 * reach), left : left + int(2 * reach)]
+    if not nearby.size:
+        return warp(image, centre, step, side)
     if abs(step) > 1.1:
-        reach = abs(step) * side * 0.75 + 4
-        left, top = (max(0, int(middle - reach)) for middle in (centre.real, centre.imag))
-        nearby = image[top : top + int(2 * reach), left : left + int(2 * reach)]
-        if nearby.size:
-            image = cv2.GaussianBlur(nearby, (0, 0), 0.4 * (abs(step) ** 2 - 1) ** 0.5)
-            centre -= complex(left, top)
-    return warp(image, centre, step, side)
+        nearby = cv2.GaussianBlur(nearby, (0, 0), 0.4 * (abs(step) ** 2 - 1) ** 0.5)
+    return warp(nearby, centre - complex(left, top), step, side)

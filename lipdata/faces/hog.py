@@ -28,6 +28,8 @@ _UNMISTAKABLE = 1.15
 _ROOM_FOR_COMPANION = 0.6
 _HEAD_BEYOND_BOX = 0.1
 """In box sides. Cheeks, forehead and chin hide whatever is this near to a face's box."""
+_NEAR, _WHOLE_HEAD = 0.95, 1.3
+"""In box sides from a face's centre."""
 _QUARTER = 8
 """Pixels across a quarter of the smallest face, in the copy in which detail is measured."""
 _LEAST_DETAIL, _EDGE = 0.025, 0.05
@@ -54,7 +56,7 @@ class HogDetector:
         doubtful: list[tuple[float, Box]] = []
         for shrink in _coarse_to_fine(picture, quick):
             found = self._survey(picture, picture.region(shrink))
-            if found and self._is_upside_down(picture, shrink, found[0][0]):
+            if found and self._is_upside_down(picture, shrink, *found[0]):
                 return Detections([], certain=True)
             if boxes := _confident(found):
                 return Detections(boxes + self._companions(picture, boxes[0], shrink), True)
@@ -67,7 +69,8 @@ class HogDetector:
         return _confident(self._survey(picture, picture.region(finest)))
 
     def near(self, picture: Picture, box: Box) -> Box | None:
-        region = box.surroundings(picture)._replace(shrink=box.side / (1.5 * _SMALLEST_FACE))
+        region = box.surroundings(picture, _NEAR)
+        region = region._replace(shrink=box.side / (1.3 * _SMALLEST_FACE))
         return min(
             (found for _, found in self._detect(picture, region)), key=box.offset, default=None
         )
@@ -82,11 +85,12 @@ class HogDetector:
         found = self._detect(picture, Region(left, top, side, side, short_side / _COARSEST_SIDE))
         return next((box for score, box in found if score >= _UNMISTAKABLE), None)
 
-    def _is_upside_down(self, picture: Picture, shrink: float, score: float) -> bool:
+    def _is_upside_down(self, picture: Picture, shrink: float, score: float, box: Box) -> bool:
         """Hair above eyes can pass for a face, but scores less than the real one does."""
         if score >= _UNMISTAKABLE:
             return False
-        turned = self._survey(picture.upside_down(), picture.region(shrink))
+        head = box.upside_down(picture).surroundings(picture, _WHOLE_HEAD)
+        turned = self._survey(picture.upside_down(), head._replace(shrink=shrink))
         return bool(turned) and turned[0][0] > score + _CONFIDENT
 
     def _companions(self, picture: Picture, box: Box, searched: float) -> list[Box]:

@@ -26,6 +26,8 @@ class LandmarkerSpec(NamedTuple):
     """It has a confidence, and answers NaN where there is no face."""
     drift: float = 0.06
     """It is accurate while the face is within this many sides of the box that it was given."""
+    reach: float = 1.1
+    """It reads the picture up to this many box sides from the box's centre."""
     colour: bool = False
     """It is given RGB pictures."""
     extra: str | None = None
@@ -50,6 +52,7 @@ LANDMARKERS = {
         (model_files.DLIB_TREES,),
         fallback="mesh",
         drift=0.1,
+        reach=0.85,
     ),
     "mesh": LandmarkerSpec(
         "lipdata.faces.mesh:MeshLandmarker",

@@ -14,6 +14,7 @@ from lipdata.faces.geometry import (
     Box,
     fit_neutral,
     poses,
+    warp_reach,
     warp_smoothly,
 )
 from lipdata.settings import CropSettings
@@ -74,7 +75,23 @@ def place_on_whole_frame(camera: Camera) -> Placement:
     return Placement(centre, max(camera.width, camera.height) / NEUTRAL_SIDE)
 
 
+def holds_crop(patch: Patch, placement: Placement, settings: CropSettings, camera: Camera) -> bool:
+    """Whether the patch has every pixel of the frame that `cut_mouth` reads."""
+    left, top, width, height, shrink = patch.region
+    reach = shrink * warp_reach(_step(patch, placement, settings), settings.side)
+    x, y = placement.centre.real, placement.centre.imag
+    return (
+        left <= max(0, x - reach)
+        and top <= max(0, y - reach)
+        and left + width > min(camera.width - shrink, x + reach)
+        and top + height > min(camera.height - shrink, y + reach)
+    )
+
+
 def cut_mouth(patch: Patch, placement: Placement, settings: CropSettings) -> Pixels:
     centre = patch.region.to_patch(placement.centre)
-    step = placement.turn * NEUTRAL_SIDE / settings.size / patch.region.shrink
-    return warp_smoothly(patch.pixels, centre, step, settings.side)
+    return warp_smoothly(patch.pixels, centre, _step(patch, placement, settings), settings.side)
+
+
+def _step(patch: Patch, placement: Placement, settings: CropSettings) -> complex:
+    return placement.turn * NEUTRAL_SIDE / settings.size / patch.region.shrink

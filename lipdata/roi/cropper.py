@@ -82,7 +82,7 @@ class Cropper:
             placements = [alignment.place_on_lrw_box(video.camera)] * len(frames)
         else:
             placements = alignment.place_on_mouth(shapes)
-        patches = _patches(video, frames, placements, {})
+        patches = self._patches(video, frames, placements, {})
         mouths = [self._mouth(video, *pair) for pair in zip(patches, placements, strict=True)]
         return replace(earlier, frames=np.stack(mouths)[self._padding(len(frames))])
 
@@ -113,7 +113,7 @@ class Cropper:
         times = np.empty(length)
         watcher = quality.SourceWatcher(placements)
         for index, patch in enumerate(
-            _patches(video, window.frames, placements, shot.speaker.patches)
+            self._patches(video, window.frames, placements, shot.speaker.patches)
         ):
             frames[index] = self._mouth(video, patch, placements[index])
             times[index] = patch.time
@@ -155,16 +155,16 @@ class Cropper:
             return resize(patch.pixels, self.settings.side, self.settings.side)
         return alignment.cut_mouth(patch, placement, self.settings)
 
-
-def _patches(
-    video: Video, frames: range, placements: list[Placement], kept: dict[int, Patch]
-) -> Iterator[Patch]:
-    for frame, placement in zip(frames, placements, strict=True):
-        patch = kept.get(frame)
-        if patch is None:
-            [picture] = video.pictures([frame])
-            patch = picture.cut(placement.face_box().surroundings(picture))
-        yield patch
+    def _patches(
+        self, video: Video, frames: range, placements: list[Placement], kept: dict[int, Patch]
+    ) -> Iterator[Patch]:
+        """The tracker's own patches where they will do, since they need no decoding."""
+        for frame, placement in zip(frames, placements, strict=True):
+            patch = kept.get(frame)
+            if not (patch and alignment.holds_crop(patch, placement, self.settings, video.camera)):
+                [picture] = video.pictures([frame])
+                patch = picture.cut(placement.face_box().surroundings(picture))
+            yield patch
 
 
 def _fixed_track(placement: Placement, video: Video, frames: range, _everyone: bool) -> list[Track]:

@@ -136,7 +136,9 @@ def _glitches(video: Video, shot: Shot) -> int:
     odd = np.minimum(step[1:], step[:-1]) > np.maximum(_GLITCH, _ODD_FRAME * across)
     suspects = seen[:-1][is_gap | (step > max(_GLITCH, 4 * np.median(step)))].tolist()
     jumps = sum(
-        Footage(video, frame).is_damaged_after(frame, shot.speaker.sightings[frame].box)
+        Footage.of_window(video, shot.window.frames).is_damaged_after(
+            frame, shot.speaker.sightings[frame].box
+        )
         for frame in suspects
     )
     return max(jumps, int(odd.sum()))

@@ -92,11 +92,11 @@ def check_no_hidden_cut(video: Video, shot: Shot) -> None:
     """Raises `ClipError` at the cuts that a tracker follows, since the face looks much the same."""
     seen = shot.speaker.seen_in(shot.window.frames)
     thumbnails = shot.speaker.thumbnails(shot.window.frames)
-    _check_no_jump(video, shot.speaker, seen, thumbnails)
-    _check_no_dissolve(video, shot.speaker, seen, thumbnails)
+    _check_no_jump(video, shot, seen, thumbnails)
+    _check_no_dissolve(video, shot, seen, thumbnails)
 
 
-def _check_no_jump(video: Video, speaker: Track, seen: list[int], thumbnails: Pixels) -> None:
+def _check_no_jump(video: Video, shot: Shot, seen: list[int], thumbnails: Pixels) -> None:
     """A jump cut is one large step of the face. A glitch steps back, and a stall stands first."""
     steps, inner_steps = (
         1 - np.vecdot(looks[1:], looks[:-1])
@@ -108,19 +108,21 @@ def _check_no_jump(video: Video, speaker: Track, seen: list[int], thumbnails: Pi
         is_alone = steps[step] > 2 * max([*before, *after], default=np.inf)
         if is_alone and not (before[-1:] < _STALLED).any():
             first, last = seen[step : step + 2]
-            if Footage(video, first).jump(first, last, speaker.sightings[first].box) > _PLAIN_JUMP:
+            footage = Footage.of_window(video, shot.window.frames)
+            if footage.jump(first, last, shot.speaker.sightings[first].box) > _PLAIN_JUMP:
                 raise _cut_at(last)
 
 
-def _check_no_dissolve(video: Video, speaker: Track, seen: list[int], thumbnails: Pixels) -> None:
+def _check_no_dissolve(video: Video, shot: Shot, seen: list[int], thumbnails: Pixels) -> None:
     """Both the face and the picture around it must show one: a screen behind may dissolve."""
     looks, reach = unit_vectors(thumbnails), _DISSOLVE_REACH
     mixed = is_mixture(looks[: -2 * reach], looks[reach:-reach], looks[2 * reach :], _ROUGHLY_MIXED)
     for before in np.flatnonzero(mixed):
         frame, faces = seen[before + reach], thumbnails[[before, before + 2 * reach]][FACE]
-        box = speaker.sightings[frame].box
-        if correlation(*faces) < _OTHER_FACE and Footage(video, frame).dissolves(frame, box):
-            raise _cut_at(frame)
+        if correlation(*faces) < _OTHER_FACE:
+            footage = Footage.of_window(video, shot.window.frames)
+            if footage.dissolves(frame, shot.speaker.sightings[frame].box):
+                raise _cut_at(frame)
 
 
 def _cut_at(frame: int) -> ClipError:

@@ -1,25 +1,18 @@
 """Choosing the frames to keep and the face to follow in them."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from lipdata.errors import ClipError, Reason
-from lipdata.faces.track import Track
-from lipdata.roi import speech
-from lipdata.roi.flags import MOVING_LIPS
-from lipdata.roi.shot import Shot, Window, check_no_hidden_cut, checked, with_speaker
+from lipdata.roi.face_finder import FaceFinder, FindTracks
+from lipdata.roi.shot import Shot, Window, check_no_hidden_cut, checked
 from lipdata.roi.word_search import WordSearch, measured
 from lipdata.settings import FPS, MAX_FRAMES
 from lipdata.video import Video
 from lipdata.video.gaps import pictured_take, surroundings
 from lipdata.video.ranges import centred, overlap
 
-FindTracks = Callable[[Video, range, bool], list[Track]]
-"""`Tracker.tracks`, or something that stands in for it."""
-
 _NEARLY_FITS = 3
 """A take this many frames longer than the window is simply centred."""
-_SURELY_SPEAKING = 1.5 * MOVING_LIPS
 
 
 @dataclass(frozen=True)
@@ -38,7 +31,7 @@ class WindowFinder:
     ) -> None:
         self._video = video
         self._length = length
-        self._find_tracks = find_tracks
+        self._faces = FaceFinder(video, find_tracks)
         self._allows_cuts = allows_cuts
 
     def find(self, timing: Timing) -> Shot:
@@ -57,12 +50,14 @@ class WindowFinder:
                     f"A whole clip may last {MAX_FRAMES // FPS} s and this lasts "
                     f"{len(take) / FPS:.0f} s. List its takes in a manifest with start and end.",
                 )
-            return self._checked(self._watch(Window(take, "given" if word else "middle", word)))
+            return self._checked(
+                self._faces.shot(Window(take, "given" if word else "middle", word))
+            )
         if word:
             return self._around_word(word, take)
         if len(take) <= self._length + _NEARLY_FITS:
-            return self._checked(self._watch(Window(self._centred(take, take), "middle")))
-        return self._checked(WordSearch(self._video, self._length, self._tracks).find(take))
+            return self._checked(self._faces.shot(Window(self._centred(take, take), "middle")))
+        return self._checked(WordSearch(self._video, self._length, self._faces).find(take))
 
     def _asked(self, timing: Timing) -> range:
         video = self._video
@@ -88,11 +83,11 @@ class WindowFinder:
         whole = range(self._video.first_frame, self._video.length)
         frames = overlap(self._centred(take, whole), surroundings(self._video, take))
         try:
-            return self._checked(self._watch(Window(frames, "given", word)))
+            return self._checked(self._faces.shot(Window(frames, "given", word)))
         except ClipError:
             if len(take) >= len(frames):
                 raise
-            return self._checked(self._watch(Window(take, "given", word)))
+            return self._checked(self._faces.shot(Window(take, "given", word)))
 
     def _checked(self, shot: Shot) -> Shot:
         checked(shot)
@@ -102,13 +97,3 @@ class WindowFinder:
 
     def _centred(self, target: range, within: range) -> range:
         return centred(target, self._length or len(target), within)
-
-    def _watch(self, window: Window) -> Shot:
-        return with_speaker(window, self._tracks(window.frames))
-
-    def _tracks(self, frames: range) -> list[Track]:
-        tracks = self._find_tracks(self._video, frames, False)
-        if tracks and all(speech.lip_motion(t, frames).max() < _SURELY_SPEAKING for t in tracks):
-            tracks.clear()  # frees their patches first
-            return self._find_tracks(self._video, frames, True)  # the speaker may be far smaller
-        return tracks

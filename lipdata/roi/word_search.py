@@ -4,7 +4,6 @@ Sound times a word more exactly than lips do, and needs only the window to be tr
 be late, or another person's, so it places the window only where the lips agree with it.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple, TypeGuard
 
@@ -12,6 +11,7 @@ from lipdata.errors import ClipError
 from lipdata.faces.track import Track
 from lipdata.roi import speech
 from lipdata.roi.audio_features import Heard, listen
+from lipdata.roi.face_finder import FaceFinder
 from lipdata.roi.shot import Shot, Window, checked, with_speaker
 from lipdata.roi.speech import Utterance
 from lipdata.roi.synchrony import AGREES, IN_STEP, Sync
@@ -42,16 +42,16 @@ class _Match(NamedTuple):
 
 
 class WordSearch:
-    def __init__(self, video: Video, length: int, tracks: Callable[[range], list[Track]]) -> None:
+    def __init__(self, video: Video, length: int, faces: FaceFinder) -> None:
         self._video = video
         self._length = length
-        self._tracks = tracks
+        self._faces = faces
 
     def find(self, take: range) -> Shot:
         audible = self._audible_sources(take)
         if not audible:
             middle_of_take = Window(centred(take, self._length, take), "middle")
-            return self._on_lips(take, take, False) or self._watch(middle_of_take)
+            return self._on_lips(take, take, False) or self._faces.shot(middle_of_take)
         heard, sounds = audible[0]
         voice = speech.strongest(sounds)
         window = self._window(voice, sounds, take, "sound")
@@ -67,7 +67,7 @@ class WordSearch:
         shot = self._on_lips_near(window, take)
         if unseen and not (_is_matched(shot) and _is_another_word(shot.window, voice)):
             raise unseen  # the face was hidden, or the picture cut, while the word was said
-        return shot or measured(self._watch(window), unmatched_sound=1)
+        return shot or measured(self._faces.shot(window), unmatched_sound=1)
 
     def _audible_sources(self, take: range) -> list[tuple[Heard, list[Utterance]]]:
         """Those of the first sound track that has any utterance."""
@@ -78,7 +78,7 @@ class WordSearch:
         return []
 
     def _confirmed(self, window: Window, check: VoiceCheck) -> Shot | None:
-        shot = checked(self._watch(window))
+        shot = checked(self._faces.shot(window))
         sync = check.confirm(shot.speaker)
         return None if sync is None else measured(shot, **_sound_measures(sync))
 
@@ -92,7 +92,7 @@ class WordSearch:
         """Watch a long stretch in parts, so that memory does not grow with it."""
         if len(frames) > _WATCHED_AT_ONCE:
             return self._on_lips_in_parts(frames, take, is_audible)
-        tracks = self._tracks(frames)
+        tracks = self._faces.tracks(frames)
         movements = _movements(tracks, frames)
         if not movements:
             return None
@@ -106,7 +106,7 @@ class WordSearch:
             window = self._window(utterances[0].frames, utterances, take, "lips")
             window = replace(window, measures={"unmatched_sound": 1} if is_audible else {})
         if overlap(window.frames, frames) != window.frames:
-            return self._watch(window)
+            return self._faces.shot(window)
         shot = with_speaker(window, tracks)
         if match and match.movement.face in shot.tracks:
             shot.tracks.sort(key=lambda track: track is not match.movement.face)
@@ -120,7 +120,7 @@ class WordSearch:
         utterances, matched = [], []
         for start in range(0, len(frames), _WATCHED_AT_ONCE):
             part = frames[start:][:_WATCHED_AT_ONCE]
-            movements = _movements(self._tracks(part), part)
+            movements = _movements(self._faces.tracks(part), part)
             utterances += [movement.lips for movement in movements]
             if match := self._match(movements):
                 matched.append(match.movement.lips)
@@ -163,9 +163,6 @@ class WordSearch:
             other.strength >= least and not overlap(other.frames, frames) for other in utterances
         )
         return Window(frames, centred_by, overlap(word, take), rivals)
-
-    def _watch(self, window: Window) -> Shot:
-        return with_speaker(window, self._tracks(window.frames))
 
 
 def measured(shot: Shot, **measures: float) -> Shot:

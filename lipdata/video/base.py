@@ -22,9 +22,8 @@ MAX_HOURS = 4
 MAX_SIDE = 8192
 LONGEST_HOLD = 10
 """Seconds for which a picture may stand. A longer wait for the next is a jump of the clock."""
-RECENT_BYTES = 64 * 2**20
-"""Pictures kept for overlapping windows: 32 frames at 1080p."""
-RECENT_FRAMES = 80
+RECENT_BYTES, RECENT_FRAMES = 128 * 2**20, 128
+"""The pictures that are kept, since going back means decoding again: 64 frames at 1080p."""
 
 
 class Video(ABC):
@@ -56,15 +55,27 @@ class Video(ABC):
         for frame in frames:
             if frame not in self._recent:
                 picture = self._picture_at(self.time_of(frame)).for_keeping()
-                room = min(RECENT_FRAMES, max(1, RECENT_BYTES // picture.bytes_held))
-                while len(self._recent) >= room:
+                while len(self._recent) >= _room_for(picture):
                     del self._recent[next(iter(self._recent))]
                 self._recent[frame] = picture
             yield self._recent[frame]
 
     def glance(self, frame: int) -> Picture:
         """A coarse picture, which costs little beyond decoding it and displaces no recent one."""
-        return self._recent.get(frame) or self._picture_at(self.time_of(frame)).coarse()
+        if frame in self._recent:
+            return self._recent[frame]
+        picture = self._picture_at(self.time_of(frame))
+        if len(self._recent) < _room_for(picture) // 2:
+            self._recent[frame] = picture.for_keeping()
+        return picture.coarse()
+
+    def preload(self, frames: range) -> None:
+        """Decode in one pass frames that will be read in any order, if they can all be kept."""
+        frames = overlap(frames, range(self.length))
+        if all(len(frames) <= _room_for(picture) for picture in self._recent.values()):
+            for frame, picture in zip(frames, self.pictures(frames), strict=True):
+                del self._recent[frame]
+                self._recent[frame] = picture  # It is now the last to be dropped.
 
     @property
     def sound_tracks(self) -> range:
@@ -121,6 +132,10 @@ class Video(ABC):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _room_for(picture: Picture) -> int:
+    return min(RECENT_FRAMES, max(1, RECENT_BYTES // picture.bytes_held))
 
 
 def shows_later(time: float, earlier: float, later: float) -> bool:
