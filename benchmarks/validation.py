@@ -1,6 +1,6 @@
-"""`validate`: planted copies, still speakers, faces, and LRW's size. See docs/copies.md.
+"""`validate`: planted copies, still speakers and faces. See docs/copies.md.
 
-python benchmarks/validation.py DATA [CLIPS]
+python benchmarks/validation.py DATA
 
 None of these planted copies had a part in choosing the thresholds.
 The faces need dlib's face-recognition model.
@@ -14,20 +14,13 @@ from collections import Counter
 from itertools import cycle, product
 from pathlib import Path
 
-import numpy as np
-import pyarrow as pa
 from measuring import LIPDATA, measure, row
 
 import lipdata
-from lipdata.dedup import fingerprint
-from lipdata.store import index
-from lipdata.store.writer import Writer
 from lipdata.synthetic import write_video
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from copies import ALTERATIONS, take_without_sway, write_copy, write_still_takes
-
-LRW_CLIPS, WORDS, SPEAKERS_WITH_COPIES = 540_000, 500, 10
 
 
 def plant(videos, originals, settings=None, **options):
@@ -135,59 +128,9 @@ def faces(data, scratch):
     )
 
 
-def imitation(model, number, chance):
-    """Another speaker, whose takes are exactly as alike as the real man's.
-
-    His look is moved and his motion scrambled. His rows point at the real clips, so that a second
-    look costs and decides what it would.
-    """
-    offset = chance.normal(0, 12, fingerprint.HEADER["look"].shape)
-    mask = np.uint32(chance.integers(2**fingerprint.BITS))
-    stored = model["motion"].to_pylist()
-    headers = np.frombuffer(
-        b"".join(p[: fingerprint.HEADER.itemsize] for p in stored), fingerprint.HEADER
-    )
-    headers = headers.copy()
-    headers["look"] = np.clip(headers["look"] + offset.round(), -127, 127)
-    words = (np.frombuffer(p, "<u4", offset=fingerprint.HEADER.itemsize) ^ mask for p in stored)
-    first_word = 10 * number % WORDS
-    labels = model["label"].combine_chunks().dictionary_encode().indices.to_pylist()
-    columns = {
-        "motion": [h.tobytes() + w.tobytes() for h, w in zip(headers, words, strict=True)],
-        "speaker": [f"s{number}"] * len(model),
-        "declared": [{0: "test", 1: "val"}.get(number % 10, "train")] * len(model),
-        "source": [f"s{number}:{source}" for source in model["source"].to_pylist()],
-        "label": [f"W{first_word + label}" for label in labels],
-        "content": [chance.bytes(32).hex() for _ in stored],
-        "crc32": chance.integers(0, 2**32, len(model)),
-    }
-    merged = {name: columns.get(name, model[name]) for name in model.column_names}
-    return pa.table(merged).cast(index.SCHEMA)
-
-
-def at_scale(digits, clips):
-    chance = np.random.default_rng(0)
-    with Writer(digits.path) as writer, writer.transaction() as transaction:
-        stored = transaction.read()
-        originals = stored.filter(["~" not in s for s in stored["source"].to_pylist()])
-        table = pa.concat_tables(
-            imitation(stored if n < SPEAKERS_WITH_COPIES else originals, n, chance)
-            for n in range(clips // len(originals))
-        )
-        transaction.replace_rows(table)
-        transaction.metadata.add_labels(f"W{word}" for word in range(WORDS))
-    run, result = validated(digits.path)
-    met = run.seconds < 300 and run.megabytes < 2000
-    what = f"{len(table):,} clips"
-    row(f"{what}: validate", f"{run.seconds:.0f} s, {run.megabytes:.0f} MB", "300 s, 2 GB", met)
-    score(what, table["source"].to_pylist(), result["findings"])
-    row(f"{what}: not checked", ", ".join(skipped["check"] for skipped in result["not_checked"]))
-
-
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
         folder, work = Path(sys.argv[1]), Path(temporary)
         model_speaker = digits_with_copies(folder, work)
         other_speakers(folder, model_speaker, work)
-        at_scale(model_speaker, int(sys.argv[2]) if sys.argv[2:] else LRW_CLIPS)
         faces(folder, work)

@@ -21,6 +21,10 @@ class Alteration(NamedTuple):
     shift: int = 0
     """Frames cut from the start or, if negative, repeats of the first frame put before it."""
     fps: int = 25
+    mirror: bool = False
+    zoom: float = 1
+    pan: float = 0
+    """The picture moves left and up by this fraction of its size. The frame keeps its size."""
 
 
 ALTERATIONS = {
@@ -34,6 +38,13 @@ ALTERATIONS = {
     "delayed": Alteration(shift=-3),
     "30fps": Alteration(fps=30),
     "everything": Alteration(crf=28, scale=0.75, lift=25, shift=3),
+}
+
+REFRAMINGS = {
+    "mirrored": Alteration(mirror=True),
+    "panned": Alteration(pan=0.05),
+    "zoomed": Alteration(zoom=1.15),
+    "mirrored-shrunk": Alteration(mirror=True, scale=0.75, shift=2),
 }
 
 
@@ -51,11 +62,19 @@ def write_copy(original, path, how):
         stream.width, stream.height = width, height
         for number in range(len(frames) * how.fps // rate):
             frame = frames[min(len(frames) - 1, round(number * rate / how.fps))]
+            frame = _reframed(frame, how)
             frame = cv2.resize(frame, (width, height), interpolation=cv2.INTER_AREA)
             picture = av.VideoFrame.from_ndarray(cv2.LUT(frame, levels.astype(np.uint8)), "rgb24")
             container.mux(stream.encode(picture))
         container.mux(stream.encode())
     return path
+
+
+def _reframed(frame, how):
+    size = np.array(frame.shape[1::-1])
+    warp = np.column_stack([how.zoom * np.eye(2), (1 - how.zoom) * (size - 1) / 2 - how.pan * size])
+    frame = cv2.warpAffine(frame, warp, size, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.flip(frame, 1) if how.mirror else frame
 
 
 def write_still_takes(clips, videos, folder):

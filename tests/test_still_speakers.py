@@ -71,3 +71,6 @@ def test_mouth_crops_of_a_still_speaker_are_told_from_their_copies(real_data, pr
         videos, tmp_path / "dataset", settings, reading=lipdata.SourceOptions(layout="word/speaker")
     )
     assert pairs(tmp_path / "dataset", "duplicate") == [["U/s04/take1.mp4", "U/s04/x.mp4"]]
+    # Aligned one way round, two takes of G agree as closely as a copy would.
+    backwards = lipdata.open(tmp_path / "dataset")[::-1]
+    assert pairs(backwards, "duplicate") == [["U/s04/take1.mp4", "U/s04/x.mp4"]]

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from checks import all_bytes
-from copies import ALTERATIONS, Alteration, write_copy
+from copies import ALTERATIONS, REFRAMINGS, Alteration, write_copy
 from crops import add, takes
 
 import lipdata
@@ -198,6 +198,30 @@ def test_altered_videos(videos, prepare, tmp_path):
     (data.path / data.metadata.index.name).unlink()
     lipdata.repair(data.path)
     assert copied_stems(data) == expected
+
+
+def test_mirrored_and_reframed_videos(videos, prepare, tmp_path):
+    planted = dict(zip(sorted(videos.glob("*/*.mp4"))[::3], REFRAMINGS, strict=True))
+    for original, name in planted.items():
+        write_copy(original, original.with_stem(f"{original.stem}~{name}"), REFRAMINGS[name])
+    prepare(videos, tmp_path / "dataset")
+    expected = sorted([path.stem, f"{path.stem}~{name}"] for path, name in planted.items())
+    assert copied_stems(tmp_path / "dataset") == expected
+
+
+def test_neighbouring_words_that_were_framed_differently_overlap(real_data, prepare, tmp_path):
+    """The first two are cut from one broadcast. The others are two takes with a similar nod."""
+    names = "w96/19210.mp4", "w50/10052.mp4", "w34/06807.mp4", "w34/06953.mp4"
+    rows = (
+        f"{name},{name[:3]},{side}" for name, side in zip(names, ("train", "test") * 2, strict=True)
+    )
+    for name in names:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        shutil.copyfile(real_data / "news" / name, tmp_path / name)
+    (tmp_path / "clips.csv").write_text("\n".join(["path,label,split", *rows]))
+    prepare(tmp_path / "clips.csv", tmp_path / "dataset")
+    leaks = [finding for finding in found(tmp_path / "dataset") if finding[1]]
+    assert leaks == [("overlap", True, sorted(names[:2]))]
 
 
 def test_copies_are_found_across_crop_sizes(shared_videos, prepare, tmp_path):

@@ -4,14 +4,15 @@ An agreement is the logarithm of a ratio: how much movement there is, over how m
 clips do not share. It is near 0 for unrelated clips, and also for clips in which nothing moves.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from lipdata.arrays import Floats
-from lipdata.dedup.candidates import MOST_SHIFT
 from lipdata.dedup.fingerprint import smoothed
 from lipdata.dedup.footage import VIEW_SIDE, Footage
+from lipdata.dedup.motion_agreement import MOST_SHIFT
 
 _FADE = np.outer(*[np.hanning(VIEW_SIDE + 2)[1:-1] ** 0.25] * 2).astype(np.float32)
 _BLUR = smoothed(np.eye(VIEW_SIDE, dtype=np.float32), 1.2)
@@ -27,25 +28,37 @@ _PLACE_WEIGHT = 0.02
 class Heads(NamedTuple):
     """How two heads compare. Distances are in pixels of an 88-pixel crop."""
 
-    agreement: float = 0
+    movement: float = 0
+    """The sum of the two paths' variances."""
     place_distance: float = 0
     """The distance between the heads' mean places in the frame."""
     path_distance: float = 0
     """The root mean square distance between their paths, each taken about its mean."""
 
+    @property
+    def agreement(self) -> float:
+        unshared = self.path_distance**2 + _PLACE_WEIGHT * self.place_distance**2
+        return (
+            float(_agreement(self.movement, unshared, _LANDMARK_VARIANCE)) if self.movement else 0
+        )
+
 
 def best_shift(one: Footage, other: Footage) -> tuple[int, float]:
     """The shift at which two clips' changes correlate best, and that correlation."""
-    ours, theirs = one.changes, other.changes
-    centred = (len(theirs) - len(ours)) // 2
-    reach = min(MOST_SHIFT, len(ours) // 3, len(theirs) // 3)
-    shifts = np.arange(centred - reach, centred + reach + 1)
-    matched = np.arange(len(theirs)) - np.arange(len(ours))[:, None] == shifts[:, None, None]
-    our_energy = matched.any(axis=2) @ (ours**2).sum(axis=1)
-    their_energy = matched.any(axis=1) @ (theirs**2).sum(axis=1)
-    products = (matched * (ours @ theirs.T)).sum(axis=(1, 2))
-    correlations = products / np.sqrt(our_energy * their_energy + 1e-9)
-    return int(shifts[correlations.argmax()]), float(correlations.max())
+    shifts, matched, ours, theirs = _matches(len(one.changes), len(other.changes))
+    products = matched @ (one.changes @ other.changes.T).ravel()
+    correlations = products / np.sqrt((ours @ one.energies) * (theirs @ other.energies) + 1e-9)
+    best = correlations.argmax()
+    return shifts[best], float(correlations[best])
+
+
+@lru_cache(maxsize=128)
+def _matches(frames: int, others: int) -> tuple[range, Floats, Floats, Floats]:
+    """The shifts to try. For each, the pairs of frames that it matches, and either clip's part."""
+    centred, reach = (others - frames) // 2, min(MOST_SHIFT, frames // 3, others // 3)
+    shifts = range(centred - reach, centred + reach + 1)
+    matched = np.stack([np.eye(frames, others, shift, np.float32) for shift in shifts])
+    return shifts, matched.reshape(len(shifts), -1), matched.sum(axis=2), matched.sum(axis=1)
 
 
 def compare_heads(one: Footage, ours: slice, other: Footage, theirs: slice) -> Heads:
@@ -53,12 +66,15 @@ def compare_heads(one: Footage, ours: slice, other: Footage, theirs: slice) -> H
     if not (one.is_tracked and other.is_tracked):
         return Heads()
     (path, pixel), (other_path, other_pixel) = one.head(ours), other.head(theirs)
-    place = abs((path - other_path).mean() / pixel) if one.has_frame_size_of(other) else 0
-    path, other_path = path / pixel, other_path / other_pixel
-    distance = (path - other_path).std()
-    unshared = distance**2 + _PLACE_WEIGHT * place**2
-    agreement = _agreement(path.var() + other_path.var(), unshared, _LANDMARK_VARIANCE)
-    return Heads(agreement, place, distance)
+    centre, other_centre = path.sum() / len(path), other_path.sum() / len(path)
+    place = abs((centre - other_centre) / pixel) if one.has_frame_size_of(other) else 0
+    path, other_path = (path - centre) / pixel, (other_path - other_centre) / other_pixel
+    movement = _mean_square(path) + _mean_square(other_path)
+    return Heads(movement, place, _mean_square(path - other_path) ** 0.5)
+
+
+def _mean_square(path: Floats) -> float:
+    return float(np.vdot(path, path).real) / len(path)
 
 
 class Movement:
@@ -68,14 +84,19 @@ class Movement:
         views = np.stack([view, other_view])
         self._moving = views - views.mean(axis=1, keepdims=True)
 
+    def correlation(self) -> float:
+        """Of all the movement. It is quick to measure, but a codec's noise lowers it."""
+        ours, theirs = (self._moving * _FADE).reshape(2, -1)
+        return float(ours @ theirs / np.sqrt((ours @ ours) * (theirs @ theirs) + 1e-9))
+
     def agreement(self) -> float:
         """The mean agreement of the largest principal components."""
-        return _agreement(*_components(self._moving), _NOISE_SHARE)
+        return float(_agreement(*_components(self._moving), _NOISE_SHARE).mean())
 
     def detail_agreement(self) -> float:
         """As `agreement`, but without the largest component, and discounting faint ones."""
         shares, unshared = _components(_BLUR @ self._moving @ _BLUR.T)
-        return _agreement(shares[1:], unshared[1:], _FAINT_SHARE)
+        return float(_agreement(shares[1:], unshared[1:], _FAINT_SHARE).mean())
 
     def at_nose(self) -> float:
         """The shared movement along the top of the view, relative to that of the whole view."""
@@ -100,6 +121,6 @@ def _components(moving: Floats) -> tuple[Floats, Floats]:
     return shares, shares * (1 - (ours * theirs).sum(axis=0) / scale)
 
 
-def _agreement(movement: Floats, unshared: Floats, floor: float) -> float:
+def _agreement(movement: Floats | float, unshared: Floats | float, floor: float) -> Floats:
     """Movement and differences that are smaller than `floor` count for little."""
-    return float(np.log((movement + floor) / (unshared + floor)).mean())
+    return np.log((movement + floor) / (unshared + floor))

@@ -1,5 +1,6 @@
 """Finding clips that show the same frames: the same bytes, or a copy that was altered."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
@@ -9,8 +10,8 @@ from threadpoolctl import threadpool_limits
 from lipdata.arrays import Mask
 from lipdata.clip import Clip
 from lipdata.dedup import fingerprint
-from lipdata.dedup.candidates import LIKELY, Lookup
-from lipdata.dedup.comparison import compare
+from lipdata.dedup.candidates import LIKELY, Candidates, find_candidates
+from lipdata.dedup.comparison import Comparison, compare
 from lipdata.dedup.footage import Footage
 from lipdata.errors import DatasetError, quoted
 from lipdata.progress import progress_bar
@@ -18,7 +19,7 @@ from lipdata.splits.clips import Clips
 from lipdata.splits.grouping import NO_PAIRS, Pairs, connected, sharing
 from lipdata.store.columns import Numbers
 
-MOST_FALSE_LEADS, _MOST_LONG_SHOTS = 60_000, 10_000
+MOST_FALSE_LEADS, _MOST_LONG_SHOTS = 100_000, 10_000
 """The search ends after this many pairs prove different. The second applies to unlikely pairs."""
 _FEW_FRAMES = 5
 
@@ -42,16 +43,17 @@ class Duplicates:
 
 def identical(clips: Clips) -> Pairs:
     """The same span of the same bytes, or two timings of one take."""
-    spans = (np.nan_to_num(seconds, nan=-1) for seconds in clips.span)
-    keys = np.stack([clips.recording, *spans], axis=1)
     start, end = clips.span
-    order = np.lexsort((start + end, clips.recording))
+    order = np.lexsort((end, start, start + end, clips.recording))
     neighbours = np.stack([order[:-1], order[1:]], axis=1)
     shared = end[neighbours].min(axis=1) - start[neighbours].max(axis=1)
     together = end[neighbours].max(axis=1) - start[neighbours].min(axis=1)
-    retimed = (2 * shared > together) & (np.diff(clips.recording[neighbours])[:, 0] == 0)
-    equal = sharing(np.unique(keys, axis=0, return_inverse=True)[1])
-    return sharing(connected(len(clips), equal, neighbours[retimed]))
+    is_equal = np.logical_and(
+        *(np.equal(*np.nan_to_num(t, nan=-1)[neighbours.T]) for t in clips.span)
+    )
+    is_one_file = np.equal(*clips.recording[neighbours.T])
+    is_same = is_one_file & (is_equal | (2 * shared > together))
+    return sharing(connected(len(clips), neighbours[is_same]))
 
 
 def find_duplicates(
@@ -64,70 +66,94 @@ def find_duplicates(
     exact = identical(clips)
     wanted = np.ones(len(clips), bool) if of is None else of.copy()
     wanted[exact[wanted[exact[:, 1]], 0]] = True  # The first of identical clips stands for all.
-    candidates, likely, obstacles = _candidates(clips, exact[:, 1], across, wanted)
-    found = _compared(clips, candidates[:most_pairs], likely)
+    # On these small matrices BLAS's threads only wait for each other, the longer on a busy machine.
+    with threadpool_limits(1):
+        candidates, obstacles = _candidates(clips, exact[:, 1], across, wanted)
+        found = _compared(clips, candidates, most_pairs)
     obstacle = "; ".join(filter(None, [*obstacles, found.obstacle])) or None
     return replace(found, same=np.concatenate([exact, found.same]), obstacle=obstacle)
 
 
 def _candidates(
     clips: Clips, known: Numbers, across: Numbers | None, wanted: Mask
-) -> tuple[Pairs, int, list[str]]:
-    """Returns pairs in order of likelihood, how many are likely, and what was not searched."""
+) -> tuple[Candidates, list[str]]:
+    """Returns the pairs to compare, and what was not searched."""
     prints = fingerprint.decode(clips.read("motion"))
     frames = np.column_stack(clips.read("camera").flatten()[:2])
     is_moving = prints.words.any(axis=1)
-    rows = np.setdiff1d(np.flatnonzero(is_moving), known)
+    rows = np.setdiff1d(np.flatnonzero(is_moving), known, assume_unique=True)
     apart = [clips.recording, *([] if across is None else [across])]
-    alike, distances = Lookup(prints, frames, apart).candidates(rows, wanted)
+    alike = find_candidates(prints, frames, apart, rows, wanted)
     checksums = sharing(clips.read("crc32").to_numpy().astype(np.int64))
     checksums = checksums[np.diff(clips.recording[checksums])[:, 0] != 0]
+    equal = Candidates(checksums, np.zeros(len(checksums), bool), np.zeros(len(checksums)))
     gaps = {"have no motion fingerprint": ~prints.known, "are still": prints.known & ~is_moving}
     obstacles = [f"{mask.sum()} clips {what}" for what, mask in gaps.items() if mask.any()]
-    likely = len(checksums) + int(np.count_nonzero(distances < LIKELY))
-    return np.concatenate([checksums, alike]), likely, obstacles
+    return Candidates.joined([equal, alike]), obstacles
 
 
-def _compared(clips: Clips, candidates: Pairs, likely: int) -> Duplicates:
-    """Compare the frames of each pair. The first `likely` pairs are the ones that must be seen."""
-
-    @lru_cache(maxsize=256)
-    def read(row: int) -> Footage:
-        data, position = clips.locate(row)
-        return Footage(data[position], data.crop.margin)
-
+def _compared(clips: Clips, candidates: Candidates, most_pairs: int | None) -> Duplicates:
+    """Compare the frames of the likeliest pairs, until too many have proved different."""
     same: list[Pairs] = []
     partial: list[Pairs] = []
     suspects: list[tuple[float, list[int]]] = []
-    false_leads = unreadable = 0
-    expected = min(len(candidates), max(likely, _MOST_LONG_SHOTS))
-    # On these small matrices BLAS's threads only wait for each other, the longer on a busy machine.
-    with threadpool_limits(1), progress_bar(expected, "Comparing", "pair", transient=True) as bar:
-        for number, pair in enumerate(candidates):
-            if false_leads >= (MOST_FALSE_LEADS if number < likely else _MOST_LONG_SHOTS):
+    done = false_leads = unreadable = 0
+    likely = int(np.count_nonzero(candidates.distances < LIKELY))
+    total = len(candidates.pairs[:most_pairs])
+    expected = min(total, max(likely, _MOST_LONG_SHOTS))
+    with progress_bar(expected, "Comparing", "pair", transient=True) as bar:
+        for end, limit in ((min(likely, total), MOST_FALSE_LEADS), (total, _MOST_LONG_SHOTS)):
+            # No pair of a batch can pass the limit, so a batch may be compared in any order.
+            while (stop := min(end, done + limit - false_leads)) > done:
+                for pair, result, is_one_word in _comparisons(clips, candidates, done, stop):
+                    bar.update()
+                    if result is None:
+                        unreadable += 1
+                    elif result.is_copy:
+                        (same if is_one_word else partial).append(pair)
+                    else:
+                        false_leads += 1
+                        suspects += [(result.suspicion, pair.tolist())] if result.suspicion else []
+                done = stop
+            if done < end:
                 break
-            bar.update()
-            try:
-                one, other = map(read, pair.tolist())
-            except DatasetError:
-                unreadable += 1
-                continue
-            result = compare(one, other)
-            if result.is_copy:
-                (same if _is_one_word(one.clip, other.clip, result.shift) else partial).append(pair)
-                continue
-            false_leads += 1
-            if result.suspicion:
-                suspects.append((result.suspicion, pair.tolist()))
     verify = " and ".join(f"`lipdata verify {quoted(data.path)}`" for data in clips.datasets)
     gaps = {
         f"could not be read (run {verify})": unreadable,
-        "were not compared": likely - len(same) - len(partial) - false_leads - unreadable,
+        "were not compared": likely - done,
     }
     obstacles = [f"{count} similar pairs {what}" for what, count in gaps.items() if count > 0]
     copies, overlapping = np.vstack([NO_PAIRS, *same]), np.vstack([NO_PAIRS, *partial])
     suspected = _closest_suspects(suspects, connected(len(clips), copies, overlapping))
     return Duplicates(copies, overlapping, "; ".join(obstacles), suspected)
+
+
+def _comparisons(
+    clips: Clips, candidates: Candidates, start: int, stop: int
+) -> Iterator[tuple[Pairs, Comparison | None, bool]]:
+    """Each pair, its comparison if both clips can be read, and whether it is a copy of one word.
+
+    Pairs that share clips follow each other, so that most clips are read once.
+    """
+
+    @lru_cache(maxsize=256)
+    def read(row: int, mirrored: bool) -> Footage:
+        data, position = clips.locate(row)
+        return Footage(data[position], data.crop.margin, mirrored)
+
+    pairs, mirrored = candidates.pairs[start:stop], candidates.mirrored[start:stop]
+    rows, ends = np.unique(pairs.ravel(), return_inverse=True)
+    cluster = connected(len(rows), ends.reshape(-1, 2))[ends[::2]]
+    for number in np.lexsort((pairs[:, 0], cluster)):
+        first, second = pairs[number].tolist()
+        try:
+            one, other = read(first, False), read(second, bool(mirrored[number]))
+        except DatasetError:
+            yield pairs[number], None, False
+            continue
+        result = compare(one, other)
+        is_one_word = result.is_copy and _is_one_word(one.clip, other.clip, result.shift)
+        yield pairs[number], result, is_one_word
 
 
 def _closest_suspects(suspects: list[tuple[float, list[int]]], take: Numbers) -> Pairs:
