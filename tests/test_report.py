@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 from browsing import chromium, opened, reload
 from checks import all_bytes, shards
+from crops import add, takes
 from lab import facts, film_all, grow, table
 from playwright.sync_api import expect
 
@@ -336,3 +337,16 @@ def test_every_measure_is_explained():
 
 def test_the_manual(follow):
     assert follow("report.md")["report"].playing == 6
+
+
+def test_a_page_holds_no_path_of_the_machine(tmp_path):
+    rows = takes(["s1"], split="train") + takes(["s2"], split="test")
+    rows += [{**rows[-1], "path": "copy.npz", "like": rows[0]["path"], "side": 48}]
+    dataset = add(tmp_path / "my lab", rows)
+    page = tmp_path / "page.html"
+    for remedy in ("lipdata remove DATASET --clip", "lipdata verify DATASET"):
+        write_report(dataset, page)
+        text = page.read_text("utf-8")
+        assert remedy in text
+        assert tmp_path.name not in text
+        shards(dataset)[0].unlink()

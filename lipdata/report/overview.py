@@ -2,15 +2,17 @@
 
 import logging
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from lipdata.curate.selection import Selection
-from lipdata.errors import LipdataError
+from lipdata.errors import LipdataError, quoted
 from lipdata.pages.writing import check_page, write_page
 from lipdata.report.distributions import MEANINGS, distributions
 from lipdata.report.gallery import COLUMNS, Gallery
@@ -97,6 +99,7 @@ def write_report(
         _TEMPLATE,
         title=data.path.resolve().name,
         summary=summary,
+        shareable=partial(_without_paths, data),
         crop=data.crop,
         words=words,
         takes=takes,
@@ -125,6 +128,18 @@ def write_report(
         splits.leaks,
         [skipped.check for skipped in splits.not_checked],
     )
+
+
+def _without_paths(data: Dataset, message: object) -> str:
+    """A page gets sent to others, and a path can name its owner, so placeholders stand in."""
+    places = {folder.path: "VIDEOS" for folder in data.metadata.folders if folder.path}
+    places[str(data.path)] = "DATASET"
+    text = str(message)
+    for path in sorted(places, key=len, reverse=True):
+        text = re.sub(
+            rf"(?:{re.escape(quoted(path))}|{re.escape(path)})(?![\w-])", places[path], text
+        )
+    return text
 
 
 def _chosen(table: pa.Table, selection: Selection | None, roster: Roster) -> list[int]:
