@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 )
 @shared.encoding_option
 @shared.overwrite_option
-@click.option("--yes", "-y", is_flag=True, help="Agree to part names that now mean one person.")
+@click.option("--yes", "-y", is_flag=True, help="Agree to separate names that are one person now.")
 @shared.json_option
 def speakers(
     dataset: Path,
@@ -41,8 +41,10 @@ def speakers(
     as_json: bool,
 ) -> None:
     """Show or change DATASET's roster: each person's code, aliases and attributes."""
-    if ((encoding or yes) and not imported) or (overwrite and not export):
-        raise click.UsageError("--encoding and --yes go with --import, --overwrite with --export.")
+    if (encoding or yes) and not imported:
+        raise click.UsageError(f"--{'yes' if yes else 'encoding'} applies only with --import.")
+    if overwrite and not export:
+        raise click.UsageError("--overwrite applies only with --export.")
     if admit:
         lipdata.admit_speakers(dataset, admit)
     if imported:

@@ -4,8 +4,10 @@ import csv
 import json
 import shutil
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 from checks import all_bytes, flip
 from crops import add, sides, speakers_on, takes
@@ -193,11 +195,65 @@ def test_an_existing_split_is_not_replaced_unasked(cli, lab):
     [
         *(f"--ratios {text}" for text in ("8", "8:0", "8:x", "1:1:1:1", "nan:1", "inf:1")),
         *("--folds 1", "--folds 2 --ratios 8:2", "--leave-one-speaker-out --by clip", "--seed -1"),
-        *("--pseudonyms", "--list --freeze", "--import a.csv --folds 2"),
     ],
 )
 def test_wrong_usage(cli, ten_speakers, options):
     cli("split", ten_speakers, *options.split(), status=2)
+
+
+@pytest.mark.parametrize(
+    ("command", "unused"),
+    [
+        *(("split", flag) for flag in ("--pseudonyms", "--overwrite", "--yes")),
+        *(("split --list", rest) for rest in ("--freeze", "--overwrite", "--seed 0", "--use a")),
+        *(("split --use a", rest) for rest in ("--name b", "--export a.csv", "--yes")),
+        *(("split --drop a", rest) for rest in ("--redo", "--by clip")),
+        *(("split --import a.csv", rest) for rest in ("--folds 2", "--groups b.csv")),
+        ("split --leave-one-speaker-out", "--seed 0"),
+        ("split --by clip", "--groups b.csv"),
+        *(("validate", rest) for rest in ("--overwrite", "--groups a.csv")),
+        *(("speakers", rest) for rest in ("--overwrite", "--yes", "--encoding big5")),
+    ],
+)
+def test_an_option_that_does_not_apply_is_named(cli, ten_speakers, command, unused):
+    name, *options = f"{command} {unused}".split()
+    message = cli(name, ten_speakers, *options, status=2).stderr.partition("Error:")[2]
+    assert unused.split()[0] in message
+    assert lipdata.open(ten_speakers).split_names == []
+
+
+def test_folds_of_one_speaker_are_in_natural_order(tmp_path):
+    dataset = add(tmp_path / "lab", takes(["s10", "s2", "alice", "bob"], count=1))
+    parts = lipdata.make_split(dataset, SplitOptions(leave_one_out=True)).parts
+    assert [part.speakers for part in parts] == [["alice"], ["bob"], ["s2"], ["s10"]]
+
+
+@pytest.mark.parametrize("wrong", [{"by": "day"}, {"folds": "3"}, {"ratios": [8, 0]}, {"seed": -1}])
+def test_a_split_file_with_impossible_values_is_refused(cli, lab, wrong):
+    lipdata.make_split(lab)
+    table = pq.read_table(path := lab / "splits/default.parquet")
+    notes = json.loads(table.schema.metadata[b"lipdata"]) | wrong
+    pq.write_table(table.replace_schema_metadata({"lipdata": json.dumps(notes)}), path)
+    assert "default.parquet is damaged" in cli("split", lab, "--list", status=1).stderr
+
+
+def test_the_splits_of_release_0_2_open(tmp_path):
+    fixtures = Path(__file__).parent / "fixtures"
+    dataset = shutil.copytree(fixtures / "dataset-1-webdataset", tmp_path / "dataset")
+    shutil.copytree(fixtures / "splits-0.2", dataset / "splits", dirs_exist_ok=True)
+    found = {
+        split.name: (str(split.provenance), [(part.name, part.speakers) for part in split.parts])
+        for split in splits.describe_splits(lipdata.open(dataset))
+    }
+    assert lipdata.open(dataset).split_name == "balanced.2"
+    assert found["balanced.2"] == (
+        "2 folds by speaker, seed 3, balancing sex, frozen",
+        [("balanced.1", ["s1"]), ("balanced.2", ["张三"])],
+    )
+    assert found["corrected"] == (
+        "the source's own, with each person on one side",
+        [("train", ["s1", "张三"])],
+    )
 
 
 @pytest.mark.parametrize("options", [["--seed", 1], ["--folds", 3]])

@@ -7,13 +7,14 @@ import numpy as np
 
 from lipdata.arrays import Mask
 from lipdata.dedup.duplicates import find_duplicates
+from lipdata.speakers.names import natural_order
 from lipdata.splits.assignment import Assignment, expected_parts
 from lipdata.splits.balancing import deal
 from lipdata.splits.clips import NONE, Clips
 from lipdata.splits.grouping import (
     connected,
     inseparable,
-    members,
+    majority_parts,
     part_range,
     people,
     sharing,
@@ -25,19 +26,22 @@ logger = logging.getLogger(__name__)
 
 
 def gather_people(clips: Clips, split: Assignment) -> int:
-    """Take their part from the clips that are not where most of their speaker's are, for a
-    `Placer` to put right. A tie goes towards `train`. Returns how many."""
+    """Unassign the clips that are not where most of their speaker's are. Returns how many.
+
+    A `Placer` then puts them with the others.
+    """
     if split.provenance.by != "speaker":
         return 0
-    speakers, parts = people(clips, split.groups), split.parts.copy()
-    for rows in members(speakers, straddling(speakers, parts)):
-        parts[rows[parts[rows] != np.bincount(parts[rows]).argmax()]] = NONE
-    moved, split.parts = int(np.count_nonzero(parts != split.parts)), parts
-    return moved
+    is_astray = majority_parts(people(clips, split.groups), split.parts) != split.parts
+    split.parts = np.where(is_astray, NONE, split.parts)
+    return int(np.count_nonzero(is_astray))
 
 
 class Placer:
-    """Changes `split` in place. `only_new` is quicker, but cannot `mend`."""
+    """Changes `split` in place.
+
+    With `only_new` it seeks copies only of unassigned clips, which is quicker but no use to `mend`.
+    """
 
     def __init__(self, clips: Clips, split: Assignment, only_new: bool = False) -> None:
         self._clips, self._split = clips, split
@@ -51,9 +55,9 @@ class Placer:
         self._speakers = people(clips, split.groups) if by == "speaker" else ignored
 
     def mend(self) -> int:
-        """Gather what has come to lie in several parts into the first of them. Returns how many.
+        """Move each group that lies in several parts to the first. Returns how many clips moved.
 
-        So clips move towards `train`: a model may have seen that speaker already.
+        Clips thus move towards `train`, because a model may have seen that speaker already.
         """
         parts = self._split.parts
         assigned = parts != NONE
@@ -71,7 +75,7 @@ class Placer:
         """
         split = self._split
         waiting = split.parts == NONE
-        if split.provenance.scheme == "imported":
+        if split.provenance.is_given:
             waiting &= ~split.listed
         low, high = self._ties(waiting)
         waiting &= low == high
@@ -86,7 +90,7 @@ class Placer:
         return int(np.count_nonzero(split.parts != before))
 
     def _ties(self, waiting: Mask) -> tuple[Numbers, Numbers]:
-        """The range of parts that assigned clips hold each waiting one to."""
+        """For each waiting clip, the lowest and highest part of the clips that it belongs with."""
         parts = self._split.parts
         low, high = part_range(self._speakers, parts, parts)
         low, high = np.where(waiting, low, parts), np.where(waiting, high, parts)
@@ -98,7 +102,7 @@ class Placer:
 
     def _dealt(self, groups: Numbers, parts: Numbers) -> Numbers:
         provenance = self._split.provenance
-        if provenance.scheme == "imported":  # it has no rule for newcomers
+        if provenance.is_given:
             return parts
         if provenance.scheme == "leave_one_out":
             return self._with_new_folds(groups, parts)
@@ -110,11 +114,11 @@ class Placer:
         return expected[deal(groups, labels, positions, shares, seed, not provenance.folds, traits)]
 
     def _with_new_folds(self, groups: Numbers, parts: Numbers) -> Numbers:
-        """One for each group, in the order of the speakers' names."""
+        """Each group gets a new fold, in the order of the speakers' names."""
         free, names = groups != NONE, self._clips.speaker
         roots, which = np.unique(groups[free], return_inverse=True)
         spoken = [[*names.names, ""][code] for code in names.codes[roots]]
-        order = sorted(range(len(roots)), key=lambda group: (len(spoken[group]), spoken[group]))
+        order = sorted(range(len(roots)), key=lambda group: natural_order(spoken[group]))
         provenance, parts = self._split.provenance, parts.copy()
         parts[free] = provenance.folds + np.argsort(order)[which]
         self._split.provenance = replace(provenance, folds=provenance.folds + len(roots))

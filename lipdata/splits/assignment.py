@@ -1,6 +1,7 @@
 """A split as numbers: the part that each clip of a dataset is in."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -62,25 +63,31 @@ class Assignment:
 
     @property
     def names(self) -> list[str]:
-        """Of the parts, for a reader."""
+        """The parts' names, as messages give them."""
         return [f"fold {number}" for number in _folds(self.provenance)] or list(self.sides)
 
     @property
     def is_fixed(self) -> bool:
-        """lipdata does not move its clips, nor find sides for new speakers."""
-        return self.provenance.frozen or self.provenance.scheme in ("imported", DECLARED)
+        """Whether lipdata neither moves its clips nor chooses sides for new speakers."""
+        return self.provenance.frozen or self.provenance.is_given
 
-    @property
-    def remedy(self) -> str:
-        """For a leak."""
+    def remedy(self, dataset: Path) -> str:
+        """The sentence that tells the user how to fix a leak."""
+        command = f"lipdata split {quoted(dataset)} --name"
         if self.is_fixed:
-            return "Make a split that does not leak with `lipdata split DATASET --name NEW`."
-        return (
-            f"Run `lipdata split DATASET --name {quoted(self.name)}`, which moves them to one side."
-        )
+            return f"Make a split that does not leak with `{command} NEW`."
+        return f"Run `{command} {quoted(self.name)}`, which moves them to one side."
+
+    def is_official(self, clips: Clips) -> bool:
+        """Whether it is a public corpus's own split, on which published scores were measured."""
+        if self.provenance.scheme != DECLARED:
+            return False
+        used = np.unique(clips.read("folder").to_numpy()[self.parts != NONE])
+        folders = clips.datasets[0].metadata.folders
+        return len(used) > 0 and all(folders[number].corpus for number in used)
 
     def table(self, clips: Clips) -> pa.Table:
-        """For the file. Absent clips stay, so that one which is prepared again keeps its side."""
+        """The file's rows. Absent clips stay, so that one which returns keeps its side."""
         parts = pa.array(_folds(self.provenance) or self.sides).take(_nullable(self.parts))
         present = pa.table([clips.column("id"), parts, _nullable(self.groups)], SCHEMA.names)
         return pa.concat_tables([present.cast(SCHEMA), self.absent])
@@ -95,7 +102,7 @@ def _sides(column: pa.ChunkedArray) -> tuple[str, ...]:
 
 
 def expected_parts(provenance: Provenance) -> list[int]:
-    """Those that the split is meant to fill. Two ratios are for `train` and `test`."""
+    """The parts that the split is meant to fill. Two ratios are for `train` and `test`."""
     if provenance.folds:
         return list(range(provenance.folds))
     return {2: [0, 2], 3: [0, 1, 2]}.get(len(provenance.ratios), [0])

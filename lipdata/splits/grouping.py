@@ -10,7 +10,7 @@ from lipdata.splits.clips import NONE, Clips
 from lipdata.store.columns import Numbers
 
 Pairs = Numbers
-"""(N, 2) rows."""
+"""(N, 2): the rows of two clips."""
 NO_PAIRS: Pairs = np.empty((0, 2), np.int64)
 
 
@@ -44,7 +44,7 @@ def members(codes: Numbers, rows: Numbers) -> Iterator[Numbers]:
 def part_range(groups: Numbers, lowest: Numbers, highest: Numbers) -> tuple[Numbers, Numbers]:
     """For each clip, the lowest and highest part that any clip of its group has, or `NONE`."""
     rows = np.flatnonzero((groups != NONE) & (highest != NONE))
-    size = groups.max(initial=0) + 2  # the spare last entry answers for clips without a group
+    size = groups.max(initial=0) + 2  # The spare last entry is for clips without a group.
     high = np.full(size, NONE)
     np.maximum.at(high, groups[rows], highest[rows])
     low = high.copy()
@@ -58,8 +58,19 @@ def straddling(groups: Numbers, parts: Numbers) -> Numbers:
     return np.flatnonzero((low != high) & (parts != NONE))
 
 
+def majority_parts(groups: Numbers, parts: Numbers) -> Numbers:
+    """`parts`, with each group moved to where most of it is. A tie goes towards `train`."""
+    gathered = parts.copy()
+    for rows in members(groups, straddling(groups, parts)):
+        gathered[rows] = np.bincount(parts[rows]).argmax()
+    return gathered
+
+
 class Spans:
-    """The frames of its recording that each clip shows or was cut for, on one endless line."""
+    """The frames of its recording that each clip shows or was cut for.
+
+    The recordings are laid end to end, so that one sort finds the overlaps in all of them.
+    """
 
     def __init__(self, clips: Clips) -> None:
         first = clips.read("first_frame").to_numpy()

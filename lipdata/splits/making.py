@@ -7,7 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from lipdata.curate.finishing import finish
-from lipdata.errors import DatasetError, LargeChangeError, LipdataError, listing, quoted
+from lipdata.disk.files import delete
+from lipdata.errors import (
+    DatasetError,
+    LargeChangeError,
+    LipdataError,
+    OptionError,
+    listing,
+    quoted,
+)
 from lipdata.speakers.attributes import check_attribute
 from lipdata.splits.assign import Placer, gather_people
 from lipdata.splits.assignment import Assignment, expected_parts
@@ -19,7 +27,7 @@ from lipdata.splits.overview import Overview, describe_split
 from lipdata.store import split_files
 from lipdata.store.dataset import Dataset
 from lipdata.store.edits import Edits, request_digest
-from lipdata.store.split_files import DECLARED, MAX_FOLDS, Provenance, SplitChoice, SplitFile
+from lipdata.store.split_files import DECLARED, MAX_FOLDS, Provenance, SplitChoice, SplitFile, Way
 from lipdata.store.writer import Writer
 
 _DEFAULT_NAMES = {"ratios": "default", "folds": "folds", "leave_one_out": "loso"}
@@ -54,6 +62,8 @@ def make_split(
             if groups:
                 raise _taken(folder, file)
             return _chosen(writer, name)
+        if groups and split.provenance.by != "speaker":
+            raise OptionError("--groups applies only to a split by speaker.")
         if groups:
             split.groups = read_groups(Path(groups), clips)
         notes = _update(clips, split) if file else _make(clips, split)
@@ -65,7 +75,7 @@ def import_split(
     table: str | Path,
     *,
     name: str | None = None,
-    by: str | None = None,
+    by: Way | None = None,
     freeze: bool = False,
     redo: bool = False,
 ) -> Overview:
@@ -81,14 +91,8 @@ def import_split(
             if not (is_alike and np.array_equal(stored.parts, split.parts)):
                 raise _taken(folder, file)
             split = stored
-        return _saved(
-            writer,
-            clips,
-            split,
-            name,
-            freeze,
-            [f"Check it with `lipdata validate {quoted(folder)}`."],
-        )
+        advice = f"Check it with `lipdata validate {quoted(folder)}`."
+        return _saved(writer, clips, split, name, freeze, [advice])
 
 
 def use_split(dataset: str | Path, name: str) -> Overview:
@@ -101,7 +105,7 @@ def use_split(dataset: str | Path, name: str) -> Overview:
 
 
 def drop_split(dataset: str | Path, name: str, *, yes: bool = False) -> str | None:
-    """Delete a split. If it was current, the source's own is again. Returns the one now in use.
+    """Delete a split. If it was current, `declared` becomes so. Returns the one now in use.
 
     `yes` agrees to delete a frozen one.
     """
@@ -119,11 +123,11 @@ def drop_split(dataset: str | Path, name: str, *, yes: bool = False) -> str | No
         with suppress(OSError, DatasetError):  # It may be missing or damaged.
             if SplitFile(folder, name).provenance.frozen and not yes:
                 raise LargeChangeError([f"delete the frozen split {name}, which may be published"])
-        with writer.transaction() as transaction:  # So that a rerun after a kill is no error.
+        with writer.transaction() as transaction:  # A rerun after a kill is then no error.
             transaction.edits.requests = list(dict.fromkeys([*transaction.edits.requests, request]))
         if is_current:
             split_files.make_current(folder, DECLARED)
-        split_files.split_path(folder, name).unlink(missing_ok=True)
+        delete(split_files.split_path(folder, name), missing_ok=True)
         finish(writer, for_new_split=True)
     return Dataset(folder).split_name
 
@@ -139,19 +143,17 @@ def _clips(writer: Writer) -> Clips:
 
 def _default_name(folder: Path, options: SplitOptions, freeze: bool) -> str:
     """Without options, the command is about the current split."""
-    current = split_files.current_name(folder).partition(".")[0]
-    if options == SplitOptions():
-        SplitChoice(folder, None)  # It raises if the current split is missing.
-    if current != DECLARED and options == SplitOptions():
-        is_imported = SplitFile(folder, current).provenance.scheme == "imported"
-        if freeze or not is_imported:
-            return current
-    if freeze and options == SplitOptions() and Dataset(folder).split_name == DECLARED:
+    if options != SplitOptions():
+        return _DEFAULT_NAMES[options.scheme or "ratios"]
+    file = SplitChoice(folder, None).file
+    if file and (freeze or not file.provenance.is_given):
+        return file.name
+    if freeze and Dataset(folder).split_name == DECLARED:
         raise DatasetError(
             f"The current split of {folder} is the source's own. To freeze that, --export it, then "
             "--import the table with --freeze. For a new split, give --name or --ratios."
         )
-    return _DEFAULT_NAMES[options.scheme or "ratios"]
+    return _DEFAULT_NAMES["ratios"]
 
 
 def _existing(folder: Path, name: str, redo: bool) -> SplitFile | None:
@@ -190,7 +192,10 @@ def _make(clips: Clips, split: Assignment) -> list[str]:
     if provenance.balance:
         check_attribute(clips.roster, provenance.balance)
     Placer(clips, split).place()
-    filled, needed = len({*split.parts} - {NONE}), max(2, len(expected_parts(split.provenance)))
+    filled, needed = (
+        len(np.setdiff1d(split.parts, NONE)),
+        max(2, len(expected_parts(split.provenance))),
+    )
     if filled < needed:
         raise _too_few(provenance.by, len({*speakers} - {NONE}), filled, needed)
     if split.provenance.folds > MAX_FOLDS:
@@ -227,7 +232,7 @@ def _update(clips: Clips, split: Assignment) -> list[str]:
     notes = [f"{placed} clips that had no side now have one."] if placed else []
     if moved:
         notes.append(
-            f"{moved} clips changed sides to mend a leak. Earlier scores on this split are void."
+            f"{moved} clips changed sides to end a leak. Earlier scores on this split are void."
         )
     return notes or ["It was up to date."]
 
@@ -237,7 +242,7 @@ def _saved(
 ) -> Overview:
     if freeze and not split.provenance.frozen:
         split.provenance = replace(split.provenance, frozen=True)
-        split.absent = split.absent[:0]  # what was gone before is no loss to the published split
+        split.absent = split.absent[:0]  # Clips that were gone already are not part of it.
     split_files.write_split(writer.folder, name, split.provenance, split.table(clips))
     overview = _chosen(writer, name)
     return replace(overview, notes=notes + overview.notes)

@@ -3,16 +3,19 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lipdata.splits.assignment import Assignment
+from lipdata.splits.clips import Clips
+from lipdata.splits.declared import keeps_speakers_apart, replace_declared
+from lipdata.splits.grouping import straddling
 from lipdata.store import index, split_files
 from lipdata.store.dataset import Dataset
 from lipdata.store.index_file import read_snapshot
-from lipdata.store.split_files import DECLARED, SCHEMA, Provenance
+from lipdata.store.split_files import DECLARED, SCHEMA, Provenance, Way, unused_name
 
 _Piece = tuple[Provenance, pa.Table]
 
@@ -30,12 +33,25 @@ def carry_over(sources: Sequence[Dataset], output: Path) -> None:
     in_use = {data.split_name for data in sources} - {None}
     current = next(iter(in_use), None) or DECLARED
     if len(in_use) > 1 or current.partition(".")[0] not in (DECLARED, *joined):
-        current = _unused("merged", splits)
+        current = unused_name("merged", splits)
         splits[current] = _sides_in_use(sources)
     for name, (provenance, table) in splits.items():
         split_files.write_split(output, name, provenance, _renamed(table, renames))
     if current != DECLARED:
         split_files.make_current(output, current)
+    elif in_use and sources[1:]:
+        _correct_joined_sources(sources, output)
+
+
+def _correct_joined_sources(sources: Sequence[Dataset], output: Path) -> None:
+    """Sources that each keep their speakers apart may still put one speaker on different sides."""
+    merged = Clips(Dataset(output, DECLARED, warn=False))
+    split = Assignment.in_use(merged)
+    if len(straddling(merged.person, split.parts)) and all(
+        keeps_speakers_apart(clips.person, Assignment.in_use(clips).parts)
+        for clips in map(Clips, sources)
+    ):
+        replace_declared(merged)
 
 
 def _gathered(sources: Sequence[Dataset]) -> tuple[dict[str, _Piece], set[str]]:
@@ -48,7 +64,7 @@ def _gathered(sources: Sequence[Dataset]) -> tuple[dict[str, _Piece], set[str]]:
     joined = set(splits)
     for name in sorted(pieces.keys() - joined):
         for piece in pieces[name]:
-            splits[_unused(name, splits)] = piece
+            splits[unused_name(name, splits)] = piece
     return splits, joined
 
 
@@ -67,15 +83,10 @@ def _joined(pieces: list[_Piece]) -> _Piece:
     return pieces[0][0], pa.concat_tables(tables)
 
 
-def _unused(name: str, splits: dict[str, _Piece]) -> str:
-    numbered = (f"{name[:60]}-{number}" for number in count(2))
-    return name if name not in splits else next(free for free in numbered if free not in splits)
-
-
 def _sides_in_use(sources: Sequence[Dataset]) -> _Piece:
-    """Each clip where its own dataset has it. One source split by clip makes the whole so."""
+    """Each clip keeps the side that it has. If any source is split by clip, so is the result."""
     ways = {file.provenance.by for data in sources if (file := data.split_choice.file)}
-    by = next((way for way in ("span", "clip") if way in ways), "speaker")
+    by: Way = "span" if "span" in ways else "clip" if "clip" in ways else "speaker"
     table = pa.concat_tables(data.table("id", "split") for data in sources)
     groups = pa.nulls(len(table), pa.int32())
     return Provenance("imported", by), pa.table([*table.columns, groups], SCHEMA.names)

@@ -6,12 +6,15 @@ These files hold clip ids and no names or paths, so erasing a speaker need not t
 import hashlib
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from functools import cached_property
+from itertools import chain, count
 from pathlib import Path
+from typing import Annotated, Final, Literal
 
+import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -25,10 +28,13 @@ from lipdata.store.metadata import METADATA_FILE, read_metadata
 from lipdata.store.reviews import SET_ASIDE
 
 SPLITS_FOLDER = "splits"
-DECLARED = "declared"
+DECLARED: Final = "declared"
 """The name of the split that the source itself gave."""
+CORRECTED: Final = "corrected"
+"""The name and scheme of a split that follows the source's, but gives each person one side."""
 SIDES = ("train", "val", "test")
-WAYS = ("speaker", "clip", "span")
+Way = Literal["speaker", "clip", "span"]
+Scheme = Literal["ratios", "folds", "leave_one_out", "imported", "declared", "corrected"]
 MAX_FOLDS = 1000
 NAME = re.compile(r"[^\W_][\w-]{0,63}")
 SCHEMA = pa.schema({"id": pa.string(), "part": pa.string(), "group": pa.int32()})
@@ -38,23 +44,27 @@ Clips of one `group` count as one speaker's."""
 _VERSION_KEY, _VERSION = "lipdata_split", 1
 _CURRENT_FILE = "current.json"
 _USUAL_NAMES = ("default", "folds", "loso", "imported")
-_DAMAGE = (OSError, ValueError, KeyError, TypeError, pa.ArrowException)
+_DAMAGE = (OSError, ValueError, KeyError, TypeError, msgspec.MsgspecError, pa.ArrowException)
 
 
 @dataclass(frozen=True)
 class Provenance:
     """How a split came about."""
 
-    scheme: str
-    """`ratios`, `folds`, `leave_one_out`, `imported` or `declared`."""
-    by: str = "speaker"
+    scheme: Scheme
+    by: Way = "speaker"
     """What it keeps whole: each `speaker`, each `clip` with its recording, or each `span`."""
-    ratios: tuple[float, ...] = ()
-    folds: int = 0
-    seed: int = 0
+    ratios: tuple[Annotated[float, msgspec.Meta(gt=0)], ...] = ()
+    folds: Annotated[int, msgspec.Meta(ge=0)] = 0
+    seed: Annotated[int, msgspec.Meta(ge=0)] = 0
     frozen: bool = False
     balance: str | None = None
     """A roster attribute that each part gets its share of."""
+
+    @property
+    def is_given(self) -> bool:
+        """Whether a table or the source gave the sides, so that lipdata has no rule for others."""
+        return self.scheme in ("imported", DECLARED, CORRECTED)
 
     def __str__(self) -> str:
         seeded = f" by {self.by}, seed {self.seed}"
@@ -64,6 +74,7 @@ class Provenance:
             "folds": f"{self.folds} folds{seeded}",
             "leave_one_out": "leave one speaker out",
             DECLARED: "the source's own",
+            CORRECTED: "the source's own, with each person on one side",
         }
         return words.get(self.scheme, self.scheme) + (", frozen" if self.frozen else "")
 
@@ -82,9 +93,7 @@ class SplitFile:
             stored = json.loads(pq.read_schema(pa.BufferReader(self._data)).metadata[b"lipdata"])
             if stored[_VERSION_KEY] > _VERSION:
                 raise DatasetError(f"{self._path} is from a newer lipdata. Upgrade lipdata.")
-            stored["ratios"] = tuple(stored["ratios"])
-            names = (field.name for field in fields(Provenance) if field.name in stored)
-            return Provenance(**{name: stored[name] for name in names})
+            return msgspec.convert(stored, Provenance)
         except _DAMAGE as error:
             raise self._damaged() from error
 
@@ -98,7 +107,7 @@ class SplitFile:
 
     @property
     def names(self) -> list[str]:
-        """What it can be opened as: itself, or each of its folds."""
+        """The names under which it can be opened: its own, or one for each fold."""
         folds = range(1, self.provenance.folds + 1)
         return [f"{self.name}.{fold}" for fold in folds] or [self.name]
 
@@ -163,10 +172,10 @@ def split_path(dataset: Path, name: str) -> Path:
 
 
 def stored_names(dataset: Path, *likely: str) -> list[str]:
-    """Of the made and imported splits.
+    """The names of the splits that have a file.
 
-    Where a server lists no files, the names tried are those in `dataset.json`. Format 1 has none
-    there, which leaves the current split, the usual names and those that are `likely`.
+    If a server lists no files, the names in `dataset.json` are tried. Format 1 has none there, so
+    the current split, the usual names and those that are `likely` are tried instead.
     """
     names = {path.stem for path in (dataset / SPLITS_FOLDER).glob("*.parquet")}
     if not names and is_remote(dataset):
@@ -177,12 +186,18 @@ def stored_names(dataset: Path, *likely: str) -> list[str]:
     return sorted(filter(NAME.fullmatch, names - {DECLARED}))
 
 
+def unused_name(name: str, taken: Collection[str]) -> str:
+    """`name`, or else the first of `name-2`, `name-3`, ... that is free, whatever its case."""
+    names = chain([name], (f"{name[:60]}-{number}" for number in count(2)))
+    return next(free for free in names if free.casefold() not in map(str.casefold, taken))
+
+
 def stored_splits(dataset: Path, *likely: str) -> list[SplitFile]:
     return [SplitFile(dataset, name) for name in stored_names(dataset, *likely)]
 
 
 def fingerprint(dataset: Path, clips_fingerprint: str) -> str:
-    """Of the clips and of every split, whichever is current."""
+    """A fingerprint of the clips and of every split. Which split is current does not count."""
     if not (files := stored_splits(dataset)):
         return clips_fingerprint
     digest = hashlib.sha256(clips_fingerprint.encode())
@@ -217,7 +232,7 @@ def current_name(dataset: Path) -> str:
     if not has_current(dataset):
         return DECLARED
     try:
-        return str(json.loads(path.read_bytes())["current"])
+        return msgspec.convert(json.loads(path.read_bytes())["current"], str)
     except _DAMAGE as error:
         raise DatasetError(
             f"{path} is damaged. Delete it, then run `lipdata split {quoted(dataset)} --use NAME`."
@@ -238,7 +253,7 @@ def missing_remedy(dataset: Path, name: str) -> str:
 
 
 def make_current(dataset: Path, name: str) -> None:
-    """For the holder of the dataset's `Writer`, as is `write_split`."""
+    """The caller must hold the dataset's `Writer`, as for `write_split`."""
     (dataset / SPLITS_FOLDER).mkdir(exist_ok=True)
     write_json(dataset / SPLITS_FOLDER / _CURRENT_FILE, {_VERSION_KEY: _VERSION, "current": name})
 

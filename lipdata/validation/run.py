@@ -7,14 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from lipdata.dedup.duplicates import Duplicates, find_duplicates, identical
-from lipdata.errors import DatasetError, quoted
+from lipdata.errors import DatasetError, OptionError, quoted
 from lipdata.splits.assignment import Assignment
 from lipdata.splits.clips import NONE, Clips, Coded
 from lipdata.splits.exchange import write_groups
 from lipdata.splits.grouping import NO_PAIRS, people, straddling
 from lipdata.store.columns import Numbers
 from lipdata.store.dataset import Dataset
-from lipdata.store.split_files import DECLARED
 from lipdata.tables.writing import check_output
 from lipdata.validation import distribution_checks, leak_checks
 from lipdata.validation.findings import Finding, NotChecked, Sides, Validation
@@ -36,7 +35,7 @@ def validate(
     overwrite: bool = False,
     most_pairs: int | None = None,
 ) -> Validation:
-    """Check a split for leaks and flaws. It writes nothing.
+    """Check a split for leaks and flaws. It changes nothing in the dataset.
 
     `quick` looks for copies only where they would leak. `against` is another dataset, with which
     this one should share nothing. `faces` also compares the people in the source videos, and
@@ -45,11 +44,13 @@ def validate(
     """
     data = _opened(data)
     data = data.using(split_name) if split_name else data
+    if overwrite and not groups:
+        raise OptionError("--overwrite applies only with --groups.")
     if groups:
         check_output(Path(groups), overwrite)
     clips = Clips(data)
     split = Assignment.in_use(clips)
-    own = Sides(clips, Coded(split.parts, split.names), split.remedy)
+    own = Sides(clips, Coded(split.parts, split.names), split.remedy(data.path))
     both = None if against is None else _two_datasets(data, _opened(against))
     checks = _Checks(quick, most_pairs)
     checks.within(own, split)
@@ -67,7 +68,7 @@ def validate(
         split_name=data.split_name,
         leaks=any(finding.is_leak for finding in checks.findings),
         speaker_dependent=is_dependent,
-        official=_is_official(clips, split),
+        official=split.is_official(clips),
         findings=sorted(checks.findings, key=lambda finding: not finding.is_leak),
         checked=checks.checked,
         not_checked=checks.not_checked,
@@ -183,11 +184,3 @@ def _unknown(speakers: Numbers) -> str | None:
     count = np.count_nonzero(speakers == NONE)
     which = "any clip" if count == len(speakers) else f"{count} of the {len(speakers)} clips"
     return f"no speaker is named for {which}" if count else None
-
-
-def _is_official(clips: Clips, split: Assignment) -> bool:
-    if split.provenance.scheme != DECLARED:
-        return False
-    used = np.unique(clips.read("folder").to_numpy()[split.parts != NONE])
-    folders = clips.datasets[0].metadata.folders
-    return len(used) > 0 and all(folders[number].corpus for number in used)
