@@ -20,12 +20,12 @@ import lipdata
 from lipdata.synthetic import write_video
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from copies import ALTERATIONS, take_without_sway, write_copy, write_still_takes
+from copies import ALTERATIONS, REFRAMINGS, take_without_sway, write_copy, write_still_takes
 
 
-def plant(videos, originals, settings=None, **options):
+def plant(videos, originals, settings=None, alterations=ALTERATIONS, **options):
     """A copy beside each original, named `STEM~ALTERATION.mp4`."""
-    for original, (name, how) in zip(originals, cycle(ALTERATIONS.items())):
+    for original, (name, how) in zip(originals, cycle(alterations.items())):
         write_copy(original, original.with_name(f"{original.stem}~{name}.mp4"), how)
     lipdata.prepare_dataset(videos, videos.with_suffix(".dataset"), settings, **options)
     return lipdata.open(videos.with_suffix(".dataset"))
@@ -81,7 +81,10 @@ def with_copies(what, videos, originals, *settings, **options):
 def other_speakers(data, digits, scratch):
     """The thresholds were chosen on other digits, other synthetic takes and speakers s01 to s05."""
     videos = writable_copy(data / "news", scratch / "news")
-    with_copies("news", videos, sorted(videos.glob("*/*.mp4"))[2::13][:100])
+    takes = sorted(videos.glob("*/*.mp4"))
+    with_copies("news", videos, takes[2::13][:100])
+    what = "news, with 40 mirrored or reframed copies as well"
+    with_copies(what, videos, takes[5::26][:40], alterations=REFRAMINGS)
 
     videos = writable_copy(data / "avletters", scratch / "avletters")
     for folder in list(videos.glob("*/s0[1-5]")):

@@ -349,4 +349,5 @@ def test_a_page_holds_no_path_of_the_machine(tmp_path):
         text = page.read_text("utf-8")
         assert remedy in text
         assert tmp_path.name not in text
-        shards(dataset)[0].unlink()
+        for shard in shards(dataset):
+            shard.unlink()

@@ -92,7 +92,7 @@ def import_speakers(
 ) -> list[Speaker]:
     """Each row is one person. People that the table leaves out stay as they are.
 
-    `yes` agrees to part names that the dataset takes for one person.
+    `yes` agrees to separate names that the dataset takes for one person.
     """
     entries = _read(Path(table), encoding)
     with Writer(Path(dataset)) as writer:
@@ -101,8 +101,8 @@ def import_speakers(
             staying = [entry for entry in entries if not any(map(withdrawn.includes, entry.names))]
             if left_out := len(entries) - len(staying):
                 logger.warning("%d rows are left out, since those people have withdrawn.", left_out)
-            if (parted := _part(transaction.roster, staying)) and not yes:
-                raise LargeChangeError(parted)
+            if (separated := _separate(transaction.roster, staying)) and not yes:
+                raise LargeChangeError(separated)
             _apply(transaction, staying)
         finish(writer)
     return list_speakers(dataset)
@@ -145,7 +145,7 @@ def _names(cell: str) -> list[str]:
     return list(filter(None, map(tidy, _SEPARATOR.split(cell))))
 
 
-def _part(roster: Roster, entries: list[_Entry]) -> list[str]:
+def _separate(roster: Roster, entries: list[_Entry]) -> list[str]:
     """Where several rows mean one person, the row with their code keeps them.
 
     Returns a sentence for each alias that the others take away.
@@ -153,15 +153,15 @@ def _part(roster: Roster, entries: list[_Entry]) -> list[str]:
     names = [(name, entry) for entry in entries for name in entry.names]
     names.sort(key=lambda pair: (not roster.lists(pair[0]), roster.code(pair[0]) != pair[0]))
     owners: dict[str, _Entry] = {}
-    parted = []
+    separated = []
     for name, entry in names:
         person = roster.find(name)
         if person and owners.setdefault(person.code, entry) is not entry:
             if name in person.aliases:
-                parted.append(f"make {name} another person than {person.code}")
+                separated.append(f"make {name} a different person from {person.code}")
                 roster.drop_alias(person, name)
             owners[roster.add(Person(name)).code] = entry
-    return parted
+    return separated
 
 
 def _person(roster: Roster, entry: _Entry, taken: Container[str]) -> Person:

@@ -61,7 +61,9 @@ class Candidates(NamedTuple):
         return cls(pairs, mirrored, distances).take(order)
 
     def take(self, positions: Numbers) -> "Candidates":
-        return Candidates(*(column[positions] for column in self))
+        return Candidates(
+            self.pairs[positions], self.mirrored[positions], self.distances[positions]
+        )
 
     def best_of_each(self) -> "Candidates":
         """The pairs that are among the nearest few of either of their clips."""

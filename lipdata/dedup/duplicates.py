@@ -102,21 +102,21 @@ def _compared(clips: Clips, candidates: Candidates, most_pairs: int | None) -> D
     total = len(candidates.pairs[:most_pairs])
     expected = min(total, max(likely, _MOST_LONG_SHOTS))
     with progress_bar(expected, "Comparing", "pair", transient=True) as bar:
-        for end, limit in ((min(likely, total), MOST_FALSE_LEADS), (total, _MOST_LONG_SHOTS)):
-            # No pair of a batch can pass the limit, so a batch may be compared in any order.
-            while (stop := min(end, done + limit - false_leads)) > done:
-                for pair, result, is_one_word in _comparisons(clips, candidates, done, stop):
-                    bar.update()
-                    if result is None:
-                        unreadable += 1
-                    elif result.is_copy:
-                        (same if is_one_word else partial).append(pair)
-                    else:
-                        false_leads += 1
-                        suspects += [(result.suspicion, pair.tolist())] if result.suspicion else []
-                done = stop
-            if done < end:
+        while done < total:
+            end, limit = (likely, MOST_FALSE_LEADS) if done < likely else (total, _MOST_LONG_SHOTS)
+            # The limit cannot be passed within this batch, so it may be compared in any order.
+            if (stop := min(end, total, done + limit - false_leads)) <= done:
                 break
+            for pair, result, is_one_word in _comparisons(clips, candidates, done, stop):
+                bar.update()
+                if result is None:
+                    unreadable += 1
+                elif result.is_copy:
+                    (same if is_one_word else partial).append(pair)
+                else:
+                    false_leads += 1
+                    suspects += [(result.suspicion, pair.tolist())] if result.suspicion else []
+            done = stop
     verify = " and ".join(f"`lipdata verify {quoted(data.path)}`" for data in clips.datasets)
     gaps = {
         f"could not be read (run {verify})": unreadable,

@@ -13,7 +13,7 @@ from lipdata.store.index import tuples
 
 MAX_LISTED = 20_000
 MAX_PLAYING = 2_000
-"""Unless there are more examples than this."""
+"""More clips play only if they are cited by a finding or are the example of a filter."""
 COLUMNS = ("id", "source", "start", "label", "speaker", "split", "flags", "review")
 
 

@@ -49,7 +49,7 @@ class Report:
     flagged: int
     rejected: int
     leaks: int
-    """Found in the split in use."""
+    """How many were found in the split in use."""
     not_checked: list[str]
 
     def __str__(self) -> str:

@@ -12,7 +12,7 @@ from lipdata.store.index import tuples
 
 MAX_GROUPS = 12
 _FEW_PEOPLE = 4
-"""Among this many, a column that differs for everyone, such as a telephone number, is left out."""
+"""With at least this many people, a column that differs for everyone is taken to be private."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ Spread = dict[str, dict[str | None, Share]]
 
 
 def spread_attributes(roster: Roster, table: pa.Table) -> dict[str, Spread]:
-    """By attribute."""
+    """The spread of each attribute, by its name."""
     rows = tuples(table, ("speaker", "split"))
     clips = Counter((roster.code(name), side) for name, side in rows if name)
     spreads = {}

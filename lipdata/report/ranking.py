@@ -14,8 +14,8 @@ from lipdata.store.columns import Numbers
 from lipdata.store.index import tuples
 from lipdata.store.reviews import ACCEPTED
 
-_MOST_STRAIN = 3
-"""One wild number should not outweigh all the others."""
+_MOST_SEVERITY = 3
+"""One extreme number should not outweigh all the others."""
 
 
 class Ranking(NamedTuple):
@@ -31,10 +31,10 @@ class Ranking(NamedTuple):
 
 def by_doubt(table: pa.Table) -> Numbers:
     """Positions, worst first. A clip that a reviewer has accepted ranks as a flawless one."""
-    strain = np.square([_strain(check, measure(table, check)) for check in CHECKS]).sum(axis=0)
+    severity = np.square([_severity(check, measure(table, check)) for check in CHECKS]).sum(axis=0)
     flag_counts = pc.list_value_length(table["flags"]).to_numpy()
     is_open = pc.not_equal(table["review"], ACCEPTED).fill_null(True).to_numpy()
-    return np.lexsort((-strain * is_open, -flag_counts * is_open))
+    return np.lexsort((-severity * is_open, -flag_counts * is_open))
 
 
 def rank(table: pa.Table, among: Sequence[int]) -> Ranking:
@@ -68,10 +68,10 @@ def measure(table: pa.Table, check: Check) -> Floats:
     return pc.struct_field(table["quality"], check.measure).cast(pa.float64()).to_numpy()
 
 
-def _strain(check: Check, values: Floats) -> Floats:
-    """0 is ideal, and 1 is at the limit or, where the limit is none at all, one too many."""
+def _severity(check: Check, values: Floats) -> Floats:
+    """0 is ideal and 1 is at the limit. If the limit is 0, the value itself is used."""
     if check.least > 0:
-        strain = check.least / np.maximum(values, check.least / _MOST_STRAIN)
+        severity = check.least / np.maximum(values, check.least / _MOST_SEVERITY)
     else:
-        strain = np.minimum(np.abs(values) / (check.most or 1), _MOST_STRAIN)
-    return np.nan_to_num(strain)
+        severity = np.minimum(np.abs(values) / (check.most or 1), _MOST_SEVERITY)
+    return np.nan_to_num(severity)

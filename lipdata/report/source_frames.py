@@ -49,7 +49,7 @@ def existing_folders(folders: Sequence[str | Path]) -> list[Path]:
 def source_frames(
     data: Dataset, positions: Sequence[int], most: int, folders: Sequence[Path]
 ) -> dict[int, SourceFrame]:
-    """For the first of `positions` whose source is unchanged, in `folders` or where it was."""
+    """Frames for the first `most` clips whose source is unchanged, in `folders` or in place."""
     return dict(islice(_found(data, positions, folders), most))
 
 
@@ -62,7 +62,7 @@ def _found(
     for position, row in zip(positions, rows.to_pylist(), strict=True):
         if time.monotonic() > deadline:
             return
-        with suppress(OSError, LipdataError):  # the page says how many frames it could show
+        with suppress(OSError, LipdataError):  # The page says how many frames it could show.
             clip = data[position]
             if np.isfinite(clip.landmarks).all() and (
                 path := find_source(data.metadata, row, folders)

@@ -11,9 +11,9 @@ from lipdata.validation.run import validate
 
 MAX_OF_A_KIND = 40
 _MOST_PAIRS, _MOST_QUICK_PAIRS = 3000, 300
-"""Suspected copies to compare, of the split in use and of each other one."""
+"""How many possible copies are compared for the split in use, and for each other split."""
 _MOST_OTHERS, _MOST_OTHER_CLIPS = 8, 32_000
-"""The other splits that get the quick checks: so many, with so many clips between them."""
+"""At most this many other splits get the quick checks, with this many clips between them."""
 _SIDE_BY_SIDE = 4
 _PICTURED_KINDS = ("duplicate", "suspected_copy", "conflicting_labels", "overlap")
 
@@ -34,7 +34,7 @@ class Kind(NamedTuple):
 @dataclass(frozen=True)
 class SplitReview:
     name: str | None
-    """Of the split in use, which the findings and checks are about."""
+    """The split in use, which the findings and checks are about."""
     overviews: list[Overview]
     kinds: list[Kind]
     checked: list[str]
@@ -79,12 +79,12 @@ class _Pictures:
         self._sides, self._labels = data.column("split"), data.column("label")
 
     def show(self, findings: list[Finding]) -> list[Shown]:
-        """As many as a page holds, beginning with those that have pictures."""
+        """As many findings as a page holds, beginning with those that have pictures."""
         shown = (Shown(finding, self._pictured(finding)) for finding in findings)
         return sorted(shown, key=lambda one: not one.pictured)[:MAX_OF_A_KIND]
 
     def _pictured(self, finding: Finding) -> list[int]:
-        """Of many copies, those that differ in side or label come first: they are the point."""
+        """Of many copies, those that differ in side or label come first, as they show the fault."""
         if finding.kind not in _PICTURED_KINDS:
             return []
         clips = [self._positions[clip] for clip in finding.clips if clip in self._positions]

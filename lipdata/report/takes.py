@@ -26,9 +26,9 @@ class Takes:
     speakers: list[str | None]
     """None comes last, and stands for the clips whose speaker is unknown."""
     rows: dict[str | None, list[Cell]]
-    """Of as many speakers as fit."""
+    """A row for as many speakers as fit."""
     most: int
-    """In any cell."""
+    """The largest number of clips in a cell."""
 
 
 def count_takes(data: Dataset) -> Takes:

@@ -42,7 +42,7 @@ class Roster:
         return spelling in self._by_spelling
 
     def find(self, name: str) -> Person | None:
-        """An exact spelling wins, so that a roster can part `S02` from `S2`."""
+        """An exact spelling wins, so that a roster can keep `S02` and `S2` apart."""
         return self._by_spelling.get(name) or self._by_key.get(speaker_key(name))
 
     def code(self, name: str) -> str:
@@ -98,7 +98,7 @@ class Roster:
         self._reindex()
 
     def sound_alikes(self) -> list[tuple[Person, Person]]:
-        """Pairs such as 张三 and zhangsan, which the roster has neither joined nor parted."""
+        """Pairs such as 张三 and zhangsan, which the roster has neither joined nor separated."""
         latin = defaultdict(list)
         for name, person in self._by_spelling.items():
             if not romanised_keys(name):

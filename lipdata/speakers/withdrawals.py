@@ -12,10 +12,10 @@ from lipdata.speakers.roster import Person, Roster
 
 @dataclass
 class Withdrawal:
-    """One person."""
+    """One person who has withdrawn."""
 
     digests: list[str]
-    """Of each spelling, of its key, and of the keys of its pinyin."""
+    """The digests of each spelling, of its key, and of the keys of its pinyin."""
     prefix: str = ""
     """What a `merge` put before the name after the digests were made."""
     admitted_as: str | None = None

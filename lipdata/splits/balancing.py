@@ -12,7 +12,7 @@ from lipdata.store.columns import Numbers
 _SIZE_WEIGHT = 3
 """How much a part's size, and its mix of traits, count beside its mix of words."""
 _FEW_GROUPS, _DEALS = 300, 8
-"""A few large groups fit by luck, so they are dealt several times and the best deal is kept."""
+"""How well a few large groups fit is luck, so they are dealt several times and the best is kept."""
 _UNLEARNABLE = 1e9
 """The cost of a class that the first part lacks, when that is the training side."""
 
@@ -82,7 +82,7 @@ def deal(
 
 
 def _contents(groups: Numbers, kinds: Numbers) -> tuple[Numbers, list[_Group]]:
-    """Each clip's position in a list of the groups, and that list."""
+    """Returns the number of each clip's group, and each group's counts by class."""
     which, size_row = np.unique(groups, return_inverse=True)[1], kinds.max()
     cells, counts = np.unique(which * (size_row + 1) + kinds, return_counts=True)
     classes, amounts = cells % (size_row + 1), counts.astype(float)
@@ -94,7 +94,7 @@ def _contents(groups: Numbers, kinds: Numbers) -> tuple[Numbers, list[_Group]]:
 def _deal_once(
     groups: list[_Group], tally: _Tally, chance: np.random.Generator
 ) -> tuple[float, Numbers]:
-    """Large groups first, so that small ones can even out what those leave."""
+    """Large groups are dealt first, so that the small ones can even out the parts."""
     sizes = np.array([group.counts[-1] for group in groups])
     order = np.argsort(-sizes * chance.uniform(1, 2, len(groups))).tolist()
     parts = np.full(len(groups), NONE)

@@ -30,7 +30,7 @@ class Coded(NamedTuple):
         return cls(codes, encoded.dictionary.to_pylist())
 
     def merged(self, key: Callable[[str], str]) -> "Coded":
-        """With one code for all names that have the same key."""
+        """The same column, with one code for all names that have the same key."""
         keys = Coded.of(pa.array(map(key, self.names), pa.string()))
         return Coded(np.append(keys.codes, NONE)[self.codes], keys.names)
 
@@ -62,7 +62,7 @@ class Clips:
         return self.column(name).take(np.fromiter(rows, np.int64)).to_pylist()
 
     def titles(self, rows: Numbers) -> list[str]:
-        """For a message. A span has its time and id, since its source stands for all of them."""
+        """Names for a message. A clip that is part of a video also gets its time and id."""
         named = zip(
             self.values("source", rows), self.span[0][rows], self.values("id", rows), strict=True
         )
@@ -94,7 +94,7 @@ class Clips:
 
     @cached_property
     def roster(self) -> Roster:
-        """Of the first dataset, with the others' people under the names that they share."""
+        """The first dataset's roster. Other datasets' people are added, or joined by name."""
         roster = self.datasets[0].roster
         for person in (found for data in self.datasets[1:] for found in data.roster):
             known = next(filter(None, map(roster.find, person.spellings)), None)
@@ -111,10 +111,10 @@ class Clips:
 
     @cached_property
     def recording(self) -> Numbers:
-        """The source file, under whatever name."""
+        """A code for the source file's content, whatever the file is called."""
         return Coded.of(self.read("content")).codes
 
     @cached_property
     def span(self) -> tuple[Floats, Floats]:
-        """Seconds of the recording that were asked for; NaN where it was the whole."""
+        """The start and end that the source gave, in seconds; NaN for a whole video."""
         return self.read("start").to_numpy(), self.read("end").to_numpy()

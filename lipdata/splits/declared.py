@@ -37,7 +37,7 @@ def speakers_before_corrections(clips: Clips) -> Numbers:
     data, names = clips.datasets[0], clips.read("speaker").to_pylist()
     rows: defaultdict[str, dict[str, int]] = defaultdict(dict)
     for row, shard, clip in zip(
-        stale, clips.values("shard", stale), clips.values("id", stale), strict=True
+        stale.tolist(), clips.values("shard", stale), clips.values("id", stale), strict=True
     ):
         rows[shard][clip] = row
     for shard, wanted in rows.items():

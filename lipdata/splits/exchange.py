@@ -56,14 +56,14 @@ def export_split(
     if pseudonyms:
         columns["speaker"] = _pseudonyms(people(clips, split.groups), columns["id"])
     rows = sorted(zip(*columns.values(), strict=True))
-    if split.provenance.frozen:  # clips that came later are no part of it
+    if split.provenance.frozen:  # Clips that came later are not part of it.
         rows = [row for row in rows if row[2]]
     write_table(Path(table), list(columns), rows, overwrite)
     return len(rows)
 
 
 def _pseudonyms(speakers: Numbers, ids: list[str]) -> list[str | None]:
-    """Numbered in the order of the clips' ids, which says nothing about the names."""
+    """People are numbered in the order of the clips' ids, which says nothing about the names."""
     in_order = dict.fromkeys(speakers[np.argsort(ids)].tolist())
     in_order.pop(NONE, None)
     names = {speaker: f"P{number:03d}" for number, speaker in enumerate(in_order, 1)}

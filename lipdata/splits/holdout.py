@@ -24,14 +24,14 @@ class Parts(NamedTuple):
     train: Dataset
     validation: Dataset
     method: str
-    """In words, for the user and for the run's record."""
+    """How the clips were divided, in words for the user and for the run's record."""
     speaker_dependent: bool
 
 
 def hold_out(data: Dataset, seed: int, learnt: Container[str] = ()) -> Parts:
     """The split's `val` side if it has one, or else a tenth of the training clips.
 
-    Where it can, it holds out none of `learnt`, the footprints that a model knows already.
+    Where it can, it holds out no clip whose footprint is in `learnt`, which a model has seen.
     """
     pool = data.split("train") if data.splits else data
     unassigned = data.table("split")[0].null_count if data.splits else 0

@@ -21,7 +21,7 @@ _COINCIDENCE = 0.15
 
 
 def coverage(sides: Sides, split: Assignment) -> Iterator[Finding]:
-    """Empty sides, and clips that the split lacks or has lost."""
+    """Finds empty sides, and clips that the split lacks or has lost."""
     sizes = np.bincount(split.parts[split.parts != NONE], minlength=len(split.names))
     empty = [split.names[part] for part in expected_parts(split.provenance) if not sizes[part]]
     if not (empty or sizes[1:].any()):
@@ -103,7 +103,7 @@ def camera_formats(clips: Clips) -> Coded:
 
 
 def confounds(sides: Sides, trait: Coded, kind: str, noun: str) -> Iterator[Finding]:
-    """Values of `trait` that occur with only one word, or that supply all of a word's clips."""
+    """Finds values of `trait` that occur with only one word, or supply all of a word's clips."""
     label, known = sides.clips.label, trait.codes != NONE
     words, values = label.codes[known], trait.codes[known]
     cells, counts = np.unique(values * len(label.names) + words, return_counts=True)

@@ -16,7 +16,7 @@ class Finding:
     remedy: str
     sources: list[str] = field(default_factory=list)
     clips: list[str] = field(default_factory=list)
-    """Ids, in the order of `sources`."""
+    """The clips' ids, in the order of `sources`."""
     speakers: list[str] = field(default_factory=list)
     labels: list[str] = field(default_factory=list)
     sides: list[str] = field(default_factory=list)
@@ -40,7 +40,7 @@ class Validation:
     official: bool
     """The split is a corpus's own."""
     findings: list[Finding]
-    """Leaks first."""
+    """The leaks come first."""
     checked: list[str]
     """The checks that were made in full, whatever they found."""
     not_checked: list[NotChecked]
