@@ -113,21 +113,26 @@ def briefly_trained(name, videos, scratch):
     )
     measure(LIPDATA, "train", dataset, run, "--model", name, "--epochs", 1, "--device", "cpu")
     row(f"`lipdata export`, {name}", f"{measure(LIPDATA, 'export', run, file).seconds:.1f} s")
-    return lipdata.open(dataset)[0].frames[None], run, file
+    int8 = file.with_stem("int8")
+    quantising = measure(LIPDATA, "export", run, int8, "--int8")
+    row(f"`lipdata export --int8`, {name}", f"{quantising.seconds:.1f} s")
+    return lipdata.open(dataset)[0].frames[None], run, file, int8
 
 
 @torch.inference_mode()
-def time_inference(name, frames, run, file):
+def time_inference(name, frames, run, file, int8):
     """Returns the plain model's seconds."""
     reader = CropReader(run, torch.device("cpu"))
     reader.network = plain(reader.network)
     work = {"plain": partial(reader, torch.tensor(frames))}
-    work["torch"] = partial(open_engine(run, "cpu").logits, frames)
-    work["onnx"] = partial(open_engine(file).logits, frames)
+    work["torch"] = partial(open_engine(run, "cpu").outputs, frames)
+    work["onnx"] = partial(open_engine(file).outputs, frames)
+    work["int8"] = partial(open_engine(int8).outputs, frames)
     for ours in ("torch", "onnx"):
-        np.testing.assert_allclose(work[ours](), work["plain"](), atol=1e-3)
+        np.testing.assert_allclose(work[ours]()[0], work["plain"](), atol=1e-3)
     cost = in_turns({kind: partial(cpu_time, call) for kind, call in work.items()}, 30)
     against(f"one clip, {name}, ONNX Runtime", cost["onnx"], cost["plain"], 2)
+    against(f"one clip, {name}, ONNX Runtime in int8", cost["int8"], cost["plain"], 4)
     against(f"one clip, {name}, torch", cost["torch"], cost["plain"])
     return cost["plain"]
 
@@ -151,8 +156,8 @@ def main(data):
     for name in MODELS:
         time_training(name)
         with tempfile.TemporaryDirectory() as scratch:
-            frames, run, file = briefly_trained(name, videos, Path(scratch))
-            eager = time_inference(name, frames, run, file)
+            frames, run, file, int8 = briefly_trained(name, videos, Path(scratch))
+            eager = time_inference(name, frames, run, file, int8)
             models = {"ONNX Runtime": file, "torch": run}
             time_prediction(name, videos, models, eager)
 

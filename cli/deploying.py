@@ -1,4 +1,4 @@
-"""`models`, `import-weights`, `predict`, `embed` and `export`."""
+"""`models`, `import-weights`, `calibrate`, `predict`, `embed` and `export`."""
 
 from pathlib import Path
 from typing import Any
@@ -55,9 +55,10 @@ def models(names: tuple[str, ...], as_json: bool, **options: Any) -> None:
 @device_option
 @json_option
 def predict(run: Path, videos: tuple[str, ...], as_json: bool, **options: Any) -> None:
-    """Read the word in raw VIDEOS, or in each video of a folder. Exits 1 if any is unusable.
+    """Read the words in raw VIDEOS, in folders of them, or in a dataset's clips.
 
-    RUN is a run's folder, or an exported .onnx file, which needs no torch.
+    RUN is a run's folder, or an exported .onnx file, which needs no torch. Each answer says
+    whether it is confident. The exit status is 1 if any video is unusable.
     """
     from lipmodels.prediction import Predictor
 
@@ -72,6 +73,10 @@ def predict(run: Path, videos: tuple[str, ...], as_json: bool, **options: Any) -
 @click.command()
 @click.argument("run", type=PATH)
 @click.argument("file", metavar="FILE.onnx", type=PATH)
+@click.option("--int8", is_flag=True, help="Quantise it, if that loses under a point of accuracy.")
+@click.option(
+    "--dataset", type=PATH, help="With --int8, the run's dataset.  [default: where it was trained]"
+)
 @own_code_option
 @overwrite_option
 @json_option
@@ -84,8 +89,26 @@ def export(run: Path, file: Path, as_json: bool, **options: Any) -> None:
         result,
         as_json,
         f"Wrote {file}: {result.model}, {len(result.labels)} words, {result.bytes / 1e6:.1f} MB. "
-        f"Its logits are within {result.largest_difference:.1g} of torch's.",
+        + str(result.int8 or f"Its logits are within {result.largest_difference:.1g} of torch's."),
+        "" if result.calibrated else "The run is not calibrated; see `lipdata calibrate`.",
     )
+
+
+@click.command()
+@click.argument("run", type=PATH)
+@click.argument("dataset", type=PATH)
+@own_code_option
+@device_option
+@json_option
+def calibrate(run: Path, dataset: Path, as_json: bool, **options: Any) -> None:
+    """Calibrate an imported or older RUN on DATASET, so that `predict` can be confident.
+
+    `train` does this by itself when it finishes.
+    """
+    from lipmodels.calibration.run import calibrate
+
+    result = calibrate(run, dataset, **options)
+    show_once(result, as_json, f"Calibrated {run} on {result.clips} validation clips.")
 
 
 @click.command()
@@ -138,4 +161,4 @@ def import_weights(file: Path, run: Path, labels: Path, activation: str, as_json
     )
 
 
-COMMANDS = (models, import_weights, predict, embed, export)
+COMMANDS = (models, import_weights, calibrate, predict, embed, export)

@@ -1,3 +1,4 @@
+from .calibration.run import calibrate as calibrate
 from .clip_dataset import ClipDataset as ClipDataset
 from .comparison import compare as compare
 from .deployment.torch_engine import load as load

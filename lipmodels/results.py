@@ -73,6 +73,12 @@ class Evaluation:
     top5: float
     top5_interval: tuple[float, float]
     loss: float
+    """The cross-entropy of the uncalibrated logits, as in training."""
+    calibration_error: float | None = None
+    """The expected calibration error: the mean gap between the likeliest word's probability and
+    the accuracy, in ten bins. Release 0.1 did not store it."""
+    calibrated: bool = False
+    """Whether the run had a calibration, which the probabilities then use."""
     clips: int
     inputs: int
     """The `clips` that were scored, plus `rejected`, `unknown_words` and `unknown_boundaries`."""

@@ -70,7 +70,7 @@ def test_the_model_sees_the_pixels_that_prepare_stored(deployed, model, monkeypa
     seen = []
     for engine in (TorchEngine, OnnxEngine):
         monkeypatch.setattr(
-            engine, "logits", lambda _, frames: seen.append(frames) or np.ones((1, 2))
+            engine, "outputs", lambda _, frames, __: seen.append(frames) or (np.ones((1, 2)), None)
         )
     predictor = lipmodels.Predictor(model)
     for clip in lipdata.open(deployed / "dataset"):
@@ -144,7 +144,7 @@ def test_the_file_holds_its_settings_and_no_paths(deployed):
         ({"lipdata_onnx": None}, "a file that `lipdata export` wrote"),
         ({"crop": "{"}, "lacks its labels or crop settings"),
         ({"lipdata_onnx": "3"}, "Upgrade lipdata"),
-        ({"labels": '["one"]'}, "do not fit it"),
+        ({"labels": '["one"]'}, "do not fit"),
     ],
 )
 def test_an_unusable_file_is_explained(cli, altered, video, changes, message):
@@ -160,10 +160,21 @@ def test_wrong_arguments_are_explained(cli, deployed, video, tmp_path):
         (("predict", tmp_path, video), "is not a run"),
         (("predict", file, video, "--device", "cuda"), "runs on the CPU"),
         (("export", deployed / "run", cut), "--overwrite"),
+        (("export", deployed / "run", cut, "--dataset", tmp_path), "Only --int8"),
         (("export", deployed / "run", video, "--overwrite"), "must end in .onnx"),
     ):
         assert message in cli(*arguments, status=1).stderr
     assert cut.stat().st_size == 5000
+
+
+def test_a_file_of_the_first_release_predicts_but_is_never_confident(cli, altered, video):
+    file = altered(calibration=None, word_boundaries=None, terms=None)
+    graph = onnx.load(file)
+    graph.graph.output.pop()
+    onnx.save(graph, file)
+    [prediction] = cli("predict", file, video, "--json")
+    assert prediction["label"]
+    assert (prediction["confident"], "uncalibrated" in prediction["doubts"]) == (False, True)
 
 
 def test_an_export_that_differs_is_not_written(cli, deployed, tmp_path, monkeypatch):
@@ -171,12 +182,10 @@ def test_an_export_that_differs_is_not_written(cli, deployed, tmp_path, monkeypa
     [bias] = (
         array for array in graph.graph.initializer if array.dims == [2] and "bias" in array.name
     )
-    bias.CopyFrom(onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(bias) + 0.1, bias.name))
+    bias.CopyFrom(onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(bias) + 9, bias.name))
     monkeypatch.setattr("lipmodels.export._trace", lambda _: graph)
-    assert (
-        "differ from torch's by 0.1"
-        in cli("export", deployed / "run", tmp_path / "a.onnx", status=1).stderr
-    )
+    refused = cli("export", deployed / "run", tmp_path / "a.onnx", status=1)
+    assert "differ from torch's" in refused.stderr
     assert not list(tmp_path.iterdir())
 
 

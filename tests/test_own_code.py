@@ -228,7 +228,8 @@ def test_a_plain_loader_and_a_loaded_run_give_what_evaluate_and_embed_write(cli)
     assert [row["predicted"] for row in rows] == [model.labels[n] for n in logits.argmax(1)]
     with np.load("features.npz") as file:
         assert file["ids"].tolist() == [row["id"] for row in rows] == data.column("id")
-        torch.testing.assert_close(model.network.classifier(torch.tensor(file["features"])), logits)
+        raw = model.network.classifier(torch.tensor(file["features"]))
+        torch.testing.assert_close(raw / model.card.calibration.temperature, logits)
     assert "--overwrite" in cli("evaluate", "run", "data", "--clips", "clips.csv", status=1).stderr
     with pytest.raises(LipdataError, match="'b', which `labels` lacks"):
         lipmodels.ClipDataset(data, ["a"])

@@ -259,6 +259,7 @@ def test_clips_of_any_length_train_and_are_scored_as_predict_sees_them(prepare, 
         record(tmp_path / f"in/{word}/{take}.mp4", face(word, frames=5 + take, take=take))
     prepare(tmp_path / "in", tmp_path / "data", lipdata.CropSettings(112, 4, frames=None))
     assert small_run(tmp_path / "data", tmp_path / "run", **EVERYTHING).speaker_dependent
+    (tmp_path / "run/calibration.json").unlink()  # The loss is that of the uncalibrated logits.
     predictions = lipmodels.Predictor(tmp_path / "run").each(tmp_path.glob("in/*/*"))
     right = [
         p.probability if p.label == Path(p.source).parent.name else 1 - p.probability

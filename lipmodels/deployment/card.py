@@ -2,16 +2,20 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
 from typing import Any, Protocol
 
+import msgspec
+
 from lipdata.arrays import Floats, Pixels
+from lipdata.errors import LipdataError
 from lipdata.settings import EXTERNAL, CropSettings
+from lipmodels.calibration.record import Calibration
 
 SUFFIX = ".onnx"
 FORMAT_KEY = "lipdata_onnx"
 FORMAT_VERSION = 2
-INPUT, BOUNDARIES, OUTPUT = "frames", "boundaries", "logits"
+INPUT, BOUNDARIES, OUTPUT, FEATURES = "frames", "boundaries", "logits", "features"
 """Their names in an exported graph."""
 
 
@@ -24,37 +28,48 @@ class Card:
     """How to show a label: hanzi with their pinyin."""
     crop: CropSettings
     normalisation: dict[str, Any]
-    """For the record: an engine applies it itself."""
+    """This is only for the record, since an engine applies it itself."""
     word_boundaries: bool = False
     """The network has a second input."""
     terms: str | None = None
     """Conditions on the use of its weights."""
 
+    calibration: Calibration | None = None
+    """An engine's logits already have its temperature."""
+
+    def __post_init__(self) -> None:
+        if self.calibration and len(self.calibration.distance.has_mean) != len(self.labels):
+            raise LipdataError(
+                "The model's labels and its calibration do not fit each other. Run `lipdata "
+                "calibrate RUN DATASET`, and export the run again if this is an ONNX file."
+            )
+
     def metadata(self) -> dict[str, str]:
         """As an ONNX file holds it: each value is JSON."""
         fits_version_1 = not self.word_boundaries and self.crop.landmarker != EXTERNAL
-        entries = {FORMAT_KEY: 1 if fits_version_1 else FORMAT_VERSION, **asdict(self)}
+        entries = {FORMAT_KEY: 1 if fits_version_1 else FORMAT_VERSION, **msgspec.to_builtins(self)}
         return {key: json.dumps(value) for key, value in entries.items()}
 
     @classmethod
     def from_metadata(cls, metadata: Mapping[str, str]) -> "Card":
-        return cls(
-            model=json.loads(metadata["model"]),
-            labels=list(json.loads(metadata["labels"])),
-            captions=dict(json.loads(metadata["captions"])),
-            crop=CropSettings(**json.loads(metadata["crop"])),
-            normalisation=json.loads(metadata["normalisation"]),
-            word_boundaries=json.loads(metadata.get("word_boundaries", "false")),
-            terms=json.loads(metadata.get("terms", "null")),
-        )
+        """Other tools may have added entries that are not JSON."""
+        own = metadata.keys() & {field.name for field in fields(cls)}
+        return msgspec.convert({key: json.loads(metadata[key]) for key in own}, cls)
+
+
+def named_inputs(frames: Pixels, boundaries: Floats | None) -> dict[str, Pixels | Floats]:
+    return {INPUT: frames} | ({} if boundaries is None else {BOUNDARIES: boundaries})
 
 
 class Engine(Protocol):
     card: Card
 
-    def logits(self, frames: Pixels, boundaries: Floats | None = None) -> Floats:
-        """(B, labels) for uint8 crops (B, T, H, W) as a dataset stores them, without padding.
+    def outputs(
+        self, frames: Pixels, boundaries: Floats | None = None
+    ) -> tuple[Floats, Floats | None]:
+        """The logits (B, labels), and the features that the card's calibration reads if it has one.
 
-        `boundaries` is float32 (B, T), for a card with `word_boundaries`.
+        `frames` is uint8 (B, T, H, W) as a dataset stores it, without padding. `boundaries` is
+        float32 (B, T), for a card with `word_boundaries`.
         """
         ...

@@ -8,7 +8,14 @@ import onnxruntime
 
 from lipdata.arrays import Floats, Pixels
 from lipdata.errors import LipdataError
-from lipmodels.deployment.card import BOUNDARIES, FORMAT_KEY, FORMAT_VERSION, INPUT, OUTPUT, Card
+from lipmodels.deployment.card import (
+    FEATURES,
+    FORMAT_KEY,
+    FORMAT_VERSION,
+    OUTPUT,
+    Card,
+    named_inputs,
+)
 
 MAX_BYTES = 2**31
 """Of an ONNX file, by its format."""
@@ -23,9 +30,14 @@ class OnnxEngine:
         self._session = _session(path)
         self.card = _card(path, self._session)
 
-    def logits(self, frames: Pixels, boundaries: Floats | None = None) -> Floats:
-        inputs = {INPUT: frames} | ({} if boundaries is None else {BOUNDARIES: boundaries})
-        return self._session.run([OUTPUT], inputs)[0]
+    def outputs(
+        self, frames: Pixels, boundaries: Floats | None = None
+    ) -> tuple[Floats, Floats | None]:
+        inputs = named_inputs(frames, boundaries)
+        if self.card.calibration is None:
+            return self._session.run([OUTPUT], inputs)[0], None
+        logits, features = self._session.run([OUTPUT, FEATURES], inputs)
+        return logits, features
 
 
 def _session(path: Path) -> onnxruntime.InferenceSession:
@@ -62,8 +74,9 @@ def _card(path: Path, session: onnxruntime.InferenceSession) -> Card:
         card = Card.from_metadata(metadata)
     except (KeyError, ValueError, TypeError) as error:
         raise LipdataError(f"{path} lacks its labels or crop settings. {_REMEDY}") from error
-    shapes = session.get_inputs()[0].shape[2:], session.get_outputs()[0].shape[1:]
-    has_inputs = len(session.get_inputs()) == 1 + card.word_boundaries
-    if not has_inputs or shapes != ([card.crop.side] * 2, [len(card.labels)]):
+    shapes = [session.get_inputs()[0].shape[2:], *(one.shape[1:] for one in session.get_outputs())]
+    expected = [[card.crop.side] * 2, [len(card.labels)]]
+    expected += [[card.calibration.distance.width]] if card.calibration else []
+    if len(session.get_inputs()) != 1 + card.word_boundaries or shapes[: len(expected)] != expected:
         raise LipdataError(f"The labels or crop settings in {path} do not fit it. Export it again.")
     return card

@@ -2,14 +2,15 @@
 
 import logging
 from collections.abc import Container
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from lipdata.errors import DatasetError, quoted
-from lipdata.settings import EXTERNAL
 from lipdata.store.dataset import Dataset
 from lipdata.store.split_files import DECLARED, openable_names
+from lipmodels.boundaries import with_boundaries
 from lipmodels.runs import Run, RunClips
 
 logger = logging.getLogger(__name__)
@@ -29,24 +30,6 @@ def under_split(dataset: str | Path | Dataset, run: Run, split_name: str | None)
     names = [*data.split_names, *openable_names(data.path, run.split_name or DECLARED)]
     own = run.split_name if run.split_name in names else None
     return data.using(split_name or own) if split_name or own else data
-
-
-def require_fitting_crop(data: Dataset, run: Run, folder: Path, strict: bool = True) -> None:
-    """The margin may differ, since it is cut off, unless resizing made it. Where another tool
-    made either side's crops, their settings cannot be matched, so only another size is refused."""
-    expected = run.crop if run.crop.precropped else replace(run.crop, margin=data.crop.margin)
-    if not (changed := data.crop.differences(expected)):
-        return
-    is_external = EXTERNAL in (data.crop.landmarker, run.crop.landmarker)
-    if data.crop.size != run.crop.size or (strict and not is_external):
-        raise DatasetError(
-            f"{data.path} is not cropped as {folder} expects: its {changed}. "
-            "Prepare it with the run's settings."
-        )
-    logger.warning(
-        "%s learnt from other crops (%s) than those of %s (%s), which may cost accuracy.",
-        *(folder, run.crop, data.path, data.crop),
-    )
 
 
 def choose(data: Dataset, split: str, own: RunClips) -> Choice:
@@ -80,6 +63,33 @@ def _without_split(data: Dataset, own: RunClips) -> Choice:
 def among(data: Dataset, footprints: Container[str], wanted: bool = True) -> Dataset:
     marks = enumerate(data.footprints())
     return data.take([position for position, mark in marks if (mark in footprints) == wanted])
+
+
+def with_words(data: Dataset, labels: Container[str]) -> Dataset:
+    return data.take([at for at, label in enumerate(data.column("label")) if label in labels])
+
+
+def run_sides(data: Dataset, run: Run, own: RunClips) -> tuple[Dataset, Dataset, Dataset]:
+    """Of the clips that the run can read, its training clips, its validation clips, and all that
+    it did not train on. Imported weights have none of their own, so the dataset's sides serve."""
+    data = with_words(data, set(run.labels))
+    data = with_boundaries(data) if run.word_boundaries and data else data
+    train, validation = set(own.train.values()), set(own.validation.values())
+    if run.imported:
+        sides = list(zip(data.footprints(), data.column("split"), strict=True))
+        train, validation = ({mark for mark, side in sides if side == s} for s in ("train", "val"))
+    return among(data, train), among(data, validation), among(data, train | own.learnt, False)
+
+
+def evenly(data: Dataset, count: int) -> Dataset:
+    """At most `count` clips, with the same number of each word as far as it has them."""
+    if len(data) <= count:
+        return data
+    order = np.random.default_rng(0).permutation(len(data))
+    words = np.array(data.column("label"))[order]
+    by_word = np.argsort(words, kind="stable")
+    turns = np.arange(len(data)) - np.searchsorted(words[by_word], words[by_word])
+    return data.take(np.sort(order[by_word[np.lexsort((by_word, turns))[:count]]]))
 
 
 def rejected_inputs(data: Dataset, part: Dataset, split: str) -> int:

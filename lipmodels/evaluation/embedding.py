@@ -1,11 +1,11 @@
 """`embed`: the vector that a run's classifier reads, for each clip of a dataset."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from lipdata.arrays import Floats
 from lipdata.disk.files import replacing
@@ -13,9 +13,11 @@ from lipdata.errors import DatasetError, LipdataError
 from lipdata.store.dataset import Dataset
 from lipdata.tables.writing import check_output
 from lipmodels.boundaries import with_boundaries
+from lipmodels.crops import require_fitting_crop
 from lipmodels.distributed import joined
-from lipmodels.evaluation.clip_selection import require_fitting_crop, under_split
+from lipmodels.evaluation.clip_selection import under_split
 from lipmodels.evaluation.scoring import for_each_clip
+from lipmodels.features import ClassifierInput
 from lipmodels.loading import Loader
 from lipmodels.nets.config import ModelError
 from lipmodels.runs import Run
@@ -53,41 +55,27 @@ def embed(
     check_output(path, overwrite)
     with joined(device) as ranks:
         data = under_split(dataset, trained, split_name)
-        require_fitting_crop(data, trained, folder, strict=False)
+        require_fitting_crop(data, trained.crop, folder, strict=False)
         data = data if split == "all" else data.split(split)
         if not data:
             raise DatasetError(f"{data.path} has no clips. Add some with `lipdata prepare`.")
         data = with_boundaries(data) if trained.word_boundaries else data
         network = trained.trained_model(folder, ranks.device, model)
-        tap = _ClassifierInput(network, trained)
+        tap = ClassifierInput(network, len(trained.labels))
         loader = Loader(data, trained.labels, ranks.device, trained.word_boundaries)
-        features = for_each_clip(tap.read, tap.width, network, trained, loader, ranks)
+        read = partial(_features, tap, trained)
+        features = for_each_clip(read, tap.width, network, trained, loader, ranks)
     if ranks.leads:
         _write(path, data, features)
     return Embedding(str(file), *features.shape)
 
 
-class _ClassifierInput:
-    """Notes what the last linear layer with an output for each word is given."""
-
-    def __init__(self, network: nn.Module, run: Run) -> None:
-        self._unfit = ModelError(
+def _features(tap: ClassifierInput, run: Run, logits: Tensor, _batch: object) -> Tensor:
+    if (features := tap.take(logits)) is None:
+        raise ModelError(
             f"To be embedded, {run.model} must end in an nn.Linear that reads one vector a clip."
         )
-        linear = [layer for layer in network.modules() if isinstance(layer, nn.Linear)]
-        if not (heads := [layer for layer in linear if layer.out_features == len(run.labels)]):
-            raise self._unfit
-        self.width = heads[-1].weight.shape[1]
-        self._latest = torch.empty(0)
-        heads[-1].register_forward_pre_hook(self._note)
-
-    def _note(self, _layer: nn.Module, inputs: tuple[Tensor, ...]) -> None:
-        self._latest = inputs[0]
-
-    def read(self, logits: Tensor, _batch: object) -> Tensor:
-        if self._latest.shape != (len(logits), self.width):
-            raise self._unfit
-        return self._latest
+    return features
 
 
 def _write(path: Path, data: Dataset, features: Floats) -> None:

@@ -18,6 +18,9 @@ def describe(result: Evaluation, captions: Mapping[str, str]) -> str:
         return captions.get(word, word)
 
     lines = summary(result)
+    if result.calibration_error is not None:
+        remedy = "" if result.calibrated else " The run is not calibrated; see `lipdata calibrate`."
+        lines.append(f"Expected calibration error {result.calibration_error:.3f}.{remedy}")
     sections = {
         "Frames dropped": [f"{drop.accuracy:7.1%}  {drop.frames}" for drop in result.dropped],
         "Words": _rows(result.words, captions),

@@ -11,15 +11,18 @@ from lipdata.settings import MAX_FRAMES
 from lipdata.store.dataset import Dataset
 from lipdata.tables.writing import check_output
 from lipmodels.boundaries import with_boundaries
+from lipmodels.calibration.files import read_calibration
+from lipmodels.calibration.fitting import calibration_error
+from lipmodels.crops import require_fitting_crop
 from lipmodels.distributed import joined
 from lipmodels.evaluation import statistics
 from lipmodels.evaluation.clip_selection import (
     among,
     choose,
     rejected_inputs,
-    require_fitting_crop,
     shares_speakers,
     under_split,
+    with_words,
 )
 from lipmodels.evaluation.formatting import table_paths, write_clips, write_tables
 from lipmodels.evaluation.scoring import score
@@ -63,7 +66,7 @@ def evaluate(
         check_output(local(clips), overwrite)
     with joined(device) as ranks, ExitStack() as held:
         data = under_split(dataset, trained, split_name)
-        require_fitting_crop(data, trained, folder)
+        require_fitting_crop(data, trained.crop, folder)
         part, chosen, split = choose(data, split, own)
         worded = _with_known_words(part, trained, f"{chosen} of {data.path}")
         known = with_boundaries(worded) if trained.word_boundaries else worded
@@ -75,8 +78,12 @@ def evaluate(
         with ranks.together():
             near = held.enter_context(known.copied_to(copy_to))
         loader = Loader(near, trained.labels, ranks.device, trained.word_boundaries)
+        calibration = read_calibration(folder)
+        temperature = calibration.temperature if calibration else 1
         scores = {
-            count: score(network, trained, loader, ranks, count, bool(clips) and not count)
+            count: score(
+                network, trained, loader, ranks, count, bool(clips) and not count, temperature
+            )
             for count in sorted({0, *drops})
         }
     whole = scores[0]
@@ -91,6 +98,8 @@ def evaluate(
         top5=top5,
         top5_interval=wilson_interval(top5, len(known)),
         loss=whole.loss,
+        calibration_error=calibration_error(whole.chances, right),
+        calibrated=calibration is not None,
         clips=len(known),
         inputs=len(part) + rejected,
         rejected=rejected,
@@ -134,9 +143,7 @@ def checked_drops(drop_frames: Iterable[int], frames: int | None) -> list[int]:
 
 
 def _with_known_words(part: Dataset, run: Run, name: str) -> Dataset:
-    words = set(run.labels)
-    known = part.take([place for place, label in enumerate(part.column("label")) if label in words])
-    if not known:
+    if not (known := with_words(part, set(run.labels))):
         raise DatasetError(f"There is nothing to score: no word that the run knows is in {name}.")
     return known
 

@@ -25,6 +25,8 @@ class Scores(NamedTuple):
     losses: Floats
     predicted: Positions
     in_top5: Floats
+    chances: Floats
+    """The probability of the predicted word."""
     classes: Positions
     probabilities: Floats
     """(clips, words). It has no columns unless they were asked for."""
@@ -45,16 +47,19 @@ def score(
     ranks: Ranks,
     dropped: int = 0,
     probabilities: bool = False,
+    temperature: float = 1,
 ) -> Scores:
-    """`dropped` frames are deleted from each clip."""
+    """`dropped` frames are deleted from each clip. `temperature` calibrates the probabilities."""
     columns = len(run.labels) if probabilities else 0
 
     def measure(logits: Tensor, batch: Batch) -> Tensor:
-        return torch.cat([_marks(logits, batch.classes), logits.softmax(1)[:, :columns]], dim=1)
+        chances = (logits / temperature).softmax(1)
+        best = chances.amax(1, keepdim=True)
+        return torch.cat([_marks(logits, batch.classes), best, chances[:, :columns]], dim=1)
 
-    results = for_each_clip(measure, 3 + columns, model, run, loader, ranks, dropped)
-    losses, predicted, in_top5 = results[:, :3].astype(float).T
-    return Scores(losses, predicted.astype(np.int64), in_top5, loader.classes, results[:, 3:])
+    results = for_each_clip(measure, 4 + columns, model, run, loader, ranks, dropped)
+    losses, predicted, in_top5, best = results[:, :4].astype(float).T
+    return Scores(losses, predicted.astype(np.int64), in_top5, best, loader.classes, results[:, 4:])
 
 
 @torch.inference_mode()

@@ -20,7 +20,7 @@ class _ConvolutionAsProduct(nn.Module):
         return functional.linear(taps, layer.weight.flatten(1), layer.bias).transpose(1, 2)
 
 
-def fold_for_inference(model: nn.Module) -> None:
+def fold_norms(model: nn.Module) -> None:
     """Fold batch norms and weight norms into their convolutions. `model` can no longer train."""
     for layer in list(model.modules()):
         if parametrize.is_parametrized(layer):
@@ -33,6 +33,12 @@ def fold_for_inference(model: nn.Module) -> None:
                 *_,
             ]:
                 layers[0], layers[1] = fuse_conv_bn_eval(first, norm), nn.Identity()
+
+
+def fold_for_inference(model: nn.Module) -> None:
+    """Fold the norms, and compute the 1D convolutions as matrix products."""
+    fold_norms(model)
+    for layers in [layer for layer in model.modules() if isinstance(layer, nn.Sequential)]:
         for place, layer in enumerate(layers):
             if isinstance(layer, nn.Conv1d):
                 layers[place] = _ConvolutionAsProduct(layer)

@@ -15,6 +15,7 @@ from lipdata.disk.locations import local
 from lipdata.store.dataset import Dataset
 from lipdata.store.lease import Lease
 from lipdata.store.metadata import WORK_FOLDER
+from lipmodels.calibration.run import calibrate_after_training
 from lipmodels.distributed import Ranks, joined
 from lipmodels.nets.cost import network_cost
 from lipmodels.nets.custom import Builder, builder_named, is_custom
@@ -97,6 +98,7 @@ def train(
             near = (held.enter_context(part.copied_to(job.copy_to)) for part in plan[1:])
             plan = Plan(plan.run, *near)
         history = _fit(folder, plan, _network(folder, plan.run, request), job, ranks, hooks)
+        calibrate_after_training(folder, *plan, ranks, model if builder else None)
     return TrainingResult(
         str(folder),
         len(plan.train),

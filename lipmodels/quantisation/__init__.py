@@ -1,0 +1,1 @@
+"""Turning an exported network into one that computes in 8-bit integers."""
