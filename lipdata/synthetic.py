@@ -101,7 +101,7 @@ def write_video(path: Path, frames: Pixels) -> Path:
     with replacing(path) as scratch, av.open(str(scratch.absolute()), "w", "mp4") as container:
         stream = container.add_stream("libx264", FPS, {"crf": "20", "preset": "veryfast"})
         assert isinstance(stream, av.VideoStream)
-        stream.height, stream.width = frames.shape[1:]
+        stream.codec_context.height, stream.codec_context.width = frames.shape[1:]
         for frame in frames:
             picture = av.VideoFrame.from_ndarray(cv2.cvtColor(frame, cv2.COLOR_GRAY2RGB), "rgb24")
             container.mux(stream.encode(picture))

@@ -13,6 +13,7 @@ from av.audio.stream import AudioStream
 
 from lipdata.arrays import Floats
 from lipdata.settings import FPS
+from lipdata.video.av_releases import float_resampler
 from lipdata.video.packets import Packets
 
 RATE = 8000
@@ -48,7 +49,7 @@ class Sound:
         channels = np.zeros((length, count), np.float32)
         for time, run in runs:
             position = round((time - begins) * rate)
-            # A change of format leaves silence: lips then find the speech.
+            # A change of format in mid-run leaves silence.
             with suppress(av.FFmpegError, ValueError):
                 for chunk in _resampled(run, rate):
                     inside = chunk[max(0, -position) : max(0, length - position)]
@@ -85,7 +86,7 @@ class Sound:
 def _resampled(run: list[av.AudioFrame], rate: int) -> Iterator[Floats]:
     """Arrays of (samples, channels), about a second at a time."""
     options = _QUICK_FILTER if rate == RATE else None
-    resampler = av.AudioResampler("flt", None, rate, options=options, threads=1)
+    resampler = float_resampler(rate, options)
     for frame in chain(_seconds(run), [None]):
         for part in resampler.resample(frame):
             yield part.to_ndarray().reshape(part.samples, -1)
