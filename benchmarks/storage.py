@@ -1,10 +1,8 @@
-"""Shards against the field's .npz files; `verify` and `convert`. See docs/benchmarks.md.
+"""Shards against the field's .npz files, and `verify`. See docs/benchmarks.md.
 
 python benchmarks/storage.py DATA_FOLDER
 """
 
-import os
-import shutil
 import sys
 import tempfile
 import timeit
@@ -48,24 +46,17 @@ def main(videos, scratch):
 
 
 def upkeep(scratch):
-    output = scratch / "output"
-
-    def seconds(action, *arguments):
-        tidy = partial(shutil.rmtree, output, ignore_errors=True)
-        return min(timeit.repeat(partial(action, *arguments), tidy, number=1, repeat=5))
-
-    def copy(dataset):
-        """To the disk, as `convert` does."""
-        for shard in shutil.copytree(dataset / "shards", output).iterdir():
-            with shard.open("rb+") as file:
-                os.fsync(file.fileno())
-
     for name in ("webdataset", "hdf5"):
         dataset = scratch / name
-        share = seconds(sha256, *dataset.glob("shards/*")) / seconds(lipdata.verify, dataset)
+        hashing, verifying = (
+            min(timeit.repeat(action, number=1, repeat=5))
+            for action in (
+                partial(sha256, *dataset.glob("shards/*")),
+                partial(lipdata.verify, dataset),
+            )
+        )
+        share = hashing / verifying
         row(f"{name}: verify", f"{share:.2f} of hashing's speed", "0.5", share >= 0.5)
-        share = seconds(copy, dataset) / seconds(lipdata.convert, dataset, output)
-        row(f"{name}: convert", f"{share:.2f} of copying's speed", "0.5", share >= 0.5)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import click
 import lipdata
 from lipdata import settings
 from lipdata.disk.locations import local
-from lipdata.errors import listing
+from lipdata.errors import OptionError, listing
 
 from . import shared
 from .preparing import show_outcome
@@ -85,30 +85,18 @@ def convert(
 
     SOURCE is a dataset, or a folder in that layout to import.
     """
-    from lipdata.store.metadata import is_dataset
+    from lipdata.curate.conversions import Conversion
 
-    if shard_format == "npz":
-        clips = lipdata.export_npz(source, output, options["split_name"])
-        show({"clips": clips}, as_json, f"Wrote {clips} clips and labels.txt to {output}.")
-        return
-    storage = lipdata.Storage(shard_format, options["compress"], options["audio"])
-    if is_dataset(source):
-        _show_copy(
-            lipdata.convert(
-                source,
-                output,
-                storage,
-                shard_clips=options["shard_clips"],
-                split_name=options["split_name"],
-            ),
-            as_json,
-        )
+    try:
+        result = Conversion(shard_format, **options).run(source, output)
+    except OptionError as error:
+        raise click.UsageError(str(error)) from error
+    if isinstance(result, int):
+        show({"clips": result}, as_json, f"Wrote {result} clips and labels.txt to {output}.")
+    elif isinstance(result, lipdata.Dataset):
+        _show_copy(result, as_json)
     else:
-        show_outcome(
-            lipdata.import_npz(source, output, storage, lipdata.Execution(options["workers"])),
-            output,
-            as_json,
-        )
+        show_outcome(result, output, as_json)
 
 
 @click.command()

@@ -18,6 +18,7 @@ from .errors import ClipError as ClipError
 from .errors import LipdataError as LipdataError
 from .prepare.options import Execution as Execution
 from .prepare.options import Storage as Storage
+from .prepare.outcome import Outcome as Outcome
 from .prepare.run import prepare_dataset as prepare_dataset
 from .prepare.run import preview_changes as preview_changes
 from .recording.routes import record as record

@@ -339,3 +339,10 @@ def test_workers_store_the_same_sound(filmed, tmp_path):
     grow(filmed, later := tmp_path / "later")
     lipdata.prepare_dataset(filmed, later, CROP, storage=AUDIO, execution=lipdata.Execution(1))
     assert sounds(later) == sounds(out)
+
+
+def test_merging_keeps_the_sound_that_any_dataset_has(out, filmed, tmp_path):
+    grow(filmed, tmp_path / "silent")
+    merged = lipdata.merge([tmp_path / "silent", out], tmp_path / "both", same_speakers=True).path
+    assert (sounds(merged), lipdata.verify(merged)) == (sounds(out), [])
+    assert contents(merged) == contents(out)

@@ -6,12 +6,17 @@ from functools import cache
 import av
 import numpy as np
 import pytest
+from crops import moving_texture
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from lab import grow, table
 from recordings import counter, face, number_on, record, save_images, voice
 
 import lipdata
 from lipdata.roi.window import Timing
+from lipdata.splits.clips import Clips
+from lipdata.splits.grouping import Spans
+from lipdata.store.writer import Writer
 from lipdata.video import open_video
 
 FRAMES = 90
@@ -200,6 +205,19 @@ def test_clips_of_either_release_find_their_frames_again(late, cropper):
     with open_video(late) as video:
         for stored in (new, old):
             assert (cropper.recrop(video, stored).frames == new.frames).all()
+
+
+@pytest.mark.parametrize(("start", "overlaps"), [(1.0, True), (0.2, False)])
+def test_overlaps_are_found_between_clips_of_either_release(start, overlaps, tmp_path):
+    """The old clip shows 1.0 to 1.2 s of the pictures, which begin 0.8 s into the file."""
+    late_picture(tmp_path / "a.mp4", moving_texture("late", 70), voice(90))
+    rows = f"a.mp4,new,train,{start + 0.8},{start + 1.04}", "a.mp4,old,test,1.8,2.0"
+    grow(table(tmp_path / "takes.csv", "path,label,split,start,end", *rows), tmp_path / "out")
+    [old] = lipdata.open(tmp_path / "out").split("test")
+    as_in_0_1 = {"first_frame": old.first_frame - 20, "start": 1, "end": 1.2, "picture_start": 0}
+    with Writer(tmp_path / "out") as writer, writer.transaction() as transaction:
+        transaction.update({old.id: as_in_0_1})
+    assert len(Spans(Clips(lipdata.open(tmp_path / "out"))).overlaps()) == overlaps
 
 
 def jumping(path, at, frames=29):

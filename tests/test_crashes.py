@@ -6,8 +6,10 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -36,23 +38,27 @@ class WatchedFile(io.FileIO):
 @contextmanager
 def at_every_step(report):
     """Call `report` whenever the product is about to change the disk."""
-    real_open = Path.open
+    real_open, one_at_a_time = Path.open, threading.RLock()
+
+    def step(call, *arguments, **options):
+        with one_at_a_time:  # `convert` writes from two threads.
+            return call(*arguments, **options)
 
     def watched_open(path, mode="r", buffering=-1, encoding=None, errors=None, newline=None):
         if not set(mode) & set("w+") or path.suffix == ".progress":
             return real_open(path, mode, buffering, encoding, errors, newline)
         raw = WatchedFile(path, mode.replace("b", ""))
-        raw.report = report
+        raw.report = partial(step, report)
         file = (io.BufferedRandom if "+" in mode else io.BufferedWriter)(raw, 2**20)
         return file if "b" in mode else io.TextIOWrapper(file, encoding, errors, newline)
 
     def reporting(call):
-        def step(target, *arguments, **options):
+        def reported(target, *arguments, **options):
             if isinstance(target, int) or os.path.exists(target):
                 report(deleting=call.__name__ == "unlink")
             return call(target, *arguments, **options)
 
-        return step
+        return partial(step, reported)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Path, "open", watched_open)

@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+import os
 import shutil
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from checks import all_bytes, contents, flip, shards
+from lab import facts, film, film_all, grow, table
 from recordings import face, record
 
 import lipdata
@@ -197,3 +199,67 @@ def test_a_label_cannot_lead_an_export_astray(dataset, tmp_path):
         == len(list((tmp_path / "a/b/npz").glob("*/train/*.npz")))
         == 12
     )
+
+
+def test_merging_keeps_one_of_two_near_identical_cuts(tmp_path):
+    film(tmp_path / "a.mp4", frames=100)
+    spans = {
+        "first": ("ma,0.2,0.6", "ma,1.0,1.4", "wu,2.0,3.6"),
+        "second": ("ma,0.24,0.6", "ma,1.36,1.8", "wu,2.0,2.6", "wu,3.0,3.6"),
+    }
+    for name, rows in spans.items():
+        lines = (f"a.mp4,s1,{row}" for row in rows)
+        grow(
+            table(tmp_path / f"{name}.csv", "path,speaker,label,start,end", *lines), tmp_path / name
+        )
+    second = tmp_path / "second"
+    ids = {clip.start: clip.id for clip in lipdata.open(second)}
+    sides = table(tmp_path / "sides.csv", "id,split", *(f"{key},test" for key in ids.values()))
+    lipdata.import_split(second, sides)
+    merged = lipdata.merge([tmp_path / "first", second], tmp_path / "out", same_speakers=True)
+    sides = {clip.start: clip.split for clip in merged}
+    assert (sorted(sides), sides[0.2]) == ([0.2, 1.0, 1.36, 2.0, 3.0], "test")
+
+
+def test_a_compressed_copy_does_not_pass_on_damage(dataset, tmp_path):
+    packed = lipdata.convert(dataset, tmp_path / "packed", lipdata.Storage(compress=True))
+    [row] = packed[:1].table("source", "shard", "frames_offset").to_pylist()
+    flip(packed.path / "shards" / row["shard"], row["frames_offset"] + 999)
+    with pytest.raises(lipdata.LipdataError, match=row["source"]):
+        lipdata.convert(packed.path, tmp_path / "copy", lipdata.Storage("hdf5"))
+
+
+def test_convert_refuses_what_it_would_ignore_or_mistake(cli, dataset, videos, tmp_path):
+    out, crops = tmp_path / "out", tmp_path / "crops"
+    lipdata.export_npz(dataset, crops)
+    for source, *options in [
+        (dataset, "--workers", 0),
+        (dataset, "--no-compress", "--format", "npz"),
+        (dataset, "--audio", "--format", "npz"),
+        (dataset, "--shard-clips", 4, "--format", "npz"),
+        (crops, "--split-name", "default"),
+        (crops, "--shard-clips", 4),
+        (crops, "--format", "npz"),
+    ]:
+        assert options[0] in cli("convert", source, out, *options, status=2).stderr
+    shutil.copy(next(crops.rglob("*.npz")), videos / "ma/features.npz")
+    for source in (videos, tmp_path / "nowhere", videos / "ma/features.npz"):
+        assert "neither a dataset" in cli("convert", source, out, status=1).stderr
+    (dataset / "dataset.json").unlink()
+    assert "--repair" in cli("convert", dataset, out, status=1).stderr
+    assert not out.exists()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows keeps no inode change time")
+def test_an_edit_that_keeps_size_and_date_is_noticed(tmp_path):
+    root, out = film_all(tmp_path / "videos", "{word}/{speaker}_0{take}.mp4"), tmp_path / "out"
+    grow(root, out)
+    for path, content in ((root / "ma/s1_01.mp4", b"Edit"), (root / "wu/s1_01.mp4", b"Lavf")):
+        status = path.stat()
+        path.write_bytes(path.read_bytes().replace(b"Lavf", content))
+        os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    [edited] = (key for key, own in facts(out, "source").items() if own == ("ma/s1_01.mp4",))
+    assert lipdata.preview_changes(root, out).to_crop == 1
+    outcome = grow(root, out)
+    assert (outcome.stored, outcome.unchanged, outcome.retakes) == (1, 11, [edited])
+    assert grow(root, out).stored == 0

@@ -156,3 +156,16 @@ def test_settling_gives_way_to_a_decision(out, monkeypatch):
     assert reviewer.is_settled()
     assert lipdata.verify(out) == []
     assert {record["id"] for record in stock(out)} == facts(out).keys()
+
+
+def test_opening_warns_only_of_decisions_that_were_never_settled(out, caplog, monkeypatch):
+    reviewer = Reviewer(out)
+    reviewer.decide(id_of(out, "ma/s1_01.mp4"), Decision(label="wu"))
+    reviewer.decide(id_of(out, "ma/s2_01.mp4"), Decision(span=(0.5, 0.6)))
+    assert (lipdata.open(out).problems, caplog.messages) == ([], [])
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time", lambda: time.time_ns() / 1e9 + 3600)
+        assert [problem.kind for problem in lipdata.open(out).problems] == ["stale_shard"]
+    monkeypatch.setattr("lipdata.curate.removal.finish", lambda _writer: None)
+    lipdata.remove(out, Selection(speakers=["Ottoline"]))
+    assert [problem.kind for problem in lipdata.open(out).problems] == ["stale_shard"]

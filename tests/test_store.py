@@ -136,7 +136,10 @@ def test_a_reader_never_passes_over_damage(damage, dataset):
         (lambda d: d["shards"][0].update(name="../../elsewhere-00000000.tar"), "damaged"),
         (lambda d: d["index"].update(name="/etc/index-1.parquet"), "damaged"),
         (lambda d: d["shards"].pop(), "not the dataset's"),
-        (lambda d: d.pop("crop"), "damaged"),
+        (lambda d: d.pop("crop"), "field `crop`"),
+        (lambda d: d["crop"].update(size=7), "size must be"),
+        (lambda d: d.update(labels="ma"), "$.labels"),
+        (lambda d: d.update(format="zip"), "$.format"),
     ],
 )
 def test_a_description_that_cannot_be_trusted_is_refused(change, message, dataset, cli):

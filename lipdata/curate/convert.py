@@ -2,45 +2,31 @@
 
 import hashlib
 import json
-import logging
 import math
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
-
-import pyarrow as pa
 
 from lipdata import splits
+from lipdata.curate.copied_takes import CopiedClip, copied_rejections, copied_takes
 from lipdata.curate.finishing import finish
-from lipdata.curate.merge import Input, Joined, join
+from lipdata.curate.integrity import is_intact
+from lipdata.curate.merge import Joined, join
+from lipdata.disk.locations import is_remote
 from lipdata.errors import DatasetError
 from lipdata.prepare.options import Storage
 from lipdata.progress import progress_bar
 from lipdata.speakers.roster import Roster
 from lipdata.store import index
 from lipdata.store.dataset import Dataset
-from lipdata.store.metadata import DatasetMetadata, is_dataset, read_metadata
+from lipdata.store.metadata import DatasetMetadata, is_dataset, read_metadata, shard_path
 from lipdata.store.receipts import NO_SPLIT, ShardBuilder, clips_per_shard
-from lipdata.store.samples import Record
-from lipdata.store.tombstones import Tombstones, content_digest
-from lipdata.store.transaction import Transaction
+from lipdata.store.samples import Record, Sample
 from lipdata.store.writer import Writer
-
-logger = logging.getLogger(__name__)
-
-
-class _Pending(NamedTuple):
-    """A clip that the copy still lacks."""
-
-    split: str
-    order: int
-    source: Input
-    position: int
-    row: Record
-    """Its names and its source's state, as the copy's index will have them."""
 
 
 def convert(
@@ -51,7 +37,7 @@ def convert(
     shard_clips: int | None = None,
     split_name: str | None = None,
 ) -> Dataset:
-    """Copy without loss into shuffled, full, shards, each of one side."""
+    """Copy without loss into full, shuffled shards, each of one side."""
     return merge([dataset], output, storage, shard_clips=shard_clips, split_name=split_name)
 
 
@@ -80,12 +66,13 @@ def merge(
             for source in inputs:
                 transaction.edits.adopt(source.edits)
         if transaction.metadata.unfinished:
-            pending = _pending(writer.commit(), joined)
+            takes, copied = copied_takes(joined), writer.commit().distinct("id")
+            pending = [clip for key, clip in takes.clips.items() if key not in copied]
             _copy(writer, transaction.metadata, pending, shard_clips)
             writer.commit()
-            splits.carry_over(opened, output)
+            splits.carry_over(opened, output, takes.same_takes)
             with writer.transaction(sweep=True) as transaction:
-                transaction.add_rows(_rejections(joined))
+                transaction.add_rows(copied_rejections(joined))
                 transaction.apply_edits()
                 transaction.metadata.unfinished = False
         finish(writer)
@@ -113,76 +100,63 @@ def _describe(joined: Joined, storage: Storage, shard_clips: int | None) -> Data
     return new
 
 
-def _pending(transaction: Transaction, joined: Joined) -> list[_Pending]:
-    """Shuffled within sides. A take that several inputs hold is copied once."""
-    copied, ids = set(transaction.read(["id"])[0].to_pylist()), set[str]()
-    columns = ("id", "split", *index.CONTENT_COLUMNS, *index.CORRECTABLE, *index.INDEX_ONLY)
-    pending, earlier, left_out = [], set[tuple[object, ...]](), 0
-    for source in joined.inputs:
-        is_left_out, own = _exclusion(joined, source), set[tuple[object, ...]]()
-        for position, stored in enumerate(source.data.table(*columns).to_pylist()):
-            row = source.adapted(stored)
-            take = tuple(row[name] for name in index.CONTENT_COLUMNS)
-            marks = {(*take, row["source"]), (*take, row["label"], row["speaker"])}
-            if is_left_out(row):
-                left_out += 1
-            elif not (row["id"] in ids or row["id"] in copied or marks & earlier):
-                # Words of one sitting are neighbours in the index, but must not be in a shard.
-                order = row["order"] if row["start"] is None else index.shuffle_key(row["id"])
-                pending.append(_Pending(row["split"] or NO_SPLIT, order, source, position, row))
-            ids.add(row["id"])
-            own |= marks if source is not joined.inputs[-1] else set()
-        earlier |= own
-    if left_out:
-        logger.warning("%d clips are left out, since another dataset has removed them.", left_out)
-    return sorted(pending, key=lambda clip: (clip.split, clip.order))
-
-
-def _exclusion(joined: Joined, source: Input) -> Callable[[Record], bool]:
-    """Says whether another input has erased a row of `source`, or its speaker has withdrawn."""
-    removed = {key: found for other in joined.inputs for key, found in other.edits.removed.items()}
-    # What a dataset kept beside its own erased takes is another person's.
-    withdrawn = Tombstones(
-        {
-            key: found
-            for key, found in removed.items()
-            if found.withdrawn and key not in source.edits.removed
-        }
-    )
-    return lambda row: bool(
-        row["id"] in removed
-        or row["speaker"] in joined.withdrawn
-        or (
-            withdrawn.by_id
-            and withdrawn.covering(content_digest(row["content"] or ""), row["start"], row["end"])
-        )
-    )
-
-
-def _rejections(joined: Joined) -> pa.Table:
-    rows = []
-    for source in joined.inputs:
-        is_left_out = _exclusion(joined, source)
-        adapted = map(source.adapted, source.data.rejected_rows())
-        rows += [row for row in adapted if not is_left_out(row)]
-    return index.table_of(rows)
-
-
 def _copy(
-    writer: Writer, metadata: DatasetMetadata, clips: list[_Pending], shard_clips: int | None
+    writer: Writer, metadata: DatasetMetadata, clips: list[CopiedClip], shard_clips: int | None
 ) -> None:
-    number = len(metadata.shards)
-    with progress_bar(len(clips), "Copying", "clip") as bar:
-        for split, group in groupby(clips, key=lambda clip: clip.split):
+    """Another thread hashes and syncs each shard while the next one is written."""
+    number, saving = len(metadata.shards), None
+    clips.sort(key=lambda clip: (_side(clip), _shuffle_key(clip.row)))
+    with progress_bar(len(clips), "Copying", "clip") as bar, ThreadPoolExecutor(1) as saver:
+        packed = {
+            source: _may_stay_packed(source.data, metadata) for source in {c.source for c in clips}
+        }
+        for side, group in groupby(clips, key=_side):
             waiting = deque(group)
             most = (shard_clips, math.inf) if shard_clips else (clips_per_shard(len(waiting)), None)
             while waiting:
-                stem = f"{split}-0000-{number:07d}"
-                with ShardBuilder(writer.folder, metadata, stem, *most) as shard:
+                stem = f"{side}-0000-{number:07d}"
+                with ExitStack() as cleanup:
+                    shard = ShardBuilder(writer.folder, metadata, stem, *most)
+                    cleanup.enter_context(shard)
                     while waiting and not shard.is_full:
                         clip = waiting.popleft()
-                        shard.add_copy(clip.source.data.sample(clip.position), clip.row)
+                        shard.add_copy(*_read(clip, packed[clip.source]))
                         bar.update()
-                    shard.finish().save(writer.folder)
+                    if saving:
+                        saving.result()
+                    writer.commit_if_due()
+                    saving = saver.submit(_save, shard, writer.folder)
+                    cleanup.pop_all()
                 number += 1
-                writer.commit_if_due()
+        if saving:
+            saving.result()
+
+
+def _side(clip: CopiedClip) -> str:
+    return clip.row["split"] or NO_SPLIT
+
+
+def _shuffle_key(row: Record) -> int:
+    """Words of one sitting are neighbours in the index, but must not be in a shard."""
+    return row["order"] if row["start"] is None else index.shuffle_key(row["id"])
+
+
+def _may_stay_packed(data: Dataset, copy: DatasetMetadata) -> bool:
+    """Checking whole shards is several times quicker than decompressing each clip to check it."""
+    if is_remote(data.path) or not (copy.compressed and data.metadata.compressed):
+        return False
+    shards = data.metadata.shards
+    return all(is_intact(shard_path(data.path, data.metadata, s.name), s) for s in shards)
+
+
+def _read(clip: CopiedClip, packed: bool) -> tuple[Sample, Record]:
+    sample, row = clip.source.data.sample(clip.position, packed), clip.row
+    if (other := clip.audio_from) and "audio" not in sample.arrays:
+        sample = sample.with_arrays(audio=other.source.data.audio(other.position))
+        row = row | {"audible": True}
+    return sample, row
+
+
+def _save(shard: ShardBuilder, dataset: Path) -> None:
+    with shard:
+        shard.finish().save(dataset)

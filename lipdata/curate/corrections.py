@@ -43,7 +43,7 @@ def relabel(
 
 
 def speaker_code(name: str, transaction: Transaction) -> str | None:
-    """Of a typed name, which joins the roster if it is new. None for an empty one."""
+    """The code for a typed name, which joins the roster if it is new. None if it is empty."""
     if not (name := tidy(name)):
         return None
     _check_not_withdrawn(name, transaction)

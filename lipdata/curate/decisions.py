@@ -61,7 +61,7 @@ class NoDecisionError(DatasetError):
 
 
 def version_of(row: Record) -> str:
-    """Of a row with the `VERSION_COLUMNS`. A decision names the version that the reviewer saw."""
+    """A digest of a row's `VERSION_COLUMNS`. A decision names the version that the reviewer saw."""
     values = [row[name] for name in VERSION_COLUMNS]
     return hashlib.sha256(json.dumps(values).encode()).hexdigest()[:12]
 
@@ -141,6 +141,7 @@ class Reviewer:
                 speaker, was_aside = row["speaker"], row["review"] == SET_ASIDE
                 yield transaction, row, transaction.edits.reviews.setdefault(clip_id, Review())
                 transaction.apply_edits()
+                transaction.metadata.decided_at = round(time.time(), 3)
                 row.update(_row(transaction, clip_id))
             # The clip may not be on its speaker's side, and a leak cannot wait for `settle`.
             if was_aside or row["speaker"] != speaker:

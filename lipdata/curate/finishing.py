@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from lipdata.pages.writing import is_page
+from lipdata.disk.files import delete
 from lipdata.splits.update import update_splits
 from lipdata.store.edits import Edits
 from lipdata.store.rewriting import rewrite_shards
@@ -15,7 +15,7 @@ _CLIP_ID = re.compile(rb'"([0-9a-f]{20})"')
 
 
 def finish(writer: Writer, original: Path | None = None, for_new_split: bool = False) -> None:
-    """Give each person one side, and make the roster, the pages and the shards agree with it all.
+    """Update the splits, and make the roster, the pages and the shards agree with the index.
 
     `original` is the dataset whose splits a twin follows.
     """
@@ -24,11 +24,13 @@ def finish(writer: Writer, original: Path | None = None, for_new_split: bool = F
     with writer.transaction() as transaction:  # Tasks of one job share the writer, but not this.
         update_splits(transaction, original)
         for page in pages_of_erased_clips(writer.folder, transaction.edits):
-            page.unlink()
+            delete(page)
     rewrite_shards(writer, for_new_split)
 
 
 def pages_in(dataset: Path) -> list[Path]:
+    from lipdata.pages.writing import is_page  # It loads Jinja, which few commands need.
+
     return list(filter(is_page, dataset.rglob("*.htm*")))
 
 
@@ -39,7 +41,7 @@ def pages_of_erased_clips(dataset: Path, edits: Edits) -> Iterator[Path]:
 
 
 def _forget_unused(transaction: Transaction) -> None:
-    """Names that were only a misreading, and paths that may name someone who has withdrawn."""
+    """Forget misread speakers, and paths that may name someone who has withdrawn."""
     metadata, roster = transaction.metadata, transaction.roster
     if metadata.pending:
         return

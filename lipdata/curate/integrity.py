@@ -88,7 +88,7 @@ def _outdated(state: Transaction) -> Iterator[Problem]:
     state.apply_edits()
     corrected, moved = outdated_shards(state)
     names = sorted(corrected | (set() if metadata.shard_folder == MIXED_FOLDER else moved))
-    if metadata.version == 1 and names:  # That format never promised more.
+    if metadata.version == 1 and names:  # Its shards never held corrections.
         logger.warning(
             "Readers other than lipdata do not see this dataset's corrections or split. "
             "`lipdata verify %s --repair` writes them into the shards.",

@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lipdata.errors import DatasetError, LipdataError, SharedSpeakersError
-from lipdata.sources.names import respelt
 from lipdata.speakers.roster import Person, Roster
 from lipdata.speakers.withdrawals import Withdrawal, Withdrawn
 from lipdata.store import index
@@ -16,7 +15,6 @@ from lipdata.store.dataset import Dataset
 from lipdata.store.edits import Edits
 from lipdata.store.metadata import DatasetMetadata, SourceFolder
 from lipdata.store.samples import Record
-from lipdata.vocabulary.spellings import reconcile
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +54,7 @@ class Input:
 class Joined(NamedTuple):
     inputs: list[Input]
     metadata: DatasetMetadata
-    """Of the whole, as yet without clips."""
+    """The merged dataset's, as yet without clips."""
     withdrawn: set[str]
     """The codes of people who have withdrawn from another of the datasets."""
 
@@ -121,6 +119,9 @@ def _check_alike(datasets: Sequence[Dataset]) -> None:
 
 def _labels(data: Dataset, whole: DatasetMetadata) -> dict[str, str]:
     """Each label as the vocabulary, or else an earlier dataset, spells it."""
+    from lipdata.sources.names import respelt  # These load slowly, and `convert` needs neither.
+    from lipdata.vocabulary.spellings import reconcile
+
     known = {label: whole.spellings.get(label, label) for label in data.labels}
     if whole.vocabulary:
         meant, whole.vocabulary = reconcile(known.values(), whole.vocabulary)
@@ -188,7 +189,7 @@ def _folders(data: Dataset, prefix: str, earlier: list[Input], whole: DatasetMet
 
 
 def _prefixed(folder: SourceFolder, prefix: str) -> SourceFolder:
-    """So that `prepare` goes on naming its speakers as the copy does."""
+    """The folder remembers the prefix, so that `prepare` names its speakers as the copy does."""
     folder = deepcopy(folder)
     for options in folder.readings.values() if prefix else ():
         options["speaker_prefix"] = prefix + options.get("speaker_prefix", "")

@@ -54,7 +54,7 @@ def export_npz(dataset: str | Path, output: str | Path, split_name: str | None =
     sided = [position for position, side in enumerate(data.column("split")) if side]
     if not sided:
         logger.warning("The dataset has no split, so all clips are written under train.")
-    elif len(sided) < len(data):  # under train, they could be a test speaker's
+    elif len(sided) < len(data):  # Under train, they could leak a test speaker.
         logger.warning(
             "%d clips have no side in the split, and are left out.", len(data) - len(sided)
         )
@@ -89,7 +89,7 @@ def _safe(name: str) -> str:
 
 
 def _label_folders(labels: list[str]) -> dict[str, str]:
-    counts = Counter(_safe(label).casefold() for label in labels)  # some disks ignore case
+    counts = Counter(_safe(label).casefold() for label in labels)  # Some disks ignore case.
     return {
         label: _safe(label) + (f"-{number}" if counts[_safe(label).casefold()] > 1 else "")
         for number, label in enumerate(labels)
@@ -151,13 +151,13 @@ def import_npz(
     recordings = list_npz(Path(folder)).recordings
     with progress_bar(len(recordings), "Reading headers", "file") as bar:
         for recording in recordings:
-            with suppress(ClipError, OSError):  # `prepare` rejects it, with the reason
+            with suppress(ClipError, OSError):  # `prepare` rejects it with the reason.
                 shapes.setdefault(stack_shape(Path(recording.path)), recording.source)
             bar.update()
     reading = SourceOptions(layout="npz")
     crop = _settings(shapes)
     if is_dataset(Path(dataset)) and (held := read_metadata(Path(dataset))).shards:
-        crop = replace(crop, landmarker=held.crop.landmarker)  # release 0.1 stored dlib
+        crop = replace(crop, landmarker=held.crop.landmarker)  # Release 0.1 recorded dlib here.
     return prepare_dataset(
         folder, dataset, crop, reading=reading, storage=storage, execution=execution
     )

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from lipdata.curate.finishing import finish, pages_in
 from lipdata.curate.selection import Selection
+from lipdata.disk.files import delete
 from lipdata.sources.names import tidy
 from lipdata.speakers.roster import Person, Roster
 from lipdata.speakers.withdrawals import Withdrawal, Withdrawn
@@ -49,7 +50,7 @@ class Removal:
 def remove(
     dataset: str | Path, selection: Selection, confirm: Callable[[Removal], bool] | None = None
 ) -> Removal | None:
-    """Erase the selected clips' pixels, landmarks and names. None if `confirm` declines.
+    """Erase the selected clips' pixels, sound, landmarks and names. None if `confirm` declines.
 
     The clips leave the index at once, and then each shard that held one is rewritten.
     """
@@ -73,12 +74,13 @@ def remove(
                 return None
             transaction.erase(rows["id"].to_pylist(), withdrawn=bool(selection.speakers))
             for person in people:
-                person.is_confirmed = True  # Or their erased takes would pass for a withdrawal.
+                # They stay on the roster, or their erased takes would look like a withdrawal.
+                person.is_confirmed = True
             for person in leaving:
                 _warn_of_sound_alikes(transaction.roster, person, leaving)
                 transaction.withdraw(person)
         for page in pages_in(writer.folder):
-            page.unlink()
+            delete(page)
         finish(writer)
     return removal
 

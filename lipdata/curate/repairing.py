@@ -57,6 +57,7 @@ class _Rebuild:
         for row in self._known.values():
             self._spans[row["content"]].append(span_of(row["start"], row["end"]))
         self._tombstones = Tombstones(transaction.edits.removed)
+        self._class_numbers = transaction.metadata.class_numbers()
         self._withdrawn = transaction.withdrawn
 
     def run(self) -> None:
@@ -120,6 +121,7 @@ class _Rebuild:
             return record | {"replaces": True}
         known = known | {"extra": dict(known["extra"] or ())}
         is_stale = any(record.get(name, known[name]) != known[name] for name in index.CORRECTABLE)
+        is_stale |= record["class_number"] != self._class_numbers.get(known["label"])
         return record | known | {"replaces": True, "stale": is_stale}
 
     def _is_missed(self, record: Record, is_listed: bool) -> bool:

@@ -50,7 +50,7 @@ class Selection:
         return request_digest(*astuple(self), *action)
 
     def rows(self, table: pa.Table, roster: Roster) -> pa.Table:
-        """Raises `DatasetError` for a name that matches nothing: a slip must not pass for done."""
+        """Raises `DatasetError` for a name that matches nothing, since it may be a typo."""
         for columns, names in self._kinds(roster).items():
             if columns == ("speaker",):
                 codes = pa.table(

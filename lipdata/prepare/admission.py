@@ -21,7 +21,7 @@ _YES = ("yes", "y", "true", "1", "x", "是")
 
 
 def is_dropped(extra: Mapping[str, str] | None) -> bool:
-    """Whether a manifest's `dropped` column disowns the take. A deleted row would say nothing."""
+    """Whether a manifest's `dropped` column marks the take. Deleting its row keeps the clip."""
     cells = (extra or {}).items()
     return any(name.casefold() == "dropped" and cell.casefold() in _YES for name, cell in cells)
 
@@ -33,7 +33,7 @@ class Admission:
         self._tombstones = Tombstones(transaction.edits.removed)
 
     def removed(self, positions: Numbers) -> list[int]:
-        """A new name, under which mostly a withdrawn person's takes come back, is theirs too."""
+        """The inputs that were erased. A new name with mostly withdrawn takes is withdrawn too."""
         if not self._tombstones.by_id:
             return []
         recordings, roster = self._inputs.recordings, self._transaction.roster
@@ -73,7 +73,7 @@ class Admission:
             if found.speaker:
                 return withdrawn.includes(found.speaker) or is_cut_short(found, found.speaker)
             detail = found.problem.detail if found.problem else None
-            # A folder of one person, or of one word's speakers, makes their name its own or a word.
+            # Their name may be that of the source folder, or may have been read as a word.
             path, word = f"{folder}/{found.source}", found.label if found.label in words else None
             return withdrawn.are_named_in(path, word, detail, found.extra, prefix)
 
@@ -81,7 +81,7 @@ class Admission:
         return [n for n in positions.tolist() if is_theirs(recordings[n])] if withdrawn else []
 
     def spare_ids(self, positions: Numbers, orders: Numbers) -> dict[int, str]:
-        """For inputs whose usual id a take has kept since it was renamed or timed anew."""
+        """Other ids for the inputs whose usual id belongs to a renamed or retimed take."""
         ids = {}
         rows = self._transaction.where("order", np.unique(orders), ["id", "size", "order"])
         taken, alike = set(rows["id"].to_pylist()), set(index.tuples(rows, ("size", "order")))

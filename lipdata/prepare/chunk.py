@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from lipdata.disk.files import delete
 from lipdata.errors import ClipError
 from lipdata.sources import Conventions, Recording
 from lipdata.store.metadata import WORK_FOLDER, DatasetMetadata
@@ -108,7 +109,7 @@ class Chunk:
         return None
 
     def clear_progress(self) -> None:
-        self._note.unlink(missing_ok=True)
+        delete(self._note, missing_ok=True)
 
     @property
     def _note(self) -> Path:

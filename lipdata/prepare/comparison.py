@@ -35,9 +35,9 @@ class Status(IntEnum):
     RECUT = 2
     """Its take is known, and has to be cropped anew."""
     RETRIED = 3
-    """It was rejected for a passing cause."""
+    """It was rejected for a temporary cause."""
     REJECTED = 4
-    """As it was before."""
+    """It was rejected before, and would be again."""
     REMOVED = 5
     WITHDRAWN = 6
     AWAITS_AUDIO = 7
@@ -50,7 +50,7 @@ CROPPED_BEFORE = (Status.KEPT, Status.AWAITS_AUDIO)
 
 
 class Comparison:
-    """Renamed words and people change in the transaction at once, and the takes with `apply`."""
+    """Making one renames words and people in the transaction. `apply` then changes the takes."""
 
     def __init__(
         self, transaction: Transaction, source: Source, folder: int, vocabulary: list[Word]
@@ -65,7 +65,7 @@ class Comparison:
         """By input, the row of each known take that is not simply unchanged."""
         self._naming.follow_renames(self.rows)
         self.changes = self._naming.changes
-        """To stored clips."""
+        """The changes to stored clips."""
         self.emptied_words = self._naming.emptied_words
         self.statuses = np.where(self._matching.is_stored, Status.KEPT, Status.NEW).astype(np.int8)
         self.statuses[list(self.rows)] = Status.KEPT
@@ -81,7 +81,7 @@ class Comparison:
         for position, row in sorted(self.rows.items()):
             self.statuses[position] = self._compare(position, row)
         self._drop_unlisted()
-        self.changes.sort(key=lambda change: change.kind == Kind.MOVED)  # Long lists get cut.
+        self.changes.sort(key=lambda change: change.kind == Kind.MOVED)  # Output may be cut short.
         new = self.having(Status.NEW)
         self.ids = admission.spare_ids(new, self.orders[new])
         """By input, the id to use in place of the usual one."""
@@ -119,7 +119,7 @@ class Comparison:
         self._naming.join_emptied_speakers()
 
     def _add_names(self) -> None:
-        """Only those that some take gets, so that a name which is left out leaves no trace."""
+        """Add the words and speakers that takes get. A name that is left out leaves no trace."""
         metadata, roster = self._transaction.metadata, self._transaction.roster
         taken = [self._recordings[n] for n in self.having(*TO_CROP)]
         labels, codes = (
@@ -216,7 +216,7 @@ class Comparison:
         return Status.RECUT if is_due and not is_frozen else Status.KEPT
 
     def _drop_unlisted(self) -> None:
-        """Rejections of what the source no longer lists, and second clips of one take."""
+        """Drop the rejections that the source no longer lists, and second clips of one take."""
         unlisted = self._matching.unlisted
         rows = [row for row in unlisted.values() if row["folder"] == self.folder]
         self._dropped += [

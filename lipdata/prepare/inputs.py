@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lipdata.disk.checksums import FileState, checksum, file_state
+from lipdata.disk.checksums import FileState, checksum, size_and_times
 from lipdata.sources import Recording
 
 
@@ -15,9 +15,10 @@ class Inputs:
 
     def __init__(self, recordings: list[Recording]) -> None:
         self.recordings = recordings
-        state_of = lru_cache(maxsize=1)(file_state)  # A sitting's rows follow one another.
+        state_of = lru_cache(maxsize=1)(size_and_times)  # A sitting's rows follow one another.
         states = (state_of(found.path) for found in recordings)
-        self.sizes, self.modified = np.fromiter(states, np.dtype((np.int64, 2)), len(recordings)).T
+        columns = np.fromiter(states, np.dtype((np.int64, 3)), len(recordings)).T
+        self.sizes, self.modified, self.changed = columns
         self.exists = (self.sizes != 0) | (self.modified != 0)
         self._checksums: dict[str, str | None] = {}
 

@@ -37,7 +37,7 @@ class Matching:
         """The inputs that are unchanged, or are stored from another folder that still has them."""
         self.unlisted = {row["id"]: row for row in self._candidates(transaction, is_row_unchanged)}
         """By id, the rows without an input that may concern this source."""
-        for is_take in (True, False):  # A clip is never passed over for a rejection.
+        for is_take in (True, False):  # Clips are paired before rejections are.
             if rows := [row for row in self.unlisted.values() if index.is_take(row) == is_take]:
                 self._pair_all(rows, may_retime=is_take)
 
@@ -66,11 +66,11 @@ class Matching:
         ours = [row for row in rows if row["folder"] == self._folder]
         self._pair(ours, self._open(), (*_SLOT, "size", "modified"))
         hashed = self._hash([row for row in rows if row["id"] in self.unlisted and row["content"]])
-        for names in (("source",), ("label", "speaker"), ()):  # Among copies, the likest first.
+        for names in (("source",), ("label", "speaker"), ()):  # Copies pair by name first.
             self._pair(rows, hashed, (*index.CONTENT_COLUMNS, *names))
         if may_retime:
             self._pair_retimed(rows, hashed)
-        # A file that has gone deletes nothing, and is no complaint either.
+        # A row whose file has gone keeps its clip, and is not rejected as missing.
         self._pair(ours, [n for n in self._open() if not self._inputs.exists[n]], _SLOT)
 
     def _open(self) -> list[int]:
@@ -80,7 +80,7 @@ class Matching:
         return not (position in self.pairs or self.is_stored[position])
 
     def _hash(self, rows: list[Record]) -> list[int]:
-        """Returns the open inputs that are as large as some row that they could be."""
+        """Hash and return the unpaired inputs that have the size of a row they could match."""
         positions = self._open() if rows else []
         sources = {self._recordings[n].source for n in positions}
         sizes = {
@@ -128,7 +128,7 @@ class Matching:
                 self._follow(self.unlisted[clip_id], position)
 
     def _fits(self, rows: list[Record], positions: list[int]) -> Iterator[tuple[float, int, str]]:
-        """A score for each input and take of one video that may be the same."""
+        """Scores the pairs of an input and a take, both of one video, that may be the same."""
         spans = np.array([span_of(row["start"], row["end"]) for row in rows])
         labels = np.array([row["label"] for row in rows], object)
         same_table = np.array([row["manifest"] == self._source.listing.manifest for row in rows])

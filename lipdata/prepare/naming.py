@@ -30,7 +30,7 @@ class Naming:
         self._listing = source.listing
         self.changes: list[Change] = []
         self.emptied_words: list[str] = []
-        """Those that are renamed to what is not a spelling of them."""
+        """The words whose new name is not just another spelling of the old one."""
         self.spellings: dict[str, str] = {}
         """The code of each speaker's name, as the source spells it."""
 
@@ -65,7 +65,7 @@ class Naming:
         self._follow_speakers(pairs)
 
     def join_emptied_speakers(self) -> None:
-        """Once the takes have moved: someone whose last takes went to one person is that person."""
+        """If all of a speaker's takes have moved to one other speaker, they are one person."""
         transaction, roster = self._transaction, self._transaction.roster
         heirs = defaultdict(set)
         for change in self.changes:
@@ -108,10 +108,15 @@ class Naming:
         metadata.spellings |= spellings
         listing.adopt_labels({name: spellings.get(name, name) for name in listing.labels()})
         listed, moves = set(listing.labels()), self._moves(pairs, "label")
-        renames = {
-            old: new for old, new in _wholesale(moves) if new not in known and old not in listed
+        here = {
+            old: new
+            for old, new in _wholesale(moves)
+            if old not in listed and (new not in known or metadata.partly_renamed.get(old) == new)
         }
-        renames = self._with_all_takes_here(renames, pairs, "label")
+        renames = self._with_all_takes_here(here, pairs, "label")
+        begun = (metadata.partly_renamed | here).items()
+        metadata.partly_renamed = {old: new for old, new in begun if old not in renames}
+        self._hand_over_numbers({old: new for old, new in renames.items() if new in known})
         self._transaction.rename_words(renames)
         _replace_in(pairs.values(), "label", renames)
         self._note(Kind.WORD_RENAMED, renames)
@@ -120,6 +125,14 @@ class Naming:
                 metadata.spellings[old] = new
             else:
                 self.emptied_words.append(old)
+
+    def _hand_over_numbers(self, renames: dict[str, str]) -> None:
+        """The last folder has renamed these words, so their new names take the old numbers."""
+        swapped = renames | {new: old for old, new in renames.items()}
+        labels = [swapped.get(label, label) for label in self._transaction.metadata.labels]
+        while labels[-1] in renames:  # Only the last class can go, or others would lose theirs.
+            labels.pop()
+        self._transaction.renumber(labels)
 
     def _follow_speakers(self, pairs: dict[int, Record]) -> None:
         roster, withdrawn = self._transaction.roster, self._transaction.withdrawn
@@ -169,7 +182,7 @@ class Naming:
     def _with_all_takes_here(
         self, renames: dict[str, str], pairs: dict[int, Record], column: str
     ) -> dict[str, str]:
-        """Keeps a name if most of its takes are in this source, and the rest were deleted there."""
+        """The renames for which this source has most takes, and any others were deleted here."""
         paired = {row["id"] for row in pairs.values()}
         rows = self._transaction.where(
             column, renames, [column, "id", "folder", "source", "manifest", "crc32"]
@@ -189,7 +202,7 @@ class Naming:
         self.changes += [Change(kind, old=old, new=new) for old, new in renames.items()]
 
     def _respell_speakers(self) -> None:
-        """After the roster has changed."""
+        """Give the listing the speakers' present codes, after the roster has changed."""
         codes = {code: self._transaction.roster.code(code) for code in self.spellings.values()}
         if any(old != new for old, new in codes.items()):
             self._listing.adopt_speakers(codes)

@@ -62,18 +62,18 @@ class Outcome:
     removed: int
     """Taken out with `remove`, or dropped by their manifest, and so not taken in."""
     changes: list[Change]
-    """To the clips that were stored already."""
+    """What changed for the clips that were stored already."""
     retakes: list[str]
     """Ids of earlier clips, still stored, in whose place this run stored a new take."""
     copies: list[str]
     """Sources that this run stored, whose content the dataset also holds under another name."""
     flagged: int
-    """Of those stored by this run."""
+    """The number of flagged clips among those that this run stored."""
     flags: dict[str, int]
     reasons: dict[str, int]
     rejections: list[Rejection]
     clips: int
-    """In the whole dataset."""
+    """The number in the whole dataset."""
     audio: AudioOutcome
 
     @property
@@ -96,7 +96,7 @@ class Preview:
     to_gain_audio: int
     """Those of the unchanged clips whose sound would be stored, if their source has any."""
     rejected: int
-    """As far as that shows without opening a video."""
+    """Only the rejections that show without opening a video."""
     removed: int
     readings: list[Reading]
     changes: list[Change]
@@ -182,7 +182,7 @@ def _audio_outcome(
 
 
 def _standing_rejections(comparison: Comparison, share: Numbers) -> list[Rejection]:
-    """Those that no worker makes. A withdrawn person's are reported, and never stored."""
+    """The rejections that need no worker. A withdrawn person's are reported but never stored."""
     statuses, recordings = comparison.statuses[share], comparison.source.listing.recordings
     rows: list[Record] = [comparison.rows[n] for n in share[statuses == Status.REJECTED].tolist()]
     return [

@@ -2,15 +2,16 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from lipdata.errors import DatasetError, quoted
 from lipdata.prepare.comparison import Comparison
+from lipdata.prepare.edited_files import forget_dates_of_edited
 from lipdata.prepare.options import Storage
 from lipdata.prepare.source import LOCATING_COLUMNS, Source, SourceReader
-from lipdata.prepare.twins import check_reusable, follow_original
+from lipdata.prepare.twins import check_reusable, follow_class_numbers, follow_original
 from lipdata.settings import EXTERNAL, CropSettings
 from lipdata.sources import SourceOptions
 from lipdata.store import index
@@ -35,6 +36,7 @@ class Request:
     original: Path | None
     """The dataset whose landmarks are reused."""
     folders_seen: int
+    _original_labels: list[str] = field(default_factory=list)
 
     @classmethod
     def read(
@@ -47,22 +49,22 @@ class Request:
         vocabulary: str | Path | None,
         landmarks_from: str | Path | None,
     ) -> "Request":
-        """It lists the source, and takes no lock and writes nothing."""
+        """List the source. This takes no lock and writes nothing."""
         reading, storage = reading or SourceOptions(), storage or Storage()
         check_can_create(dataset)
         own = read_metadata(dataset) if is_dataset(dataset) else None
         original = Path(landmarks_from).absolute() if landmarks_from else _remembered_original(own)
-        model, rows = _model(dataset, own, original)
+        model, rows = _model(dataset, own is not None, original)
         words = read_vocabulary(vocabulary, reading.encoding) if vocabulary else model.vocabulary
         found = SourceReader(model, rows, words).read(source, reading)
-        if words:  # A slip in a name must not leave an empty dataset behind.
+        if words:  # A misspelt word must not leave an empty dataset behind.
             resolve((model.spellings.get(name, name) for name in found.listing.labels()), words)
         stated = asdict(crop) if isinstance(crop, CropSettings) else dict(crop or {})
         stated |= {"precropped": True} if found.listing.precropped else {}
         usual = own.crop if own and own.shards else model.crop if original else CropSettings()
         settings = replace(usual, **stated)
         if original:
-            check_reusable(original, settings)
+            check_reusable(original, model.crop, settings)
         if settings.landmarker == EXTERNAL and not found.listing.conventions.mouth_crops:
             raise DatasetError(
                 f"{dataset} holds crops that another tool made, which ours would not match. "
@@ -82,8 +84,15 @@ class Request:
     def compare(self, transaction: Transaction) -> Comparison:
         self._agree_on_settings(transaction)
         if self.original:
-            follow_original(transaction, self.original)
-        return Comparison(transaction, self.source, self._folder(transaction), self.vocabulary)
+            self._original_labels = follow_original(transaction, self.original)
+        folder = self._folder(transaction)
+        forget_dates_of_edited(transaction, self.source, folder)
+        return Comparison(transaction, self.source, folder, self.vocabulary)
+
+    def apply(self, transaction: Transaction, comparison: Comparison) -> None:
+        comparison.apply()
+        if self.original:
+            follow_class_numbers(transaction, self._original_labels, self.source.listing.labels())
 
     def _folder(self, transaction: Transaction) -> int:
         folders, source = transaction.metadata.folders, self.source
@@ -159,17 +168,13 @@ def _remembered_original(own: DatasetMetadata | None) -> Path | None:
     return None
 
 
-def _model(
-    dataset: Path, own: DatasetMetadata | None, original: Path | None
-) -> tuple[DatasetMetadata, Index]:
-    """The dataset that knows the source folders best, and that supplies the vocabulary."""
-    if original and not (own and len(own.folders) >= len(read_metadata(original).folders)):
-        return read_snapshot(original, LOCATING_COLUMNS)
-    if own:
-        metadata, rows = read_snapshot(dataset, LOCATING_COLUMNS)
-        theirs = read_metadata(original) if original else metadata
-        return replace(
-            metadata, crop=theirs.crop, vocabulary=theirs.vocabulary or metadata.vocabulary
-        ), rows
-    blank = DatasetMetadata(CropSettings())
-    return blank, Index(dataset, blank)
+def _model(dataset: Path, has_own: bool, original: Path | None) -> tuple[DatasetMetadata, Index]:
+    """The dataset that knows the source folders best, with the original's crop and vocabulary."""
+    ours = read_snapshot(dataset, LOCATING_COLUMNS) if has_own else None
+    if original is None:
+        return ours or (blank := DatasetMetadata(CropSettings()), Index(dataset, blank))
+    theirs, their_rows = read_snapshot(original, LOCATING_COLUMNS)
+    if ours is None or len(ours[0].folders) < len(theirs.folders):
+        return theirs, their_rows
+    vocabulary = theirs.vocabulary or ours[0].vocabulary
+    return replace(ours[0], crop=theirs.crop, vocabulary=vocabulary), ours[1]

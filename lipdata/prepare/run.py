@@ -61,7 +61,7 @@ def prepare_dataset(
             comparison = request.compare(transaction)
             for question in open_questions(transaction, comparison, same_speakers, yes):
                 raise question
-            comparison.apply()
+            request.apply(transaction, comparison)
             waiting = tasks_with_work(comparison, tasks)
             _note_waiting(transaction, comparison, PendingRun(comparison.folder, tasks, waiting))
         share = share_of(comparison, task, tasks)
@@ -112,7 +112,7 @@ def _run_key(comparison: Comparison) -> str:
 
 
 def _note_waiting(transaction: Transaction, comparison: Comparison, run: PendingRun) -> None:
-    """So that the dataset counts as incomplete until every task has done its share."""
+    """The dataset counts as incomplete until every task has done its share."""
     if run.waiting:
         transaction.metadata.pending[_run_key(comparison)] = run
     else:

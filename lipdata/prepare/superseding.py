@@ -15,7 +15,7 @@ from lipdata.store.transaction import Transaction
 def superseded(
     transaction: Transaction, source: Source, matching: Matching, unlisted: list[Record]
 ) -> Iterator[Change]:
-    """Of the `unlisted` takes: one of two that are now timed as one, or a copy that is deleted."""
+    """The `unlisted` takes that a listed one covers: joined spans, and deleted copies."""
     slots = {row["id"]: source.listing.recordings[n].slot for n, row in matching.pairs.items()}
     contents, folders = ({row[name] for row in unlisted} for name in ("content", "folder"))
     alike = transaction.where("content", contents, ("id", "shard", "content", *index.SLOT))

@@ -14,19 +14,18 @@ from lipdata.speakers.roster import Roster
 from lipdata.speakers.withdrawals import Withdrawn
 from lipdata.store import index
 from lipdata.store.index_file import read_snapshot
-from lipdata.store.metadata import read_metadata
 from lipdata.store.source_files import find_source
 from lipdata.store.transaction import Transaction
 
 
-def check_reusable(original: Path, crop: CropSettings) -> None:
-    tracked = replace(read_metadata(original).crop, size=crop.size, margin=crop.margin)
+def check_reusable(original: Path, theirs: CropSettings, crop: CropSettings) -> None:
+    tracked = replace(theirs, size=crop.size, margin=crop.margin)
     if changed := tracked.differences(crop):
         raise DatasetError(f"Only size and margin may differ from {original}, whose {changed}.")
 
 
-def follow_original(twin: Transaction, folder: Path) -> None:
-    """Take over the original's folders, people, edits and takes. Its corrections win."""
+def follow_original(twin: Transaction, folder: Path) -> list[str]:
+    """Take over the original's folders, people, edits and takes. Returns its labels."""
     original = Transaction(folder, *read_snapshot(folder, index.SCHEMA.names))
     original.catch_up([])
     ours, theirs = twin.metadata, original.metadata
@@ -43,7 +42,7 @@ def follow_original(twin: Transaction, folder: Path) -> None:
         ours.add_labels(theirs.labels)
     spans = {key: review.span for key, review in twin.edits.reviews.items()}
     moved = [key for key, review in original.edits.reviews.items() if review.span != spans.get(key)]
-    original.edits.adopt(twin.edits)
+    original.edits.adopt(twin.edits)  # The original's corrections win.
     twin.edits = original.edits
     _follow_people(twin, original)
     _await_takes(twin, original)
@@ -53,6 +52,19 @@ def follow_original(twin: Transaction, folder: Path) -> None:
     gone = list(filter(twin.withdrawn.includes, twin.distinct("speaker")))
     twin.erase(twin.where("speaker", gone, ["id"])[0].to_pylist(), withdrawn=True)
     twin.follow_roster()
+    return theirs.labels
+
+
+def follow_class_numbers(twin: Transaction, theirs: list[str], listed: list[str]) -> None:
+    """The original's classes come first, and then the words that only the twin has met so far."""
+    ours, labels = twin.metadata.labels, list(theirs)
+    if ours == theirs:
+        return
+    wanted = {*twin.distinct("label"), *listed} - set(theirs)
+    for number, (own, original) in enumerate(zip(ours, theirs, strict=False)):
+        if own in wanted and original not in ours:  # The twin has seen it renamed first.
+            labels[number] = own
+    twin.renumber(list(dict.fromkeys([*labels, *filter(wanted.__contains__, ours)])))
 
 
 def _follow_people(twin: Transaction, original: Transaction) -> None:
@@ -71,13 +83,13 @@ def _follow_people(twin: Transaction, original: Transaction) -> None:
 
 
 def _await_takes(twin: Transaction, original: Transaction) -> None:
-    """Each is listed as `lost` until it is cropped, so that none is left out unnoticed."""
+    """The original's takes are listed as `lost` until they are cropped, so that none is missed."""
     theirs, ours = original.read(), twin.read(["id", "crc32", *index.CONTENT_COLUMNS])
     theirs, ours = (rows.filter(index.IS_TAKE) for rows in (theirs, ours))
     waiting = theirs.filter(pc.invert(pc.is_in(theirs["id"], ours["id"])))
     if not len(waiting := waiting.filter(~index.is_in("id", twin.edits.removed))):
         return
-    # The twin met these first, under other names. The splits know them by the original's ids.
+    # The twin stored these first, under other ids. The splits need the original's ids.
     alike = ours.filter(index.matching(ours, waiting.select(index.CONTENT_COLUMNS)))
     twin.drop(alike.filter(pc.invert(pc.is_in(alike["id"], theirs["id"])))["id"].to_pylist())
     detail = "The original holds it, but its video was not found. Run `lipdata prepare` on that."
@@ -90,7 +102,7 @@ def _await_takes(twin: Transaction, original: Transaction) -> None:
 
 
 def _follow_vanished_takes(twin: Transaction, original: Transaction) -> None:
-    """The source corrects the others. Of a file that is gone, the original has the last word."""
+    """A take whose file is gone gets the original's names. The others follow the source."""
     columns = ("id", *index.CORRECTABLE, "manifest", "size", "modified", "content")
     ours, theirs = twin.read(columns), original.read(columns)
     compared = ["id", "folder", "source", "label", "speaker", "declared"]

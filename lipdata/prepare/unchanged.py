@@ -21,7 +21,7 @@ _BATCH = 2**17
 
 
 def find_unchanged(transaction: Transaction, source: Source, folder: int) -> tuple[Mask, Mask]:
-    """Which inputs those are, and which rows."""
+    """Returns a mask of the unchanged inputs, and a mask of their rows in the index."""
     hashes, masks = [], []
     for part in transaction.batches(COLUMNS):
         is_clip = pc.and_not(part["shard"].is_valid(), part["retry"])

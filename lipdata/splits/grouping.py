@@ -77,6 +77,9 @@ class Spans:
         start, end = (np.round(seconds * FPS) for seconds in clips.span)
         start = np.fmin(first, start).astype(np.int64)
         stop = np.fmax(first + clips.read("length").to_numpy(), end).astype(np.int64)
+        # Clips of release 0.1 count from the first picture, so all clips are counted from there.
+        late = np.round(clips.read("picture_start").fill_null(0).to_numpy() * FPS).astype(np.int64)
+        start, stop = start - late, stop - late
         offset = clips.recording * (stop.max(initial=0) - start.min(initial=0) + 1)
         self._order = np.argsort(offset + start, kind="stable")
         self._start, self._stop = (offset + start)[self._order], (offset + stop)[self._order]

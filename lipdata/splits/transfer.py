@@ -1,7 +1,7 @@
 """Taking splits along when clips are copied into another dataset."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,21 +14,17 @@ from lipdata.splits.declared import keeps_speakers_apart, replace_declared
 from lipdata.splits.grouping import straddling
 from lipdata.store import index, split_files
 from lipdata.store.dataset import Dataset
-from lipdata.store.index_file import read_snapshot
 from lipdata.store.split_files import DECLARED, SCHEMA, Provenance, Way, unused_name
 
 _Piece = tuple[Provenance, pa.Table]
 
 
-def carry_over(sources: Sequence[Dataset], output: Path) -> None:
+def carry_over(sources: Sequence[Dataset], output: Path, same_takes: Mapping[str, str]) -> None:
     """Give `output` the splits of the datasets that its clips came from.
 
     The caller holds its `Writer` and has committed the clips. The split that the sources are
-    open under becomes its current one.
+    open under becomes its current one. `same_takes` has the output's id for each repeated take.
     """
-    held = read_snapshot(output)[1].read(["id", "shard", *index.CONTENT_COLUMNS])
-    held = held.filter(index.IS_STORED)
-    renames = [_renames(data, held) for data in sources]
     splits, joined = _gathered(sources)
     in_use = {data.split_name for data in sources} - {None}
     current = next(iter(in_use), None) or DECLARED
@@ -36,7 +32,7 @@ def carry_over(sources: Sequence[Dataset], output: Path) -> None:
         current = unused_name("merged", splits)
         splits[current] = _sides_in_use(sources)
     for name, (provenance, table) in splits.items():
-        split_files.write_split(output, name, provenance, _renamed(table, renames))
+        split_files.write_split(output, name, provenance, _renamed(table, same_takes))
     if current != DECLARED:
         split_files.make_current(output, current)
     elif in_use and sources[1:]:
@@ -92,19 +88,8 @@ def _sides_in_use(sources: Sequence[Dataset]) -> _Piece:
     return Provenance("imported", by), pa.table([*table.columns, groups], SCHEMA.names)
 
 
-def _renames(data: Dataset, held: pa.Table) -> pa.Table:
-    """New ids, for takes that an earlier input also holds under another id."""
-    own = data.table("id", *index.CONTENT_COLUMNS)
-    own = own.filter(pc.invert(pc.is_in(own["id"], held["id"])))
-    positions = pc.index_in(
-        index.lines(own.select(index.CONTENT_COLUMNS)),
-        index.lines(held.select(index.CONTENT_COLUMNS)),
-    )
-    return pa.table({"old": own["id"], "new": held["id"].take(positions)})
-
-
-def _renamed(table: pa.Table, renames: list[pa.Table]) -> pa.Table:
+def _renamed(table: pa.Table, same_takes: Mapping[str, str]) -> pa.Table:
     """With the output's ids, each once."""
-    old, new = pa.concat_tables(renames).columns
+    old, new = (pa.array(list(ids), pa.string()) for ids in (same_takes, same_takes.values()))
     ids = pc.coalesce(new.take(pc.index_in(table["id"], old)), table["id"])
     return index.first_of_each_id(table.set_column(0, "id", ids))

@@ -3,29 +3,44 @@
 import json
 import zlib
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+import msgspec
 
 from lipdata.disk.files import write_json
-from lipdata.errors import DatasetError, quoted
+from lipdata.errors import DatasetError, LipdataError, quoted
 
 FORMAT_VERSION = 2
 SPARE_FOLDER = "spare"
 
+_Record = TypeVar("_Record")
+
 
 class DamagedFileError(DatasetError):
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, cause: object = None) -> None:
         super().__init__(
-            f"{path} is missing, damaged or not lipdata's. "
+            f"{path} is missing, damaged or not lipdata's{f' ({cause})' if cause else ''}. "
             f"Run `lipdata verify {quoted(path.parent)} --repair`, or restore it from a copy."
         )
 
 
-def write(path: Path, content: dict[str, Any], indent: int | None = 1) -> None:
-    content = {f"lipdata_{path.stem}": FORMAT_VERSION, **content}
+def write(path: Path, record: object, indent: int | None = 1) -> None:
+    """`record` is a dataclass. Its `version` is replaced by this release's."""
+    content = {f"lipdata_{path.stem}": FORMAT_VERSION, **msgspec.to_builtins(record)}
+    del content["version"]
     write_json(path, content | {"seal": _seal(content)}, indent)
 
 
-def read(path: Path) -> tuple[int, dict[str, Any]]:
+def read_as(path: Path, kind: type[_Record]) -> _Record:
+    """The dataclass gets the file's format `version`, and its defaults for newer fields."""
+    version, content = _read(path)
+    try:
+        return msgspec.convert(content | {"version": version}, kind)
+    except (msgspec.ValidationError, LipdataError) as error:
+        raise DamagedFileError(path, error) from error
+
+
+def _read(path: Path) -> tuple[int, dict[str, Any]]:
     """The format version, and the content."""
     try:
         content = json.loads(path.read_bytes())
@@ -55,7 +70,7 @@ def was_written(path: Path) -> bool:
 def is_damaged(path: Path) -> bool:
     try:
         if was_written(path):
-            read(path)
+            _read(path)
     except DamagedFileError:
         return True
     return False

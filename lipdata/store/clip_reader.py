@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,7 +20,8 @@ from lipdata.store.index import lines
 from lipdata.store.index_file import read_snapshot
 from lipdata.store.metadata import DatasetMetadata, shard_folder, shard_place
 from lipdata.store.remedies import repair_remedy
-from lipdata.store.samples import PARTS, DamagedSampleError, Sample, unpack
+from lipdata.store.samples import DamagedSampleError, Sample, unpack
+from lipdata.store.shards import LOCATION_COLUMNS, location_of
 from lipdata.store.split_files import DECLARED, SplitChoice
 
 _Decoded = TypeVar("_Decoded")
@@ -41,8 +43,8 @@ class ClipReader:
     def audio(self, row: int) -> Audio | None:
         return self._read(row, ClipReader._audio)
 
-    def sample(self, row: int) -> Sample:
-        return self._read(row, ClipReader._sample)
+    def sample(self, row: int, packed: bool = False) -> Sample:
+        return self._read(row, partial(ClipReader._sample, packed=packed))
 
     def _frames(self, shard: str | Url, row: int) -> Pixels:
         side = self._metadata.crop.side
@@ -58,10 +60,10 @@ class ClipReader:
         (stored,) = read_extents(shard, [self._columns.extent("audio", row)])
         return unpack("audio", stored, (), checksum, compressed=False)
 
-    def _sample(self, shard: str | Url, row: int) -> Sample:
-        extents = {part: at for part in PARTS if (at := self._columns.extent(part, row)).bytes}
+    def _sample(self, shard: str | Url, row: int, packed: bool) -> Sample:
+        extents = location_of([self._columns.numbers(name).item(row) for name in LOCATION_COLUMNS])
         parts = dict(zip(extents, read_extents(shard, list(extents.values())), strict=True))
-        sample = Sample.from_parts(parts, self._metadata.compressed)
+        sample = Sample.from_parts(parts, self._metadata.compressed, packed)
         if sample.record["id"] != self._columns.ids[row].as_py():
             raise DamagedSampleError("another clip is in its place")
         return sample

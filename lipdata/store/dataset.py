@@ -37,7 +37,7 @@ from lipdata.store.remedies import repair_remedy
 from lipdata.store.reviews import SET_ASIDE
 from lipdata.store.samples import Record, Sample, footprint
 from lipdata.store.split_files import DECLARED, SplitChoice, openable_names
-from lipdata.store.status import Problem, left_over, missing_split, unfinished_work
+from lipdata.store.status import Problem, is_under_review, left_over, missing_split, unfinished_work
 
 logger = logging.getLogger(__name__)
 
@@ -97,6 +97,8 @@ class Dataset(Sequence[Clip]):
     def problems(self) -> list[Problem]:
         """What is incomplete or left over. `lipdata.verify` also reads the shards."""
         found = [*unfinished_work(self.path, self.metadata), *missing_split(self.path)]
+        if is_under_review(self.metadata):
+            return found
         found += left_over(self.path, self.metadata)
         is_erasing = self._stored.sum() != sum(shard.count for shard in self.metadata.shards)
         if is_erasing or (self.metadata.version > 1 and self._columns.corrections):
@@ -215,10 +217,13 @@ class Dataset(Sequence[Clip]):
         """One clip's sound alone, in a single read."""
         return self._reader.audio(self._rows.item(position))
 
-    def sample(self, position: int) -> Sample:
-        """A clip in its stored form, checked, with the label, speaker and side of its index row."""
+    def sample(self, position: int, packed: bool = False) -> Sample:
+        """A clip in its stored form, checked, with the label, speaker and side of its index row.
+
+        `packed` is for copying from a shard that has been checked: see `Sample.from_parts`.
+        """
         row = self._rows.item(position)
-        sample = self._reader.sample(row)
+        sample = self._reader.sample(row, packed)
         names = {name: self._columns.text(name, row) for name in ("label", "speaker", "split")}
         number = self._class_numbers[names["label"] or ""]
         corrected = self._columns.corrections.get(row, {})

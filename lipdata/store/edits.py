@@ -4,7 +4,6 @@ import hashlib
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from lipdata.speakers.withdrawals import Withdrawal
 from lipdata.store import checksummed_json
@@ -25,35 +24,27 @@ class Edits:
     speakers: dict[str, str | None] = field(default_factory=dict)
     """Removals and corrections, by clip id."""
     requests: list[str] = field(default_factory=list)
-    """A digest of each command that removes a name, so that a repeat is not taken for a slip."""
+    """A digest of each command that removes a name, so that a repeat is not taken for a typo."""
     withdrawals: list[Withdrawal] = field(default_factory=list)
     reviews: dict[str, Review] = field(default_factory=dict)
     """By clip id."""
     format1_speakers: list[str] = field(default_factory=list)
     """The ids in `speakers` from format 1, which kept no alias when a whole speaker was renamed."""
+    version: int = checksummed_json.FORMAT_VERSION
+    """The format version of the file that it was read from."""
 
     @classmethod
     def read(cls, dataset: Path) -> "Edits":
         if not checksummed_json.was_written(dataset / EDITS_FILE):
             return cls()
-        version, content = checksummed_json.read(dataset / EDITS_FILE)
-        content["removed"] = {key: Tombstone(*kept) for key, kept in content["removed"].items()}
-        content["withdrawals"] = [Withdrawal(**kept) for kept in content.get("withdrawals", ())]
-        content["reviews"] = {
-            key: Review(**kept) for key, kept in content.get("reviews", {}).items()
-        }
-        if version == 1:
-            content["format1_speakers"] = list(content["speakers"])
-        return cls(**content)
-
-    def content(self) -> dict[str, Any]:
-        """As plain values, which share their lists and dictionaries with it."""
-        reviews = {key: vars(review) for key, review in self.reviews.items()}
-        return vars(self) | {"withdrawals": list(map(vars, self.withdrawals)), "reviews": reviews}
+        edits = checksummed_json.read_as(dataset / EDITS_FILE, cls)
+        if edits.version == 1:
+            edits.format1_speakers = list(edits.speakers)
+        return edits
 
     def save(self, dataset: Path) -> None:
         # Indenting would take Python's slow encoder, and a reviewer waits for this.
-        checksummed_json.write(dataset / EDITS_FILE, self.content(), indent=None)
+        checksummed_json.write(dataset / EDITS_FILE, self, indent=None)
 
     def remove(self, tombstones: dict[str, Tombstone]) -> None:
         # A take of the same video that was removed earlier, as badly cut, is that person's too.

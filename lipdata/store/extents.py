@@ -41,7 +41,7 @@ def _from_file(file: FileIO, extent: Extent) -> Pixels:
 
 
 def _from_url(shard: Url, extents: Sequence[Extent]) -> list[Pixels]:
-    """In one request, since the parts of a clip lie together."""
+    """One request reads them all, since the parts of a clip lie together."""
     start, stop = min(extents).offset, sum(max(extents))
     span = _with_retries(shard, start, stop)
     if len(span) != stop - start:

@@ -31,10 +31,15 @@ def stale(dataset: Path, read: Read) -> pa.ChunkedArray:
 
 
 def retry(_dataset: Path, read: Read) -> pa.ChunkedArray:
-    """Its tracker gave up on faces that turn or smile. On LRW, those clips got the fixed box."""
+    """The tracker of 0.1 gave up on faces that turn or smile. On LRW they got the fixed box."""
     rejected = pc.is_in(read("reason"), pa.array(_FACE_REASONS, pa.string()))
     boxed = pc.greater(pc.struct_field(read("quality"), "fixed_box"), 0)
     return pc.or_(rejected, boxed.fill_null(False))
 
 
-COLUMNS = {"declared": declared, "stale": stale, "retry": retry}
+def picture_start(_dataset: Path, read: Read) -> pa.ChunkedArray:
+    """Clips of release 0.1 count their times from the first picture."""
+    return pa.chunked_array([pa.repeat(0.0, len(read("length")))])
+
+
+COLUMNS = {column.__name__: column for column in (declared, stale, retry, picture_start)}

@@ -20,7 +20,10 @@ from lipdata.store.shards import Extent, Location
 
 _NAMES = {part: "json" if part == "record" else part for part in PARTS}
 _UNDATED = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
-_UNDATED.set_obj_track_times(False)  # so that equal clips give equal bytes
+_UNDATED.set_obj_track_times(False)  # Equal clips then give equal bytes.
+_GROUP = h5py.h5p.create(h5py.h5p.GROUP_CREATE)
+_GROUP.set_obj_track_times(False)
+_GROUP.set_link_creation_order(h5py.h5p.CRT_ORDER_TRACKED)  # Such a group needs no B-tree.
 
 
 class _Writer:
@@ -31,9 +34,12 @@ class _Writer:
             self._cleanup = cleanup.pop_all()
 
     def add(self, key: str, class_number: int, parts: Parts) -> Location:
-        group = self._file.create_group(key)
-        group.attrs["cls"] = class_number
-        values = parts | {"record": np.array(parts["record"].tobytes())}  # a string, for h5dump
+        """By h5py's low-level calls, which take a third of the time of its usual ones."""
+        group = h5py.h5g.create(self._file.id, key.encode(), gcpl=_GROUP)
+        number = np.array(class_number, "<i8")
+        kind, space = _layout(number.dtype, ())
+        h5py.h5a.create(group, b"cls", kind, space).write(number, kind)
+        values = parts | {"record": np.array(parts["record"].tobytes())}  # h5dump then shows text.
         return {part: _write(group, _NAMES[part], values[part]) for part in PARTS if part in parts}
 
     def close(self) -> None:
@@ -43,11 +49,10 @@ class _Writer:
 create = _Writer
 
 
-def _write(group: h5py.Group, name: str, array: NDArray[Any]) -> Extent:
-    """By h5py's low-level calls, which take a third of the time of `create_dataset`."""
+def _write(group: h5py.h5g.GroupID, name: str, array: NDArray[Any]) -> Extent:
     kind, space = _layout(array.dtype, array.shape)
-    stored = h5py.h5d.create(group.id, name.encode(), kind, space, _UNDATED)
-    stored.write(space, space, np.require(array, requirements="C"), kind)
+    stored = h5py.h5d.create(group, name.encode(), kind, space, _UNDATED)
+    stored.write(space, space, np.asarray(array, order="C"), kind)
     return Extent(stored.get_offset(), array.nbytes)
 
 
@@ -73,6 +78,7 @@ def _read_sample(shard: h5py.File, key: str) -> tuple[Sample, Location]:
         stored = {part: _own(group, _NAMES[part]) for part in held}
         location = {part: _extent(array) for part, array in stored.items()}
         parts = {part: np.asarray(array[()]) for part, array in stored.items()}
+        parts["record"] = np.frombuffer(parts["record"].tobytes(), np.uint8)
         return Sample.from_parts(parts, compressed=parts["frames"].ndim == 1), location
 
 
@@ -84,7 +90,7 @@ def _own(group: h5py.Group, name: str) -> h5py.Group | h5py.Dataset:
 
 
 def _extent(array: h5py.Dataset) -> Extent:
-    if (offset := array.id.get_offset()) is None:  # chunked, or kept in another file
+    if (offset := array.id.get_offset()) is None:  # It is chunked, or in another file.
         raise DamagedSampleError(f"{array.name} is not one run of bytes")
     return Extent(offset, array.nbytes)
 
@@ -93,7 +99,7 @@ def _extent(array: h5py.Dataset) -> Extent:
 def _garbled() -> Iterator[None]:
     try:
         yield
-    except Exception as error:  # HDF5 maps its errors onto half of Python's
+    except Exception as error:  # h5py raises many kinds of error for one cause.
         if getattr(error, "errno", None) not in (None, errno.EINVAL):
-            raise  # the disk's error, not the file's
+            raise  # The disk has failed, and the file may be intact.
         raise DamagedSampleError("its HDF5 structure is garbled") from error

@@ -49,6 +49,7 @@ SCHEMA = pa.schema(
         "audio_crc32": pa.uint32(),
         "frames": pa.int32(),
         "first_frame": pa.int32(),
+        "picture_start": pa.float64(),
         "length": pa.int32(),
         "word": pa.list_(pa.int32()),
         "word_duration": pa.float64(),
@@ -96,8 +97,8 @@ def table_of(rows: Iterable[Record]) -> pa.Table:
 
 
 def _completed(row: Record) -> Record:
-    """From a shard's record or a rejection. A record of format 1 has no `declared`."""
-    defaults = {"declared": row.get("split"), "stale": False, "retry": False}
+    """A row from a shard's record or a rejection. A record of format 1 lacks some columns."""
+    defaults = {"declared": row.get("split"), "stale": False, "retry": False, "picture_start": 0}
     order = row["order"] if "order" in row else shuffle_key(row["source"])
     motion = row.get("motion")
     return defaults | row | {"order": order, "motion": motion and bytes.fromhex(motion)}
@@ -160,7 +161,7 @@ def updated(table: pa.Table, column: str, by_id: Mapping[str, object]) -> pa.Tab
 
 
 def fingerprint(table: pa.Table, crop: CropSettings) -> str:
-    """Of the pixels, labels, speakers and splits, whatever their format, order or file names."""
+    """A digest of the pixels, labels, speakers and sides, whatever their format, order or paths."""
     clips = table.select(FINGERPRINTED).filter(IS_IN_USE)
     texts = lines(clips.drop_columns(["shard", "review"])).sort()
     if crop.landmarker == EXTERNAL:  # Exporting to npz and importing it keeps the fingerprint.

@@ -17,7 +17,7 @@ from lipdata.disk.locations import is_remote
 from lipdata.errors import DatasetError
 from lipdata.store import format1
 from lipdata.store.index import SCHEMA
-from lipdata.store.metadata import DatasetMetadata, StoredFile, read_metadata
+from lipdata.store.metadata import DatasetMetadata, IndexFile, read_metadata
 from lipdata.store.remedies import repair_remedy
 
 HELD_COLUMNS = [name for name in SCHEMA.names if name != "motion"]
@@ -27,7 +27,7 @@ _REPEATING = ("label", "speaker", "split", "shard")
 _ROWS_IN_A_GROUP = 2**17
 
 
-def write_index(folder: Path, table: pa.Table, commit: int) -> StoredFile:
+def write_index(folder: Path, table: pa.Table, commit: int) -> IndexFile:
     """In an order that depends only on the rows, not on who wrote them or when."""
     order = pc.sort_indices(table, [(key, "ascending") for key in _SORT_KEYS])
     buffer = pa.BufferOutputStream()
@@ -38,7 +38,7 @@ def write_index(folder: Path, table: pa.Table, commit: int) -> StoredFile:
     name = f"index-{commit:06d}.parquet"
     with replacing(folder / name) as scratch:
         scratch.write_bytes(data)
-    return StoredFile(name, len(table), len(data), hashlib.sha256(data).hexdigest())
+    return IndexFile(name, len(table), len(data), hashlib.sha256(data).hexdigest())
 
 
 class Index:

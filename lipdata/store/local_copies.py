@@ -16,7 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from lipdata.disk.files import replacing, sha256
+from lipdata.disk.files import delete, replacing, sha256
 from lipdata.disk.locations import copy_file, local
 from lipdata.errors import DatasetError, LipdataError
 from lipdata.progress import progress_bar
@@ -64,7 +64,7 @@ def _leave(root: Path) -> None:
 
 
 def _delete_unused(root: Path) -> None:
-    """Also what killed jobs left, of any dataset."""
+    """Delete the copies that nobody reads, of any dataset. Killed jobs leave some."""
     for folder in filter(Path.is_dir, root.iterdir()):
         with Lease(folder, "read", "any") as own:
             is_in_use = own.others()
@@ -76,7 +76,7 @@ def _copy_missing(
     dataset: Path, metadata: DatasetMetadata, names: Collection[str], folder: Path
 ) -> None:
     for partial in folder.glob(".*"):
-        partial.unlink()
+        delete(partial)
     missing = [s for s in metadata.shards if s.name in names and not (folder / s.name).exists()]
     if not missing:
         return
@@ -114,4 +114,4 @@ def _follow(dataset: Path, folder: Path, finished: threading.Event) -> None:
             listed = {shard.name for shard in read_metadata(dataset).shards}
             for path in copies:
                 if path.name not in listed:
-                    path.unlink(missing_ok=True)
+                    delete(path, missing_ok=True)

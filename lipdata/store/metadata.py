@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from msgspec import Meta
 
 from lipdata.disk.locations import is_remote, located
-from lipdata.errors import DatasetError, LipdataError
+from lipdata.errors import DatasetError
 from lipdata.settings import FORMATS, CropSettings
 from lipdata.speakers.roster import Person
 from lipdata.store import checksummed_json
@@ -27,14 +29,25 @@ SHARD_NAME = re.compile(r"[a-z0-9_-]+-[0-9a-f]{8}\.(tar|h5)")
 INDEX_NAME = re.compile(r"index-\d+\.parquet")
 
 
+def _matching(*patterns: str) -> Meta:
+    return Meta(pattern=f"^({'|'.join(patterns)})\\Z")
+
+
 @dataclass(frozen=True)
 class StoredFile:
-    """A shard or the index. `count` is its samples or rows."""
+    """A shard. `count` is its samples. A name that fits cannot lead out of the dataset's folder."""
 
-    name: str
+    name: Annotated[str, _matching(SHARD_NAME.pattern)]
     count: int
     bytes: int
     sha256: str
+
+
+@dataclass(frozen=True)
+class IndexFile(StoredFile):
+    """`count` is its rows."""
+
+    name: Annotated[str, _matching(INDEX_NAME.pattern)]
 
 
 @dataclass
@@ -52,6 +65,8 @@ class SourceFolder:
     """Stands in for `path` once all of its takes are erased, since a path may name a person."""
     audio: bool = False
     """`prepare` stores the sound of its clips."""
+    last_changed: dict[str, int] = field(default_factory=dict)
+    """By the keys of `readings`, the latest inode change time that `prepare` saw in a source."""
 
     def is_at(self, path: str) -> bool:
         return self.path == path or self.path_digest == content_digest(path)
@@ -74,16 +89,18 @@ class PendingRun:
 @dataclass
 class DatasetMetadata:
     crop: CropSettings
-    format: str = "webdataset"
+    format: Annotated[str, _matching(*FORMATS)] = "webdataset"
     compressed: bool = False
     audio: bool = False
     """Clips may have sound, and a new source folder's is stored unless the user declines."""
     labels: list[str] = field(default_factory=list)
-    """A label's position is its class number. Labels are only ever appended."""
+    """A label's position is its class number."""
     vocabulary: list[Word] = field(default_factory=list)
     """The words that sources may name. Empty accepts any."""
     spellings: dict[str, str] = field(default_factory=dict)
     """Other names that sources have been seen to use for a label."""
+    partly_renamed: dict[str, str] = field(default_factory=dict)
+    """The new names of words that one source folder has renamed and another has not yet."""
     people: list[Person] = field(default_factory=list)
     """The roster."""
     fingerprint: str = ""
@@ -95,17 +112,19 @@ class DatasetMetadata:
     unfinished: bool = False
     """That `convert` or `merge` has not completed."""
     pending: dict[str, PendingRun] = field(default_factory=dict)
-    """By source."""
+    """The unfinished runs of `prepare`, by source."""
+    decided_at: float | None = None
+    """When a reviewer last made a decision that the shards do not show yet."""
     twin_of: str | None = None
     """The dataset whose landmarks, edits and splits this one follows, at another crop size."""
     folders: list[SourceFolder] = field(default_factory=list)
-    index: StoredFile | None = None
-    shard_folder: str = SHARDS_FOLDER
+    index: IndexFile | None = None
+    shard_folder: Annotated[str, _matching(*SHARD_FOLDERS)] = SHARDS_FOLDER
     shards: list[StoredFile] = field(default_factory=list)
     splits: list[str] = field(default_factory=list)
     """The names in `splits/`, for readers at a web server that does not list folders."""
     version: int = FORMAT_VERSION
-    """Of the format that it was read in."""
+    """The format version of the file that it was read from."""
 
     def add_labels(self, labels: Iterable[str]) -> None:
         self.labels = list(dict.fromkeys([*self.labels, *labels]))
@@ -114,9 +133,7 @@ class DatasetMetadata:
         return {label: number for number, label in enumerate(self.labels)}
 
     def save(self, folder: Path) -> None:
-        content = asdict(self)
-        del content["version"]
-        checksummed_json.write(folder / METADATA_FILE, content)
+        checksummed_json.write(folder / METADATA_FILE, self)
 
 
 def shard_folder(dataset: Path, metadata: DatasetMetadata) -> Path:
@@ -137,7 +154,7 @@ def shard_place(name: str) -> str:
 
 
 def waiting_path(dataset: Path, name: str) -> Path:
-    """Of a shard that is finished but not committed."""
+    """Where a shard lies that is finished but not committed."""
     return dataset / WORK_FOLDER / name
 
 
@@ -152,29 +169,4 @@ def read_metadata(folder: Path) -> DatasetMetadata:
             f"{folder} is not a dataset: it has no {METADATA_FILE}. "
             "Check the order of the arguments, or make one with `lipdata prepare SOURCE DATASET`."
         )
-    version, fields = checksummed_json.read(path)
-    try:
-        return _parse(fields | {"version": version})
-    except (ValueError, KeyError, TypeError, LipdataError) as error:
-        raise checksummed_json.DamagedFileError(path) from error
-
-
-def _parse(fields: dict[str, Any]) -> DatasetMetadata:
-    fields["crop"] = CropSettings(**fields["crop"])
-    fields["vocabulary"] = [Word(**word) for word in fields["vocabulary"]]
-    fields["folders"] = [SourceFolder(**folder) for folder in fields["folders"]]
-    fields["shards"] = [stored_file(shard, SHARD_NAME) for shard in fields["shards"]]
-    fields["index"] = fields["index"] and stored_file(fields["index"], INDEX_NAME)
-    fields["people"] = [Person(**person) for person in fields.get("people", ())]
-    fields["pending"] = {key: PendingRun(**run) for key, run in fields.get("pending", {}).items()}
-    metadata = DatasetMetadata(**fields)
-    if metadata.format not in FORMATS or metadata.shard_folder not in SHARD_FOLDERS:
-        raise ValueError("unknown format or folder of shards")
-    return metadata
-
-
-def stored_file(fields: dict[str, Any], name_rule: re.Pattern[str]) -> StoredFile:
-    """A name that fits the rule cannot lead outside the dataset's folder."""
-    if not name_rule.fullmatch(fields["name"]):
-        raise ValueError(f"{fields['name']} is not the name of a file of a dataset")
-    return StoredFile(**fields)
+    return checksummed_json.read_as(path, DatasetMetadata)

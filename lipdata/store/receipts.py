@@ -10,12 +10,14 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
+import msgspec
+
 from lipdata.disk.files import PARTIAL_SUFFIX, publish, sha256, write_json
-from lipdata.store.metadata import SHARD_NAME, WORK_FOLDER, DatasetMetadata, StoredFile, stored_file
+from lipdata.store.metadata import WORK_FOLDER, DatasetMetadata, StoredFile
 from lipdata.store.samples import Record, Sample
 from lipdata.store.shards import SUFFIXES, Location, ShardWriter, location_columns, shard_format
 
@@ -24,7 +26,7 @@ NO_SPLIT = "clips"
 """Begins the names of shards whose clips have no split."""
 SHARD_BYTES = 256 * 2**20
 FEWEST_SHARDS, _ENOUGH_SHARDS = 2, 8
-"""For a side. Each worker of a streaming loader needs a shard of its own."""
+"""These count for each side, since each worker of a streaming loader needs its own shard."""
 _CLIPS_WORTH_A_SHARD = 16
 _SECONDS_AT_RISK = 45
 
@@ -44,7 +46,7 @@ class Receipt:
     """By id, new values for clips that stay in their shards."""
 
     def save(self, dataset: Path) -> None:
-        content = vars(self) | {"shard": self.shard and asdict(self.shard)}
+        content = vars(self) | {"shard": msgspec.to_builtins(self.shard)}
         write_json(
             dataset / WORK_FOLDER / f"{uuid.uuid4().hex}{_RECEIPT_SUFFIX}", content, indent=None
         )
@@ -52,11 +54,9 @@ class Receipt:
 
 def saved_receipts(dataset: Path) -> Iterator[tuple[Path, Receipt]]:
     for path in sorted((dataset / WORK_FOLDER).glob(f"*{_RECEIPT_SUFFIX}")):
-        receipt = Receipt()  # a garbled one is dropped, and its inputs are simply done again
-        with suppress(ValueError, KeyError, TypeError):
-            content = json.loads(path.read_bytes())
-            shard = content["shard"] and stored_file(content["shard"], SHARD_NAME)
-            receipt = Receipt(shard, content["rows"], content.get("updates", {}))
+        receipt = Receipt()  # A garbled one is dropped, and its inputs are simply done again.
+        with suppress(ValueError, msgspec.ValidationError):
+            receipt = msgspec.convert(json.loads(path.read_bytes()), Receipt)
         yield path, receipt
 
 
@@ -135,6 +135,6 @@ class ShardBuilder:
 
     def __exit__(self, *_: object) -> None:
         if self._writer is not None:
-            with suppress(Exception):  # the error that brought us here is the one to report
+            with suppress(Exception):  # The earlier error is the one to report.
                 self._writer.close()
         self._scratch.unlink(missing_ok=True)

@@ -12,6 +12,7 @@ from itertools import count
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lipdata.disk.files import rename
 from lipdata.errors import quoted
 from lipdata.progress import progress_bar
 from lipdata.store import index
@@ -27,12 +28,12 @@ from lipdata.store.writer import Writer
 logger = logging.getLogger(__name__)
 
 MOST_BYTES_FOR_A_SPLIT = 8 * 2**30
-"""Rewriting this much takes about a minute. A change of split is not worth more."""
+"""Rewriting this much takes about a minute. A new split should not take longer."""
 _BYTES_PER_COMMIT = 2**31
 
 
 def outdated_shards(transaction: Transaction) -> tuple[set[str], set[str]]:
-    """Those with erased, replaced or corrected clips, and those with clips of another side."""
+    """The shards with erased, replaced or corrected clips, and those with clips of another side."""
     counts: Counter[str] = Counter()
     corrected: set[str] = set()
     for part in transaction.batches(["shard", "stale"]):
@@ -65,6 +66,8 @@ def rewrite_shards(writer: Writer, for_new_split: bool = False) -> None:
     if not is_mixed:
         with writer.transaction() as transaction:
             _move_shards(transaction, SHARDS_FOLDER)
+            if transaction.metadata.decided_at and not any(outdated_shards(transaction)):
+                transaction.metadata.decided_at = None
             lone = [] if transaction.metadata.pending else _lone_shards(transaction)
         _replace_all(writer, lone, keep_sides=False)
 
@@ -80,7 +83,7 @@ def _move_shards(transaction: Transaction, name: str) -> None:
     if present.name != name and present.exists():
         if (folder / name).exists():
             (folder / name).rmdir()
-        present.rename(folder / name)
+        rename(present, folder / name)
     if name == MIXED_FOLDER != metadata.shard_folder:
         logger.warning(
             "%s is too large to sort into sides for each split, so its shards now lie in %s/. "
@@ -91,7 +94,7 @@ def _move_shards(transaction: Transaction, name: str) -> None:
 
 
 def _lone_shards(transaction: Transaction) -> list[StoredFile]:
-    """Those that hold a whole side, which leaves a loader's second worker with nothing."""
+    """The shards that hold a whole side, which leaves a loader's second worker with nothing."""
     shards = transaction.metadata.shards
     sides = Counter(shard.name.partition("-")[0] for shard in shards)
     return [

@@ -4,7 +4,7 @@ import hashlib
 import json
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +23,7 @@ ARRAYS = tuple(_DTYPES)
 PARTS = (*ARRAYS, "record")
 OPTIONAL_PARTS = ("audio",)
 COMPRESSED = ("frames", "landmarks")
-_RECORD_FIELDS = tuple(field.name for field in fields(Clip) if field.name not in ARRAYS)
+_RECORD_FIELDS = tuple(own.name for own in fields(Clip) if own.name not in ARRAYS)
 
 
 class DamagedSampleError(Exception):
@@ -43,6 +43,8 @@ class Origin(NamedTuple):
 class Sample:
     record: Record
     arrays: dict[str, NDArray[Any]]
+    encoded: Parts = field(default_factory=dict)
+    """The record and the compressed arrays as they were read, so that a copy need not redo them."""
 
     @classmethod
     def of(cls, clip: Clip, origin: Origin) -> "Sample":
@@ -52,28 +54,43 @@ class Sample:
         return sample.with_arrays(**{name: getattr(clip, name) for name in ARRAYS})
 
     @classmethod
-    def from_parts(cls, parts: Mapping[str, NDArray[Any]], compressed: bool) -> "Sample":
-        """Decode and check. Only the bytes of each part matter, not its shape or type."""
+    def from_parts(
+        cls, parts: Mapping[str, NDArray[Any]], compressed: bool, packed: bool = False
+    ) -> "Sample":
+        """Decode and check. Only the bytes of each part matter, not its shape or type.
+
+        `packed` leaves the compressed arrays as they are, unchecked, and good only for copying.
+        """
         record = _decode_record(parts["record"].tobytes())
         shape, checksums = record["shape"], record["crc32"]
         if missing := checksums.keys() - parts.keys():
             raise DamagedSampleError(f"its {min(missing)} part is missing")
+        encoded = {name: parts[name] for name in COMPRESSED if compressed}
+        skipped = encoded if packed and "motion" in record else ()
         arrays = {
             name: unpack(name, parts[name], shape, checksum, compressed)
             for name, checksum in checksums.items()
+            if name not in skipped
         }
-        return cls(record, arrays)
+        return cls(record, arrays, encoded | {"record": parts["record"]})
 
     def parts(self, compressed: bool) -> Parts:
-        parts = self.arrays | {"record": np.frombuffer(_encode_record(self.record), np.uint8)}
-        for name in COMPRESSED if compressed else ():
-            parts[name] = compress(
-                parts[name].view(np.uint8).reshape(_block(name, self.record["shape"]))
-            )
-        return parts
+        names = (*COMPRESSED, "record") if compressed else ("record",)
+        return self.arrays | {name: self._encode(name) for name in names}
+
+    def _encode(self, name: str) -> NDArray[Any]:
+        if name in self.encoded:
+            return self.encoded[name]
+        if name == "record":
+            return np.frombuffer(_encode_record(self.record), np.uint8)
+        block = _block(name, self.record["shape"])
+        return compress(self.arrays[name].view(np.uint8).reshape(block))
 
     def with_fields(self, **changed: Any) -> "Sample":
-        return replace(self, record=self.record | changed)
+        if changed.items() <= self.record.items():
+            return self
+        encoded = {name: part for name, part in self.encoded.items() if name != "record"}
+        return Sample(self.record | changed, self.arrays, encoded)
 
     def with_arrays(self, **changed: NDArray[Any] | None) -> "Sample":
         """None takes that array out."""
@@ -85,7 +102,8 @@ class Sample:
             else:
                 arrays[name] = np.ascontiguousarray(array, _DTYPES[name])
                 checksums[name] = zlib.crc32(arrays[name].data)
-        return Sample(self.record | {"crc32": checksums}, arrays)
+        encoded = {name: part for name, part in self.encoded.items() if name not in changed}
+        return Sample(self.record, arrays, encoded).with_fields(crc32=checksums)
 
     def fingerprinted(self, margin: int) -> "Sample":
         """With the motion fingerprint in its record, where a rebuilt index finds it."""

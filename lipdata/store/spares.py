@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from lipdata.disk.files import PARTIAL_SUFFIX, replacing, sha256
+from lipdata.disk.files import PARTIAL_SUFFIX, delete, replacing, sha256
 from lipdata.store import checksummed_json
 from lipdata.store.checksummed_json import SPARE_FOLDER
 from lipdata.store.edits import EDITS_FILE
@@ -30,7 +30,7 @@ def refresh(folder: Path, metadata: DatasetMetadata) -> None:
     for spare, original in outdated(folder, metadata).items():
         _copy(original, spare)
     for leftover in (folder / SPARE_FOLDER).glob(f".*{PARTIAL_SUFFIX}"):
-        leftover.unlink()
+        delete(leftover)
 
 
 def damaged_files(folder: Path) -> list[Path]:

@@ -1,5 +1,6 @@
 """What keeps a dataset from being complete, as far as that shows without reading a shard."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +10,7 @@ from lipdata.store import leftovers, split_files
 from lipdata.store.metadata import METADATA_FILE, WORK_FOLDER, DatasetMetadata, PendingRun
 
 _TASKS_NAMED = 20
+_SECONDS_TO_SETTLE = 300
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,11 @@ class Problem:
 
     def __str__(self) -> str:
         return f"{self.file}: {self.detail}"
+
+
+def is_under_review(metadata: DatasetMetadata) -> bool:
+    """A review rewrites the shards when it pauses, so until then outdated ones are no problem."""
+    return time.time() - (metadata.decided_at or 0) < _SECONDS_TO_SETTLE
 
 
 def unfinished_work(folder: Path, metadata: DatasetMetadata) -> Iterator[Problem]:

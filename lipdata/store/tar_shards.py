@@ -54,7 +54,7 @@ def _file_header(extension: str, dtype: np.dtype[Any], shape: tuple[int, ...]) -
 
 
 def _tar_header(name: bytes, size: int) -> bytearray:
-    """`tarfile`'s own, with three fields changed: building each anew took a third of `convert`."""
+    """A blank header with three fields filled in. `tarfile` takes far longer to build one."""
     header = bytearray(_BLANK_HEADER)
     header[: len(name)] = name
     header[_SIZE] = digits = b"%011o" % size

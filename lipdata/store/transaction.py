@@ -104,7 +104,7 @@ class Transaction:
         self.update({key: new for receipt in receipts for key, new in receipt.updates.items()})
 
     def add_rows(self, rows: pa.Table, replacing: Collection[str] = ()) -> None:
-        """Each takes the place of any rejection of the same input or id."""
+        """A new row takes the place of any rejection of the same input or id."""
         if not len(rows):
             return
         rows = index.first_of_each_id(rows.sort_by([("shard", "ascending")]))
@@ -146,7 +146,7 @@ class Transaction:
         self.update({key: {"shard": None, "reason": Reason.LOST, "detail": _LOST} for key in ids})
 
     def erase(self, ids: Collection[str], withdrawn: bool) -> None:
-        """Forget takes, and keep them out under any name. A copy that stays bans only the id."""
+        """Forget takes, and bar them under any name. If a copy stays, only the id is barred."""
         columns = ("id", "folder", "source", "size", "shard", *index.CONTENT_COLUMNS)
         rows = self.where("id", ids, columns).to_pylist()
         alike = self.where("content", {row["content"] for row in rows} - {None}, columns)
@@ -165,6 +165,8 @@ class Transaction:
                 path_digest(self.metadata.folders[row["folder"]].key, row["source"]),
             )
         self.edits.remove(tombstones)
+        if tombstones:  # Readers are warned of erased clips in the shards even during a review.
+            self.metadata.decided_at = None
         self.drop(ids)
 
     def withdraw(self, person: Person) -> None:
@@ -214,6 +216,13 @@ class Transaction:
         spellings.update({name: renames.get(meant, meant) for name, meant in spellings.items()})
         self._replace("label", renames)
 
+    def renumber(self, labels: list[str]) -> None:
+        """Put the classes in this order. Shards hold class numbers, so some become stale."""
+        before, self.metadata.labels = self.metadata.class_numbers(), labels
+        moved = [label for number, label in enumerate(labels) if before.get(label) != number]
+        ids = self.where("label", moved, ["id", "shard"]).filter(index.IS_STORED)["id"]
+        self.update({key: {"stale": True} for key in ids.to_pylist()})
+
     def drop_shard(self, name: str) -> None:
         self.metadata.shards = [shard for shard in self.metadata.shards if shard.name != name]
 
@@ -221,7 +230,7 @@ class Transaction:
         return shard_path(self.folder, self.metadata, name)
 
     def apply_edits(self) -> None:
-        """They are saved before the index, so a killed command may have left the two apart."""
+        """Make the rows agree with the edits, which a killed command may have saved alone."""
         self.drop(self.edits.removed)
         self.metadata.add_labels(self.edits.labels.values())
         verdicts = {key: review.verdict for key, review in self.edits.reviews.items()}

@@ -6,7 +6,6 @@ with Writer(folder) as writer, writer.transaction() as transaction:
 
 import copy
 import errno
-import json
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,7 +13,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-from lipdata.disk.files import holds_files, publish
+import msgspec
+
+from lipdata.disk.files import delete, holds_files, publish
 from lipdata.disk.locations import local
 from lipdata.errors import DatasetError, quoted
 from lipdata.store import checksummed_json, index, leftovers, spares, split_files
@@ -89,7 +90,7 @@ class Writer:
             transaction = Transaction(
                 self.folder, copy.deepcopy(before), stored, bool(self._lease.others())
             )
-            edits_before = json.dumps(transaction.edits.content())
+            edits_before = msgspec.to_builtins(transaction.edits)
             receipts = dict(saved_receipts(self.folder))
             transaction.catch_up(receipts.values())
             if not rebuilding:
@@ -97,18 +98,18 @@ class Writer:
             yield transaction
             self._lease.check()
             committing.check()
-            if json.dumps(transaction.edits.content()) != edits_before:
+            if msgspec.to_builtins(transaction.edits) != edits_before:
                 transaction.edits.save(self.folder)
             self._commit(transaction, before)
             spares.refresh(self.folder, transaction.metadata)
             for path in receipts:
-                path.unlink()
+                delete(path)
             unwanted = leftovers.unlisted_files(self.folder, transaction.metadata)
             if sweep and not transaction.is_shared:
                 unwanted += leftovers.work_files(self.folder)
             for path in unwanted:
                 with suppress(FileNotFoundError):
-                    path.unlink()
+                    delete(path)
                     leftovers.replaced_mark(self.folder, path.name).unlink()
             for name in SHARD_FOLDERS:
                 with suppress(OSError):  # It is not there, or not empty.
@@ -129,7 +130,7 @@ class Writer:
         """Called between clips while shards are rewritten. A subclass may raise to stop that."""
 
     def _index(self, metadata: DatasetMetadata, rebuilding: bool) -> Index:
-        """Its checksum is checked once."""
+        """The index, whose checksum is checked only when it has changed."""
         if self._checked is None or self._checked[0] != metadata.index:
             try:
                 self._checked = metadata.index, Index(self.folder, metadata)
