@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from dataclasses import fields
 
 import numpy as np
 import webdataset
@@ -11,6 +12,11 @@ from manual import DOCS, page
 import lipdata
 from lipdata.errors import Reason
 from lipdata.roi.flags import CHECKS
+from lipdata.store.edits import Edits
+from lipdata.store.index import SCHEMA
+from lipdata.store.metadata import DatasetMetadata, PendingRun, SourceFolder, StoredFile
+from lipdata.store.reviews import Review
+from lipdata.store.shards import LOCATION_COLUMNS
 
 
 def test_working_with_datasets(follow):
@@ -32,6 +38,13 @@ def test_reading_without_lipdata(follow):
         assert np.array_equal(
             names["unpack_landmarks"](sample["landmarks.zst"], sample["json"]), clip.landmarks
         )
+
+
+def test_the_format_page_names_every_stored_field():
+    records = DatasetMetadata, SourceFolder, StoredFile, PendingRun, Edits, Review
+    names = {field.name for record in records for field in fields(record)} - {"version"}
+    names |= {*SCHEMA.names} - {*LOCATION_COLUMNS}
+    assert [name for name in names if f"`{name}`" not in page("format.md")] == []
 
 
 def test_every_flag_and_reason_is_listed():
