@@ -14,7 +14,7 @@ from typing import Any
 
 import click
 
-from lipdata.errors import LipdataError
+from lipdata.errors import LipdataError, OptionError, install_advice
 
 from . import (
     curating,
@@ -73,6 +73,8 @@ class _Commands(click.Group):
             ctx.call_on_close(lambda: signal.signal(signal.SIGINT, before))
         try:
             return super().invoke(ctx)
+        except OptionError as error:
+            raise click.UsageError(str(error)) from error
         except LipdataError as error:
             raise click.ClickException(str(error)) from error
         except ModuleNotFoundError as error:
@@ -80,9 +82,7 @@ class _Commands(click.Group):
                 raise
             command = ctx.invoked_subcommand
             extra = command if command in ("demo", "export") else _EXTRAS[error.name]
-            message = (
-                f"This needs {error.name}. Install the `{extra}` extra: pip install '.[{extra}]'"
-            )
+            message = f"This needs {error.name}. {install_advice(extra)}"
             raise click.ClickException(message) from error
         except BrokenPipeError:
             raise  # click ends quietly

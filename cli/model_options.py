@@ -108,7 +108,7 @@ def training_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--precision",
             type=click.Choice(["bfloat16", "float16", "float32"]),
-            help="[default: 16 bits on a GPU, 32 on a CPU]",
+            help="[default: 16 bits where that is faster]",
         ),
         click.option("--compile", is_flag=True, help="Use torch.compile, which is slow to start."),
         click.option("--tensorboard", is_flag=True, help="Also log to RUN/tensorboard."),

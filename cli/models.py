@@ -24,7 +24,8 @@ from .shared import PATH, device_option, json_option, overwrite_option, show
 @click.argument("dataset", type=PATH)
 @click.argument("run", type=PATH)
 @model_option(
-    "One of `lipdata models`, or package.module:build.  [default: that of --init, or effnetv2-t]"
+    "One of `lipdata models`, or package.module:build.  "
+    "[default: that of --init, or by the dataset's size]"
 )
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), help="[default: 0]")
 @training_options

@@ -49,12 +49,16 @@ def _refuse_idle_gpus() -> None:
             )
 
 
-def training_precision(device: torch.device, name: str | None) -> torch.dtype:
-    """The one named, or else bfloat16 on GPUs that have it and float16 on older ones."""
+def training_precision(device: torch.device, name: str | None, is_compact: bool) -> torch.dtype:
+    """The one named, or else bfloat16 on GPUs that have it and float16 on older ones.
+
+    On a CPU only the compact model takes bfloat16, and only where it is not emulated.
+    """
     if name is not None:
         if name not in PRECISIONS:
             raise LipdataError(f"The precision is one of {', '.join(PRECISIONS)}, not {name!r}.")
         return PRECISIONS[name]
     if device.type != "cuda":
-        return torch.float32
+        is_native = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
+        return torch.bfloat16 if is_compact and is_native else torch.float32
     return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= 8 else torch.float16

@@ -16,7 +16,7 @@ from lipdata.settings import EXTERNAL, CropSettings
 from lipdata.sources.npz import read_labels
 from lipdata.vocabulary import captions
 from lipmodels.inputs import Normalisation
-from lipmodels.nets.config import ModelError
+from lipmodels.setting_types import ModelError
 from lipmodels.nets.model import LipReader
 from lipmodels.nets.registry import build, model_config
 from lipmodels.nets.tcn_trainer import CLASSIFIER, STEM, our_names, recognise

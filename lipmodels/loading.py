@@ -12,6 +12,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from lipdata.clip import AUDIO_SAMPLES_PER_FRAME
 from lipdata.memory_limits import available_memory
 from lipdata.store.dataset import Dataset
 from lipmodels.boundaries import masks, word_spans
@@ -35,6 +36,8 @@ class Batch(NamedTuple):
     """(B, 2): the word's first frame, and the one after its last."""
     boundaries: Tensor | None = None
     """float (B, T), 1 on the word's frames. None unless the model reads them."""
+    audio: Tensor | None = None
+    """int16 (B, T, samples); zeros for a clip without sound. None unless the model learns it."""
 
 
 _Reading = tuple[Batch, list[Future[None]]]
@@ -48,10 +51,16 @@ class Loader:
     """
 
     def __init__(
-        self, data: Dataset, labels: Sequence[str], device: torch.device, boundaries: bool = False
+        self,
+        data: Dataset,
+        labels: Sequence[str],
+        device: torch.device,
+        boundaries: bool = False,
+        audio: bool = False,
     ) -> None:
         self._data = data
         self._device = device
+        self._reads_audio = audio
         table = data.table("label", "length", "word")
         classes = pc.index_in(table["label"], pa.array(labels)).fill_null(_UNKNOWN_WORD)
         self.classes = classes.to_numpy().astype(np.int64)
@@ -83,12 +92,16 @@ class Loader:
     def _read(self, positions: Positions, readers: Readers) -> _Reading:
         lengths, side = self._lengths[positions], self._data.crop.side
         frames = self._empty((len(positions), int(lengths.max()), side, side), torch.uint8)
-        pixels = frames.numpy()
+        pixels, audio = frames.numpy(), None
+        if self._reads_audio:
+            audio = self._empty((*frames.shape[:2], AUDIO_SAMPLES_PER_FRAME), torch.int16).zero_()
 
         def fill(clip: int) -> None:
             length = lengths[clip]
             pixels[clip, :length] = self._data.frames(positions[clip])[:length]
             pixels[clip, length:] = 0
+            if audio is not None and (samples := self._data.audio(positions[clip])) is not None:
+                audio.numpy()[clip, :length] = samples.reshape(-1, audio.shape[2])[:length]
 
         reads = readers.read_each(fill, range(len(positions)))
         batch = Batch(
@@ -99,6 +112,7 @@ class Loader:
             None
             if self._spans is None
             else self._tensor(masks(self._spans[positions], frames.shape[1])),
+            audio,
         )
         return batch, reads
 
@@ -126,7 +140,7 @@ def frame_counts(frames: Tensor, lengths: Tensor | None) -> Tensor:
 
 def without_frames(batch: Batch, candidates: Tensor, count: Tensor | int, lots: Tensor) -> Batch:
     """Of each clip's `candidates` (B, T), delete the `count` with the lowest `lots`, but never
-    the last one left. The rest close up, and their boundaries with them."""
+    the last one left. The rest close up, and their boundaries and sound with them."""
     places = torch.where(candidates, lots, torch.inf).argsort(dim=1).argsort(dim=1)
     spare = (candidates.sum(dim=1) - 1).clamp(max=count)
     kept = candidates & (places >= spare[:, None])
@@ -136,4 +150,5 @@ def without_frames(batch: Batch, candidates: Tensor, count: Tensor | int, lots: 
         frames=batch.frames[clips, order],
         lengths=kept.sum(dim=1),
         boundaries=None if batch.boundaries is None else (batch.boundaries * kept)[clips, order],
+        audio=None if batch.audio is None else batch.audio[clips, order],
     )

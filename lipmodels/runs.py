@@ -18,7 +18,7 @@ from lipdata.settings import CropSettings
 from lipdata.store.dataset import Dataset
 from lipdata.store.metadata import is_dataset
 from lipmodels.inputs import Normalisation
-from lipmodels.nets.config import ModelConfig
+from lipmodels.nets.config import COMPACT, ModelConfig
 from lipmodels.nets.cost import FRAMES, Cost
 from lipmodels.nets.custom import REGISTERED, Builder, builder_named, is_import_path
 from lipmodels.nets.registry import build
@@ -26,9 +26,8 @@ from lipmodels.recipes import Recipe
 from lipmodels.results import (
     FORMAT_VERSION,
     RunError,
-    read_versioned,
+    read_record,
     reading,
-    record,
     weights_file,
 )
 
@@ -70,6 +69,12 @@ class Run:
     """The name of the checkpoint file that this run was made from, if it was not trained here."""
     terms: str | None = None
     """Conditions on the use of its weights, which fine-tuned runs and exported files inherit."""
+    taught_by_sound: bool = False
+    """It also learns to predict the sound of its training clips."""
+
+    @property
+    def is_compact(self) -> bool:
+        return self.config is not None and self.config.trunk == COMPACT
 
     @property
     def word_boundaries(self) -> bool:
@@ -89,7 +94,7 @@ class Run:
         """Equal for runs that differ only in their seed."""
         parts = self.model_settings, asdict(replace(self.recipe, seed=0)), asdict(self.crop)
         origin = self.init_weights, self.customised, self.cost and self.cost.parameters
-        return json.dumps([self.title, self.model, *parts, *origin], sort_keys=True)
+        return json.dumps([self.title, self.model, self.taught_by_sound, *parts, *origin], sort_keys=True)
 
     def save(self, folder: Path) -> None:
         write_json(folder / RUN_FILE, {"lipdata_run": FORMAT_VERSION, **asdict(self)})
@@ -102,20 +107,7 @@ class Run:
             raise RunError(
                 f"{folder} is not a run: it has no {RUN_FILE}. Make one with `lipdata train`."
             )
-        with reading(folder / RUN_FILE):
-            values = read_versioned(folder / RUN_FILE, "lipdata_run")
-            parts = {
-                "config": ModelConfig,
-                "crop": CropSettings,
-                "normalisation": Normalisation,
-                "recipe": Recipe,
-                "cost": Cost,
-            }
-            absent = [name for name in ("config", "cost") if values.get(name) is None]
-            held = {
-                name: kind(**values[name]) for name, kind in parts.items() if name not in absent
-            }
-            return record(cls, values | held)
+        return read_record(folder / RUN_FILE, cls, "lipdata_run")
 
     def builder(self, model: str | None = None) -> Builder | None:
         """`model` is the user naming their own code again. This run's files never name it."""
@@ -138,7 +130,7 @@ class Run:
     def trained_model(
         self, folder: Path, device: torch.device, model: str | None = None
     ) -> nn.Module:
-        """The weights that did best on validation."""
+        """With the weights that the run keeps."""
         path, network = weights_file(folder), self.required_builder(folder, model)(len(self.labels))
         with reading(path):
             self.fill(network, load_tensors(path)[0], path)
@@ -178,8 +170,7 @@ class RunClips:
 
     @classmethod
     def read(cls, folder: Path) -> "RunClips":
-        with reading(folder / CLIPS_FILE):
-            return record(cls, json.loads((folder / CLIPS_FILE).read_bytes()))
+        return read_record(folder / CLIPS_FILE, cls)
 
 
 def clip_checksums(data: Dataset) -> list[tuple[int, int, str]]:
@@ -195,9 +186,10 @@ def is_run(folder: Path) -> bool:
     return (folder / RUN_FILE).is_file()
 
 
-def format_version(folder: Path) -> int:
+def stored_settings(folder: Path) -> set[str]:
+    """The names of the recipe's settings in the release that began this run."""
     with reading(folder / RUN_FILE):
-        return json.loads((folder / RUN_FILE).read_bytes())["lipdata_run"]
+        return set(json.loads((folder / RUN_FILE).read_bytes())["recipe"])
 
 
 def save_tensors(path: Path, tensors: dict[str, Tensor], notes: Any = None) -> None:

@@ -19,7 +19,7 @@ from lipmodels.evaluation.clip_selection import under_split
 from lipmodels.evaluation.scoring import for_each_clip
 from lipmodels.features import ClassifierInput
 from lipmodels.loading import Loader
-from lipmodels.nets.config import ModelError
+from lipmodels.setting_types import ModelError
 from lipmodels.runs import Run
 
 SUFFIX = ".npz"

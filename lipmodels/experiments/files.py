@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lipmodels.nets.config import require_known
+from lipmodels.setting_types import require_known
 from lipmodels.recipes import RECIPES, RecipeError, load_recipe
 from lipmodels.recipes.files import DEFAULT_RECIPE, Shelf, reading_toml, table
 from lipmodels.recipes.settings import MODEL_SETTINGS, RECIPE_SETTINGS

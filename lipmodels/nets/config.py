@@ -1,14 +1,16 @@
 """A model as data. A run stores this, so it opens even if the registry's defaults change."""
 
-import difflib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
-from functools import partial
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from lipdata.errors import LipdataError
+from msgspec import Meta
 
+from lipmodels.setting_types import ModelError, between, check_settings, require_known
+
+COMPACT = "compact"
 TRUNK_FEATURES = {
+    COMPACT: 128,
     "effnetv2-t": 384,
     "effnetv2-m": 384,
     "effnetv2-l": 384,
@@ -18,20 +20,31 @@ TRUNK_FEATURES = {
     "resnet18": 512,
 }
 """The length of the vector that each trunk makes of a frame."""
-TCN_KINDS = {"centred": "prelu", "causal": "relu", "multiscale": "prelu", "dense": "silu"}
-"""Each with the activation that it was published with."""
-ACTIVATIONS = ("relu", "prelu", "silu")
+TCN_KINDS = {
+    "centred": "prelu",
+    "causal": "relu",
+    "multiscale": "prelu",
+    "dense": "silu",
+    "residual": "relu",
+}
+"""Each with its usual activation."""
 AUTO = "auto"
 MULTISCALE_KERNELS = (3, 5, 7)
 DENSE_DILATIONS = (1, 2, 5)
 _EFFICIENTNET_STAGES = 6
-_STAGE_LIMITS = {"trunk_widths": (4, 1024), "trunk_depths": (1, 32)}
-_MOST_CHANNELS = 4096
-_LONGEST_KERNEL = 15
 
-
-class ModelError(LipdataError):
-    """There is no such model, or a setting of it is misspelt or impossible."""
+_Count = Annotated[int, between(1, 4096)]
+_Fraction = Annotated[float, Meta(ge=0, lt=1, description="of at least 0 and less than 1")]
+_Positive = Annotated[float, Meta(gt=0, lt=1, description="of more than 0 and less than 1")]
+_Activation = Literal["relu", "prelu", "silu"]
+_Side = Literal[1, 3, 5, 7, 9, 11, 13, 15]
+_Kernel = Annotated[tuple[_Side, ...], Meta(description="[frames, pixels], both odd and up to 15")]
+_Widths = Annotated[
+    tuple[Annotated[int, between(4, 1024)], ...], Meta(description="whole numbers from 4 to 1024")
+]
+_Depths = Annotated[
+    tuple[Annotated[int, between(1, 32)], ...], Meta(description="whole numbers from 1 to 32")
+]
 
 
 @dataclass(frozen=True)
@@ -39,40 +52,44 @@ class ModelConfig:
     """`asdict` gives plain JSON, and `ModelConfig(**that)` an equal configuration."""
 
     trunk: str
-    stem_kernel: tuple[int, int]
+    stem_kernel: _Kernel
     """Frames, and pixels each way. The papers' (3, 5, 5) is also understood."""
     stem_pool: bool
     tcn: str
-    tcn_width: int
-    tcn_dropout: float
-    stem_channels: int = 24
-    activation: str = "relu"
+    tcn_width: _Count
+    tcn_dropout: _Fraction
+    stem_channels: _Count = 24
+    activation: _Activation = "relu"
     """Of the stem, and of the ResNet and ShuffleNet trunks."""
-    norm_eps: float = 1e-5
+    norm_eps: _Positive = 1e-5
     """Of batch norm in the stem and trunk."""
-    norm_momentum: float = 0.1
+    norm_momentum: _Positive = 0.1
     """Of every batch norm, in torch's sense: TensorFlow's 0.99 is 0.01."""
     cbam: bool = False
     transformer: bool = False
-    transformer_heads: int = 8
-    transformer_dropout: float = 0.1
-    stochastic_depth: float = 0.0
+    transformer_heads: _Count = 8
+    transformer_dropout: _Fraction = 0.1
+    stochastic_depth: _Fraction = 0.0
     """The chance that training skips the trunk's last residual branch. It rises from 0."""
     feature_norm: bool = False
     """Batch norm without affine terms on the trunk's features. It adds no parameter."""
     identity_start: bool = False
     """The trunk's blocks start by passing their input on, so a deep trunk learns sooner."""
-    dropout: float = 0.0
+    dropout: _Fraction = 0.0
     """Before the classifier."""
-    trunk_widths: tuple[int, ...] = ()
-    trunk_depths: tuple[int, ...] = ()
+    trunk_widths: _Widths = ()
+    trunk_depths: _Depths = ()
     """The channels and layers of EfficientNet's stages. Empty means the named trunk's own."""
-    stem_activation: str = AUTO
-    tcn_activation: str = AUTO
-    tcn_growth: int = 384
+    stem_activation: Literal["auto", _Activation] = "auto"
+    tcn_activation: Literal["auto", _Activation] = "auto"
+    tcn_growth: _Count = 384
     """The channels that each layer of the dense TCN adds."""
     word_boundaries: bool = False
     """The TCN reads one more channel, which is 1 on the word's frames and 0 elsewhere."""
+    frame_positions: bool = False
+    """The TCN is told how far each frame is from the clip's middle, where the word is."""
+    max_pooling: bool = False
+    """The classifier reads each channel's maximum over time as well as its mean."""
 
     @property
     def chosen_stem_activation(self) -> str:
@@ -83,88 +100,37 @@ class ModelConfig:
         return TCN_KINDS[self.tcn] if self.tcn_activation == AUTO else self.tcn_activation
 
     @property
-    def clip_features(self) -> int:
-        """The length of the vector that the classifier reads."""
+    def step_features(self) -> int:
+        """The length of the vector that the TCN makes of each frame."""
         return self.tcn_width + (self.tcn == "dense") * len(DENSE_DILATIONS) * self.tcn_growth
 
     def __post_init__(self) -> None:
-        for name in _STAGE_LIMITS:
-            if isinstance(stages := getattr(self, name), list):
-                object.__setattr__(self, name, tuple(stages))
-        if isinstance(self.stem_kernel, list | tuple):
-            kernel = tuple(self.stem_kernel)
-            is_square = len(kernel) == 3 and kernel[1] == kernel[2]
-            object.__setattr__(self, "stem_kernel", kernel[:2] if is_square else kernel)
+        check_settings(self, ModelError)
+        if len(kernel := self.stem_kernel) == 3 and kernel[1] == kernel[2]:
+            object.__setattr__(self, "stem_kernel", kernel[:2])
         for name, holds, wanted in self._rules():
-            if not holds(value := getattr(self, name)):
-                raise ModelError(f"The model setting {name} must be {wanted}, not {value!r}.")
+            if not holds:
+                value = getattr(self, name)
+                raise ModelError(f"The setting {name} must be {wanted}, not {value!r}.")
 
     def changed(self, **changes: Any) -> "ModelConfig":
         for name in changes:
             require_known(name, [field.name for field in fields(self)], "model setting")
         return replace(self, **changes)
 
-    def _rules(self) -> Iterator[tuple[str, Callable[[Any], bool], str]]:
-        """Later rules rely on earlier ones having held."""
-        choices = {
-            "trunk": tuple(TRUNK_FEATURES),
-            "tcn": tuple(TCN_KINDS),
-            "activation": ACTIVATIONS,
-            "stem_activation": (AUTO, *ACTIVATIONS),
-            "tcn_activation": (AUTO, *ACTIVATIONS),
-        }
-        for name, known in choices.items():
-            yield name, known.__contains__, f"one of {', '.join(known)}"
-        for field in fields(self):
-            if field.type is bool:
-                yield field.name, lambda value: isinstance(value, bool), "true or false"
-            elif field.type is int:
-                yield field.name, _is_count, f"a whole number from 1 to {_MOST_CHANNELS}"
-            elif field.type is float:
-                yield field.name, _is_fraction, "at least 0 and less than 1"
-        for name in ("norm_eps", "norm_momentum"):
-            yield name, lambda value: value > 0, "more than 0"
-        yield "stem_kernel", _is_kernel, f"[frames, pixels], both odd and up to {_LONGEST_KERNEL}"
+    def _rules(self) -> Iterator[tuple[str, bool, str]]:
+        """What the annotations cannot say. Later rules rely on earlier ones having held."""
+        for name, known in (("trunk", TRUNK_FEATURES), ("tcn", TCN_KINDS)):
+            yield name, getattr(self, name) in known, f"one of {', '.join(known)}"
+        yield "stem_kernel", len(self.stem_kernel) == 2, "[frames, pixels]"
         if self.transformer:
             width = TRUNK_FEATURES[self.trunk]
-            yield "transformer_heads", lambda heads: width % heads == 0, f"a divisor of {width}"
+            yield "transformer_heads", width % self.transformer_heads == 0, f"a divisor of {width}"
         if shared := {"multiscale": "tcn_width", "dense": "tcn_growth"}.get(self.tcn):
             scales = len(MULTISCALE_KERNELS)
-            yield shared, lambda width: width % scales == 0, f"a multiple of {scales}"
-        for name, (least, most) in _STAGE_LIMITS.items():
-            wanted = f"{_EFFICIENTNET_STAGES} whole numbers from {least} to {most}"
-            yield name, partial(_are_stages, least=least, most=most), wanted
-            if not self.trunk.startswith("effnetv2"):
-                yield name, lambda stages: not stages, "empty, except for an EfficientNet trunk"
-
-
-def require_known(name: str, known: Iterable[str], kind: str) -> None:
-    known = list(known)
-    if name not in known:
-        close = difflib.get_close_matches(name.lower(), known, 1)
-        hint = f"Did you mean {close[0]}? " if close else ""
-        raise ModelError(f"There is no {kind} {name!r}. {hint}Choose from {', '.join(known)}.")
-
-
-def _is_count(value: Any) -> bool:
-    return type(value) is int and 1 <= value <= _MOST_CHANNELS
-
-
-def _is_fraction(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 1
-
-
-def _are_stages(value: Any, least: int, most: int) -> bool:
-    return (
-        isinstance(value, tuple)
-        and len(value) in (0, _EFFICIENTNET_STAGES)
-        and all(_is_count(number) and least <= number <= most for number in value)
-    )
-
-
-def _is_kernel(value: Any) -> bool:
-    return (
-        isinstance(value, tuple)
-        and len(value) == 2
-        and all(_is_count(side) and side % 2 and side <= _LONGEST_KERNEL for side in value)
-    )
+            yield shared, getattr(self, shared) % scales == 0, f"a multiple of {scales}"
+        for name in ("trunk_widths", "trunk_depths"):
+            if stages := getattr(self, name):
+                is_efficientnet = self.trunk.startswith("effnetv2")
+                yield name, is_efficientnet, "empty, except for an EfficientNet trunk"
+                yield name, len(stages) == _EFFICIENTNET_STAGES, f"{_EFFICIENTNET_STAGES} numbers"

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from torch import nn
 
-from lipmodels.nets.config import ModelError
+from lipmodels.setting_types import ModelError
 from lipmodels.nets.registry import MODELS
 
 Builder = Callable[[int], nn.Module]

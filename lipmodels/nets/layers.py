@@ -78,6 +78,10 @@ def temporal_mean(steps: Tensor, real: Tensor | None) -> Tensor:
     return masked(steps, real).sum(dim=2) / real.sum(dim=1, keepdim=True)
 
 
+def temporal_max(steps: Tensor, real: Tensor | None) -> Tensor:
+    return (steps if real is None else steps.masked_fill(~real[:, None], -torch.inf)).amax(dim=2)
+
+
 class SpatialMean(nn.Module):
     def forward(self, maps: Tensor) -> Tensor:
         # In this order the gradient is channels-last too. Mixed layouts run unvectorised.

@@ -3,10 +3,12 @@
 import torch
 from torch import Tensor, nn
 
-from lipmodels.nets.config import TRUNK_FEATURES, ModelConfig, ModelError
-from lipmodels.nets.layers import temporal_mean
+from lipmodels.nets.compact import MotionStem
+from lipmodels.nets.config import COMPACT, TRUNK_FEATURES, ModelConfig
+from lipmodels.setting_types import ModelError
+from lipmodels.nets.layers import temporal_max, temporal_mean
 from lipmodels.nets.stem import Stem
-from lipmodels.nets.temporal import TransformerLayer, tcn_blocks
+from lipmodels.nets.temporal import FramePositions, TransformerLayer, tcn_blocks
 
 
 def real_frames(lengths: Tensor, frames: int) -> Tensor:
@@ -19,11 +21,14 @@ class LipReader(nn.Module):
         super().__init__()
         features = TRUNK_FEATURES[config.trunk]
         self.reads_boundaries = config.word_boundaries
-        self.stem = Stem(config)
+        self.step_features = config.step_features
+        self._pools = [temporal_mean, temporal_max] if config.max_pooling else [temporal_mean]
+        self.stem = MotionStem(config) if config.trunk == COMPACT else Stem(config)
         self.trunk = trunk
         self.feature_norm = (
             nn.BatchNorm1d(features, affine=False) if config.feature_norm else nn.Identity()
         )
+        self.positions = FramePositions(features) if config.frame_positions else None
         self.transformer = (
             TransformerLayer(features, config.transformer_heads, config.transformer_dropout)
             if config.transformer
@@ -31,7 +36,7 @@ class LipReader(nn.Module):
         )
         self.tcn = tcn_blocks(config, features + config.word_boundaries)
         self.classifier = nn.Sequential(
-            nn.Dropout(config.dropout), nn.Linear(config.clip_features, num_classes)
+            nn.Dropout(config.dropout), nn.Linear(len(self._pools) * config.step_features, num_classes)
         )
         for layer in self.modules():
             if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
@@ -46,10 +51,18 @@ class LipReader(nn.Module):
 
         `boundaries` is (B, T), 1 on the word's frames. It needs `word_boundaries`.
         """
+        return self.classify(*self.steps(clips, lengths, boundaries))
+
+    def steps(
+        self, clips: Tensor, lengths: Tensor | None, boundaries: Tensor | None
+    ) -> tuple[Tensor, Tensor | None]:
+        """The TCN's output (B, channels, T), and which of its frames are not padding."""
         batch, _, frames = clips.shape[:3]
         real = None if lengths is None else real_frames(lengths, frames)
-        clips = clips[:, 0] if real is None else clips[:, 0] * real[:, :, None, None]
-        steps = self.feature_norm(self.trunk(self.stem(clips))).unflatten(0, (batch, frames))
+        features = self.feature_norm(self.trunk(self.stem(clips[:, 0], real)))
+        steps = features.unflatten(0, (batch, frames))
+        if self.positions is not None:
+            steps = self.positions(steps, lengths)
         if self.transformer is not None:
             steps = self.transformer(steps, real)
         steps = steps.transpose(1, 2)
@@ -59,7 +72,10 @@ class LipReader(nn.Module):
             steps = torch.cat([steps, boundaries[:, None].to(steps.dtype)], dim=1)
         for block in self.tcn:
             steps = block(steps, real)
-        return self.classifier(temporal_mean(steps, real))
+        return steps, real
+
+    def classify(self, steps: Tensor, real: Tensor | None) -> Tensor:
+        return self.classifier(torch.cat([pool(steps, real) for pool in self._pools], dim=1))
 
 
 def call(

@@ -1,4 +1,4 @@
-"""The named models, as their papers describe them."""
+"""The named models: the papers' as they describe them, and our compact one."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,13 +6,16 @@ from typing import Any, NamedTuple
 
 from torch import nn
 
-from lipmodels.nets.config import ModelConfig, require_known
+from lipmodels.nets.compact import compact_trunk
+from lipmodels.nets.config import COMPACT, ModelConfig
+from lipmodels.setting_types import require_known
 from lipmodels.nets.inverted import efficientnet_v2, mobilenet_v2
 from lipmodels.nets.model import LipReader
 from lipmodels.nets.resnet import resnet_18
 from lipmodels.nets.shufflenet import shufflenet_v2
 
 _TRUNKS: dict[str, Callable[[ModelConfig], nn.Sequential]] = {
+    COMPACT: compact_trunk,
     "effnetv2-t": partial(
         efficientnet_v2, widths=(8, 16, 32, 56, 64, 112), depths=(1, 2, 2, 3, 5, 8)
     ),
@@ -32,7 +35,7 @@ _TRUNKS: dict[str, Callable[[ModelConfig], nn.Sequential]] = {
 
 
 class Benchmark(NamedTuple):
-    """What a paper measured a model on."""
+    """What a model was measured on."""
 
     name: str
     classes: int
@@ -40,6 +43,7 @@ class Benchmark(NamedTuple):
 
 
 LRW = Benchmark("LRW", 500, 88)
+AVLETTERS = Benchmark("AVLetters", 26, 88)
 DATABOX = Benchmark("Databox", 20, 112)
 
 # Koumparoulis and Potamianos, "Accurate and Resource-Efficient Lipreading with EfficientNetV2
@@ -68,7 +72,21 @@ _RESNET = _MANDARIN.changed(trunk="resnet18", stem_channels=64)
 # Ma et al. (2021), "Lip-reading with Densely Connected Temporal Convolutional Networks".
 _DENSE = _RESNET.changed(activation="silu", tcn="dense", tcn_width=512, tcn_dropout=0.2)
 
-_PUBLISHED = {
+_COMPACT = ModelConfig(
+    trunk=COMPACT,
+    stem_kernel=(3, 5),
+    stem_pool=False,
+    stem_channels=16,
+    frame_positions=True,
+    tcn="residual",
+    tcn_width=128,
+    tcn_dropout=0.0,
+    max_pooling=True,
+    dropout=0.1,
+)
+
+_BY_BENCHMARK = {
+    AVLETTERS: {COMPACT: _COMPACT},
     LRW: {
         "effnetv2-t": _EFFICIENT,
         "effnetv2-m": _EFFICIENT.changed(trunk="effnetv2-m"),
@@ -91,8 +109,8 @@ _PUBLISHED = {
         "resnet18": _RESNET,
     },
 }
-MODELS = {name: config for models in _PUBLISHED.values() for name, config in models.items()}
-BENCHMARKS = {name: benchmark for benchmark, models in _PUBLISHED.items() for name in models}
+MODELS = {name: config for models in _BY_BENCHMARK.values() for name, config in models.items()}
+BENCHMARKS = {name: benchmark for benchmark, models in _BY_BENCHMARK.items() for name in models}
 
 
 def model_config(name: str, /, **changes: Any) -> ModelConfig:

@@ -13,17 +13,19 @@ class Stem(nn.Module):
     The sums and the weights are the same, but 2D kernels are far better tuned.
     """
 
-    def __init__(self, config: ModelConfig) -> None:
+    def __init__(self, config: ModelConfig, extra_inputs: int = 0) -> None:
         super().__init__()
         self.depth, side = config.stem_kernel
         activation = config.chosen_stem_activation
-        self.layers = conv_norm(self.depth, config.stem_channels, side, 2, activation=activation)
+        inputs = self.depth + extra_inputs
+        self.layers = conv_norm(inputs, config.stem_channels, side, 2, activation=activation)
         if config.stem_pool:
             # ReLU keeps the order of values, so it can follow the pool, on a quarter of them.
             self.layers.insert(2 if activation == "relu" else 3, nn.MaxPool2d(3, 2, 1))
 
-    def forward(self, clips: Tensor) -> Tensor:
+    def forward(self, clips: Tensor, real: Tensor | None = None) -> Tensor:
         """(B, T, H, W) to (B * T, channels, H', W'), laid out channels-last."""
+        clips = clips if real is None else clips * real[:, :, None, None]
         padded = functional.pad(clips, (0, 0, 0, 0, self.depth // 2, self.depth // 2))
         neighbours = padded.unfold(1, self.depth, 1).contiguous()
         return self.layers(neighbours.permute(0, 1, 4, 2, 3).flatten(0, 1))

@@ -11,7 +11,24 @@ from lipmodels.nets.dense import dense_blocks
 from lipmodels.nets.layers import ACTIVATIONS, centred_unit, masked
 
 _DILATIONS = (1, 2, 4, 8)
+_RESIDUAL_DILATIONS = (1, 2, 4, 1)
 _FEED_FORWARD_WIDTH = 128
+_POSITIONS, _FRAMES_BETWEEN_POSITIONS = 5, 4
+
+
+class FramePositions(nn.Module):
+    """Adds a smooth code of each frame's distance from the clip's middle to (B, T, width)."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.code = nn.Linear(_POSITIONS, width)
+
+    def forward(self, steps: Tensor, lengths: Tensor | None) -> Tensor:
+        frames = torch.arange(steps.shape[1], device=steps.device)[:, None].float()
+        middle = frames.mean() if lengths is None else (lengths[:, None, None] - 1) / 2
+        places = torch.arange(_POSITIONS, device=steps.device) - _POSITIONS // 2
+        distances = (frames - middle) / _FRAMES_BETWEEN_POSITIONS - places
+        return steps + self.code((-distances.square() / 2).exp())
 
 
 class TransformerLayer(nn.Module):
@@ -83,10 +100,26 @@ class TcnBlock(nn.Module):
         return self.activation(changed + self.shortcut(steps))
 
 
+class ResidualUnit(nn.Module):
+    """One convolution added to its input, which is half of a `TcnBlock`."""
+
+    def __init__(self, config: ModelConfig, inputs: int, dilation: int) -> None:
+        super().__init__()
+        width = config.tcn_width
+        self.unit = centred_unit(inputs, width, dilation, config.chosen_tcn_activation)
+        self.unit.append(nn.Dropout(config.tcn_dropout))
+        self.shortcut = nn.Identity() if inputs == width else nn.Conv1d(inputs, width, 1)
+
+    def forward(self, steps: Tensor, real: Tensor | None) -> Tensor:
+        return self.shortcut(steps) + self.unit(masked(steps, real))
+
+
 def tcn_blocks(config: ModelConfig, inputs: int) -> nn.ModuleList:
     if config.tcn == "dense":
         return dense_blocks(config, inputs)
+    is_residual = config.tcn == "residual"
+    block, dilations = (ResidualUnit, _RESIDUAL_DILATIONS) if is_residual else (TcnBlock, _DILATIONS)
     return nn.ModuleList(
-        TcnBlock(config, inputs if dilation == 1 else config.tcn_width, dilation)
-        for dilation in _DILATIONS
+        block(config, config.tcn_width if number else inputs, dilation)
+        for number, dilation in enumerate(dilations)
     )

@@ -5,86 +5,87 @@ The defaults here switch things off and never change, since older runs rely on t
 """
 
 import math
-from collections.abc import Mapping
-from dataclasses import Field, dataclass, field, fields
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Annotated, Any, Literal
 
 from lipdata.errors import LipdataError
 from lipdata.roi.flags import CHECKS
-from lipdata.settings import SIZES
-from lipmodels.nets.config import ModelConfig, require_known
+from lipmodels.nets.config import ModelConfig
+from lipmodels.results import Epoch, best_epoch
+from lipmodels.setting_types import between, check_settings, require_known
 
 ANY_FLAG = "any"
-_KIND_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+_Share = Annotated[float, between(0, 1)]
 
 
 class RecipeError(LipdataError):
     """A recipe or an experiment file is unreadable, or does not fit the dataset."""
 
 
-def _between(least: float, most: float, default: float | None = None) -> Any:
-    return field(default=least if default is None else default, metadata={"range": (least, most)})
-
-
-def _one_of(*choices: Any) -> Any:
-    return field(default=choices[0], metadata={"choices": choices})
-
-
 @dataclass(frozen=True)
 class Recipe:
     """docs/recipes.md explains each setting."""
 
-    epochs: int = _between(1, 100_000, 30)
-    seed: int = _between(0, 2**32 - 1)
-    batch_size: int = _between(2, 65_536, 16)
+    epochs: Annotated[int, between(1, 100_000)] = 30
+    seed: Annotated[int, between(0, 2**32 - 1)] = 0
+    batch_size: Annotated[int, between(2, 65_536)] = 16
     """Clips in one step, over all ranks and accumulated passes."""
     exclude_flags: list[str] = field(default_factory=list)
 
-    crop_size: int = _one_of(0, *SIZES)
-    least_clips: int = _between(0, 10**9)
+    crop_size: Literal[0, 88, 112] = 0
+    least_clips: Annotated[int, between(0, 10**9)] = 0
     expects_init: bool = False
     as_published: bool = False
     freeze: bool = False
+    keep: Literal["best", "last"] = "best"
 
-    optimiser: str = _one_of("adamw", "adam", "rmsprop")
-    learning_rate: float = _between(1e-12, 1e30, 1e-3)
-    back_end_rate: float = _between(0.0, 100, 1.0)
-    weight_decay: float = _between(0.0, 1)
-    gradient_clip: float = _between(0.0, 1e6)
-    ema: float = _between(0.0, 0.999999)
+    optimiser: Literal["adamw", "adam", "rmsprop", "muon"] = "adamw"
+    learning_rate: Annotated[float, between(1e-12, 1e30)] = 1e-3
+    back_end_rate: Annotated[float, between(0, 100)] = 1.0
+    weight_decay: _Share = 0.0
+    gradient_clip: Annotated[float, between(0, 1e6)] = 0.0
+    ema: Annotated[float, between(0, 0.999999)] = 0.0
 
-    schedule: str = _one_of("constant", "cosine", "steps")
-    warm_up: float = _between(0.0, 1)
-    warm_up_epochs: float = _between(0.0, 100_000)
-    warm_up_from: float = _between(0.0, 1)
-    decay: float = _between(0.0, 1, 1.0)
-    decay_epochs: float = _between(0.01, 100_000, 1.0)
+    schedule: Literal["constant", "cosine", "steps"] = "constant"
+    warm_up: _Share = 0.0
+    warm_up_epochs: Annotated[float, between(0, 100_000)] = 0.0
+    warm_up_from: _Share = 0.0
+    decay: _Share = 1.0
+    decay_epochs: Annotated[float, between(0.01, 100_000)] = 1.0
 
-    label_smoothing: float = _between(0.0, 0.9)
-    mixup: float = _between(0.0, 10)
-    time_mask: int = _between(0, 3000)
+    label_smoothing: Annotated[float, between(0, 0.9)] = 0.0
+    sound_weight: Annotated[float, between(0, 1000)] = 0.0
+    mixup: Annotated[float, between(0, 10)] = 0.0
+    time_mask: Annotated[int, between(0, 3000)] = 0
     variable_length: bool = False
-    shift: int = _between(0, 32)
-    mirror: float = _between(0.0, 1)
-    upside_down: float = _between(0.0, 1)
-    rotation: float = _between(0.0, 180)
-    blur: float = _between(0.0, 10)
-    randaugment: int = _between(0, 10)
-    randaugment_magnitude: int = _between(0, 30, 9)
+    shift: Annotated[int, between(0, 32)] = 0
+    mirror: _Share = 0.0
+    upside_down: _Share = 0.0
+    rotation: Annotated[float, between(0, 180)] = 0.0
+    scale: _Share = 0.0
+    aspect: _Share = 0.0
+    warp: Annotated[float, between(0, 32)] = 0.0
+    gamma: _Share = 0.0
+    lighting: _Share = 0.0
+    texture: _Share = 0.0
+    speed: _Share = 0.0
+    time_shift: Annotated[int, between(0, 3000)] = 0
+    blur: Annotated[float, between(0, 10)] = 0.0
+    randaugment: Annotated[int, between(0, 10)] = 0
+    randaugment_magnitude: Annotated[int, between(0, 30)] = 9
 
-    normalisation: str = _one_of("dataset", "motion")
+    normalisation: Literal["dataset", "motion"] = "dataset"
     model_changes: dict[str, Any] = field(default_factory=dict)
     """Fields of `ModelConfig` that differ from the paper's."""
 
     def __post_init__(self) -> None:
-        for setting in fields(self):
-            if setting.type in _KIND_NAMES:
-                object.__setattr__(self, setting.name, _checked(setting, vars(self)[setting.name]))
         flags: Any = self.exclude_flags
         flags = sorted(set(map(str, flags if isinstance(flags, list | tuple) else [flags])))
         for flag in flags:
             require_known(flag, [*(check.flag for check in CHECKS), ANY_FLAG], "flag")
         object.__setattr__(self, "exclude_flags", flags)
+        check_settings(self, RecipeError)
 
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> "Recipe":
@@ -92,6 +93,10 @@ class Recipe:
         check_names(settings)
         own = {name: value for name, value in settings.items() if name not in MODEL_SETTINGS}
         return cls(**own, model_changes=model_settings(settings))
+
+    def kept_epoch(self, history: Sequence[Epoch]) -> Epoch:
+        """The one whose weights a run keeps."""
+        return history[-1] if self.keep == "last" else best_epoch(history)
 
     def rate_at(self, step: int, steps_per_epoch: int) -> float:
         steps = self.epochs * steps_per_epoch
@@ -134,17 +139,3 @@ def model_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
         for name, value in settings.items()
         if name in MODEL_SETTINGS
     }
-
-
-def _checked(setting: Field[Any], value: Any) -> Any:
-    if setting.type is float and (type(value) is int or isinstance(value, float)):
-        value = float(value)
-    wanted, fits = _KIND_NAMES[type(setting.default)], type(value) is setting.type
-    if choices := setting.metadata.get("choices"):
-        wanted, fits = f"one of {', '.join(map(str, choices))}", fits and value in choices
-    if limits := setting.metadata.get("range"):
-        wanted += f" from {limits[0]:.10g} to {limits[1]:.10g}"
-        fits = fits and limits[0] <= value <= limits[1]
-    if not fits:
-        raise RecipeError(f"The setting {setting.name} must be {wanted}, not {value!r}.")
-    return value

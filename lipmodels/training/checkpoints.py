@@ -4,10 +4,11 @@ from collections import defaultdict
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from torch import Tensor
+import msgspec
+from torch import Tensor, nn
 
 from lipdata.errors import quoted
-from lipmodels.results import Epoch, RunError, read_history, reading, record
+from lipmodels.results import Epoch, RunError, read_history, reading
 from lipmodels.runs import Run, load_tensors, save_tensors
 from lipmodels.training.learner import Learner
 
@@ -25,9 +26,9 @@ class Position:
 
 
 def save_checkpoint(folder: Path, learner: Learner, position: Position) -> None:
-    owners = {"model": learner.model.state_dict(), **learner.optimiser.state_dict()["state"]}
-    if learner.average:
-        owners["average"] = learner.average.model.state_dict()
+    modules = {"model": learner.model, **_helpers(learner)}
+    owners = {name: module.state_dict() for name, module in modules.items()}
+    owners |= learner.optimiser.state_dict()["state"]
     tensors = {
         f"{owner}/{name}": tensor for owner, own in owners.items() for name, tensor in own.items()
     }
@@ -46,12 +47,17 @@ def restore_checkpoint(folder: Path, learner: Learner, run: Run) -> Position:
             owner, _, name = key.partition("/")
             owners[owner][name] = tensor
         run.fill(learner.model, owners.pop("model"), path)
-        if learner.average:
-            learner.average.model.load_state_dict(owners.pop("average"))
+        for owner, module in _helpers(learner).items():
+            module.load_state_dict(owners.pop(owner))
         states = {int(number): state for number, state in owners.items()}
         learner.optimiser.load_state_dict(learner.optimiser.state_dict() | {"state": states})
-        history = [record(Epoch, epoch) for epoch in notes["history"]]
-        return record(Position, notes | {"history": history})
+        return msgspec.convert(notes, Position)
+
+
+def _helpers(learner: Learner) -> dict[str, nn.Module]:
+    """The modules that only some recipes train beside the model."""
+    modules = {"average": learner.average and learner.average.model, "sound": learner.sound_head}
+    return {name: module for name, module in modules.items() if module is not None}
 
 
 def _position_without_checkpoint(folder: Path, epochs: int) -> Position:

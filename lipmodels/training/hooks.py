@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from lipmodels.nets.config import ModelError
+from lipmodels.setting_types import ModelError
 from lipmodels.training.augmentation import Inputs
 
 Transform = Callable[[Tensor], Tensor]

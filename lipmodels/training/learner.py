@@ -16,7 +16,7 @@ from lipmodels.devices import training_precision
 from lipmodels.distributed import Ranks
 from lipmodels.loading import Batch
 from lipmodels.memory import keep_freed_memory
-from lipmodels.nets.model import call
+from lipmodels.nets.model import LipReader, call
 from lipmodels.runs import Run
 from lipmodels.training.augmentation import Augmentation, Inputs
 from lipmodels.training.cuda_graphs import Replayed
@@ -24,6 +24,7 @@ from lipmodels.training.hooks import Hooks, clip_losses
 from lipmodels.training.job import Job
 from lipmodels.training.optimisers import WeightAverage, front_end, optimiser_for
 from lipmodels.training.sampling import Pass
+from lipmodels.training.sound_teacher import Taught, sound_losses
 
 
 class _OnClipsAlone(nn.Module):
@@ -45,25 +46,28 @@ class Learner:
         if device.type == "cpu" and job.keep_freed_memory:
             keep_freed_memory()
         self.model = model.to(device)
+        taught = Taught(cast(LipReader, model)).to(device) if run.taught_by_sound else None
+        self.sound_head = taught.sound_head if taught else None
+        trained = taught or self.model
         self._hooks = hooks or Hooks()
         if isinstance(self._hooks.loss, nn.Module):
             self._hooks.loss.to(device)
         self._frozen = front_end(self.model) if recipe.freeze else nn.ModuleList()
         self._frozen.requires_grad_(False)
-        for weight in self.model.parameters():
+        for weight in trained.parameters():
             if weight.requires_grad:  # it lasts, since a replayed graph adds to this very tensor
                 weight.grad = torch.zeros_like(weight)
-        self.optimiser = optimiser_for(self.model, recipe)
+        self._precision = training_precision(device, job.precision, run.is_compact)
+        self.optimiser = optimiser_for(self.model, recipe, self._precision, self.sound_head)
         self.average = WeightAverage(self.model, recipe.ema) if recipe.ema else None
         self.totals = torch.zeros(2, dtype=torch.float64, device=device)
         """This rank's summed loss and right answers. Reading them makes a GPU wait. In double
         precision, they come to the same whenever they are read."""
         self._run = run
         self._ranks = ranks
-        self._augmentation = Augmentation(recipe, run.crop, run.normalisation)
-        self._precision = training_precision(device, job.precision)
+        self._augmentation = Augmentation(recipe, run.crop, run.normalisation, run.is_compact)
         self._scaler = torch.amp.GradScaler(device.type, enabled=self._precision == torch.float16)
-        self._parallel = ranks.parallel(self.model, may_skip_weights=run.config is None)
+        self._parallel = ranks.parallel(trained, may_skip_weights=run.config is None)
         self._forward = torch.compile(self._parallel) if job.compile else self._parallel
         self._counted, self._weight = torch.zeros(2, device=device)
         self._backward: Callable[[Batch], None] = self._add_gradients
@@ -134,15 +138,20 @@ class Learner:
         )
 
     def _add_gradients(self, batch: Batch) -> None:
-        clips, lengths, boundaries, own_share = self._inputs(batch)
+        clips, lengths, boundaries, own_share, sound = self._inputs(batch)
         with self._autocast():
-            logits = call(cast(nn.Module, self._forward), clips, lengths, boundaries)
+            outputs = call(cast(nn.Module, self._forward), clips, lengths, boundaries)
+        logits = outputs if sound is None else outputs[0]
         loss_for = partial(self._losses, logits.float())
         losses = loss_for(batch.classes)
         if own_share is not None:
             losses = loss_for(batch.classes.roll(1)).lerp(losses, own_share)
         counts = torch.arange(len(losses), device=losses.device) < self._counted
         loss = (losses * counts).sum()
-        self._scaler.scale(loss * self._weight).backward()
+        total = loss
+        if sound is not None:
+            errors = sound_losses(outputs[1], sound, lengths)
+            total = loss + self._run.recipe.sound_weight * (errors * counts).sum()
+        self._scaler.scale(total * self._weight).backward()
         right = ((logits.argmax(dim=1) == batch.classes) & counts).sum()
         self.totals += torch.stack([loss.detach(), right])

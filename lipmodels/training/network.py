@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from lipmodels.nets.config import ModelError
+from lipmodels.setting_types import ModelError
 from lipmodels.nets.cost import sample_logits
 from lipmodels.nets.custom import Builder
 from lipmodels.runs import Run

@@ -9,6 +9,7 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from lipmodels.nets.model import LipReader
 from lipmodels.recipes import Recipe
+from lipmodels.training.muon import Muon
 
 FRONT_END = ("stem", "trunk", "backbone")
 _RMS_DECAY, _RMS_MOMENTUM, _RMS_EPS = 0.9, 0.9, 1e-3
@@ -48,28 +49,46 @@ def front_end(model: nn.Module) -> nn.ModuleList:
     return nn.ModuleList(layer for name, layer in model.named_children() if name in FRONT_END)
 
 
-def optimiser_for(model: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
+def optimiser_for(
+    model: nn.Module, recipe: Recipe, precision: torch.dtype, sound_head: nn.Module | None = None
+) -> torch.optim.Optimizer:
     """Norms, gains and biases do not decay, and our back ends have their own share of the rate."""
     at_full_rate = set((front_end(model) if isinstance(model, LipReader) else model).parameters())
-    learning = [parameter for parameter in model.parameters() if parameter.requires_grad]
+    weights = [*model.parameters(), *(sound_head.parameters() if sound_head else ())]
+    hidden = _hidden_weights(model) if recipe.optimiser == "muon" else set()
+    kinds = {
+        weight: (weight.squeeze().ndim > 1, weight in at_full_rate, weight in hidden)
+        for weight in weights
+        if weight.requires_grad
+    }
+    # A checkpoint knows each weight's state by its place in these groups.
     groups: list[dict[str, Any]] = [
         {
-            "params": [
-                parameter
-                for parameter in learning
-                if (parameter.squeeze().ndim > 1, parameter in at_full_rate) == (decays, in_front)
-            ],
+            "params": [own for own in kinds if kinds[own] == (decays, in_front, orthogonal)],
             "weight_decay": recipe.weight_decay if decays else 0,
             "rate_share": 1.0 if in_front else recipe.back_end_rate,
+            "orthogonal": orthogonal,
         }
-        for decays in (True, False)
-        for in_front in (True, False)
+        for decays, in_front, orthogonal in sorted(set(kinds.values()), reverse=True)
     ]
-    groups = [group for group in groups if group["params"]]
+    if recipe.optimiser == "muon":
+        return Muon(groups, recipe.learning_rate, precision)
     if recipe.optimiser == "rmsprop":
         return TensorFlowRMSProp(groups, recipe.learning_rate)
     adam = torch.optim.AdamW if recipe.optimiser == "adamw" else torch.optim.Adam
     return adam(groups, recipe.learning_rate, fused=True)
+
+
+def _hidden_weights(model: nn.Module) -> set[nn.Parameter]:
+    """Those of the convolutions, and of the front end's linear layers."""
+    convolutions = nn.Conv1d | nn.Conv2d | nn.Conv3d
+    layers = [layer for layer in model.modules() if isinstance(layer, convolutions)]
+    return {
+        weight
+        for layer in (*layers, front_end(model))
+        for weight in layer.parameters()
+        if weight.squeeze().ndim > 1
+    }
 
 
 class WeightAverage:

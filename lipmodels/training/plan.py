@@ -14,9 +14,9 @@ from lipmodels.nets.config import ModelConfig
 from lipmodels.nets.custom import Builder
 from lipmodels.nets.registry import model_config
 from lipmodels.recipes import Recipe, RecipeError
-from lipmodels.recipes.settings import TRAINING_AIDS
+from lipmodels.recipes.settings import RECIPE_SETTINGS, TRAINING_AIDS
 from lipmodels.results import RunError
-from lipmodels.runs import Run, RunClips, clips_digest, format_version
+from lipmodels.runs import Run, RunClips, clips_digest, stored_settings
 from lipmodels.training.holdout import choose_parts
 from lipmodels.training.pretrained import Pretrained
 
@@ -36,6 +36,8 @@ class Request:
     builder: Builder | None
     """Of a user's own network."""
     customised: dict[str, str]
+    given: frozenset[str]
+    """The settings that were named beside the recipe."""
 
 
 class Plan(NamedTuple):
@@ -77,6 +79,7 @@ def plan_run(data: Dataset, request: Request) -> Plan:
         init_weights=init.digest if init else None,
         customised=request.customised,
         terms=init.run.terms if init else None,
+        taught_by_sound=bool(config and recipe.sound_weight and parts.train.has_audio.any()),
     )
     return Plan(run, parts.train, parts.validation)
 
@@ -137,9 +140,7 @@ def recall_run(folder: Path, data: Dataset, request: Request) -> Plan:
         request.init.digest if request.init else None,
         request.split_name or run.split_name,
     )
-    # Runs of format 1 were begun before these recipes kept to the papers' models.
-    predates = request.recipe.as_published and format_version(folder) == 1
-    excused = ("as_published", "normalisation", *TRAINING_AIDS) if predates else ()
+    excused = _newer_settings(folder, request.recipe) - request.given
     for name in stored | asked:
         if asked.get(name) != stored.get(name) and name not in excused:
             raise RunError(
@@ -158,6 +159,11 @@ def recall_run(folder: Path, data: Dataset, request: Request) -> Plan:
             f"{folder} was trained on clips that {data.path} lacks, or has since relabelled. "
             "Name a new folder."
         )
+    if run.taught_by_sound and not train.has_audio.any():
+        raise RunError(
+            f"{folder} learns from sound, which {data.path} no longer has. Add it with "
+            "`lipdata prepare --audio`, or name a new folder."
+        )
     if request.split_name is None and data.split_name != run.split_name:
         logger.warning(
             "The dataset's current split is %s, but this run keeps the clips that it started "
@@ -165,6 +171,14 @@ def recall_run(folder: Path, data: Dataset, request: Request) -> Plan:
             data.split_name,
         )
     return plan
+
+
+def _newer_settings(folder: Path, recipe: Recipe) -> set[str]:
+    """What our recipes have gained since this run began. It resumes without them."""
+    newer = set(RECIPE_SETTINGS) - stored_settings(folder)
+    if recipe.as_published and "as_published" in newer:
+        newer |= {"normalisation", *TRAINING_AIDS}
+    return newer
 
 
 def _identity(model: str, recipe: Recipe, init: str | None, split: str | None) -> dict[str, Any]:

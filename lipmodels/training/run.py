@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from lipdata.disk.files import PARTIAL_SUFFIX, holds_files
+from lipdata.disk.files import PARTIAL_SUFFIX, delete, holds_files
 from lipdata.disk.locations import local
 from lipdata.store.dataset import Dataset
 from lipdata.store.lease import Lease
@@ -21,8 +21,9 @@ from lipmodels.nets.cost import network_cost
 from lipmodels.nets.custom import Builder, builder_named, is_custom
 from lipmodels.recipes import load_recipe
 from lipmodels.recipes.files import DEFAULT_RECIPE
-from lipmodels.results import Epoch, RunError, best_epoch
+from lipmodels.results import Epoch, RunError
 from lipmodels.runs import CLIPS_FILE, Run, clips_digest, is_run
+from lipmodels.training.default_model import default_model
 from lipmodels.training.hooks import Hooks, Loss, Transform
 from lipmodels.training.job import Job, StopSignals
 from lipmodels.training.network import starting_network
@@ -32,7 +33,6 @@ from lipmodels.training.trainer import Trainer
 
 logger = logging.getLogger(__name__)
 
-DEFAULT_MODEL = "effnetv2-t"
 _LEASE_LAPSES_SECONDS = 120
 
 
@@ -68,23 +68,25 @@ def train(
     """Train `model` into the folder `run`, or resume it. Every rank of a job makes this call.
 
     `dataset` may be an opened one, or a subset of it. `model` is one of ours, a registered name,
-    or `package.module:build`. `transform(clips)` and `loss(logits, classes)` join each step.
+    or `package.module:build`; without it, the dataset's size decides.
+    `transform(clips)` and `loss(logits, classes)` join each step.
     `settings` change the recipe or the model, as in `epochs=12, stem_pool=True`.
     """
     folder, job, hooks = local(run), job or Job(), Hooks(transform, loss)
     pretrained = Pretrained(Path(init), model) if init else None
     builder = _custom_builder(model, pretrained)
-    model = pretrained.model if pretrained else model or DEFAULT_MODEL
-    chosen = load_recipe(recipe, model, settings)
-    if pretrained:
-        chosen = pretrained.inherited_by(chosen, settings)
     # The steps seed torch's generator, which belongs to the calling program.
     with joined(device) as ranks, ExitStack() as held, torch.random.fork_rng(devices=[]):
         with ranks.together():
             data, subset = _opened(dataset, split_name)
+            model = _model(model, pretrained, folder) or default_model(len(data), recipe, settings)
+            chosen = load_recipe(recipe, model, settings)
+            if pretrained:
+                chosen = pretrained.inherited_by(chosen, settings)
             request = Request(
                 *(model, chosen, pretrained, split_name, allow_leaks, title, builder),
                 customised=subset | hooks.names(),
+                given=frozenset(settings),
             )
             plan = _claim(folder, data, request, held) if ranks.leads else None
         plan = plan or recall_run(folder, data, request)
@@ -92,6 +94,8 @@ def train(
             "Training %s on %d clips (%s). Validation: %d clips, %s.",
             *(model, len(plan.train), ranks, len(plan.validation), plan.run.validation),
         )
+        if plan.run.taught_by_sound:
+            logger.info("It also learns from the sound of %d of them.", plan.train.has_audio.sum())
         if pretrained:
             pretrained.describe(plan.run)
         with ranks.together():
@@ -105,9 +109,16 @@ def train(
         len(plan.validation),
         plan.run.validation,
         plan.run.speaker_dependent,
-        best_epoch(history),
+        plan.run.recipe.kept_epoch(history),
         history,
     )
+
+
+def _model(named: str | None, pretrained: Pretrained | None, folder: Path) -> str | None:
+    """A run that exists keeps its model, though its dataset has grown."""
+    if pretrained:
+        return pretrained.model
+    return named or (Run.read(folder).model if is_run(folder) else None)
 
 
 def _custom_builder(model: str | None, pretrained: Pretrained | None) -> Builder | None:
@@ -143,7 +154,7 @@ def _claim(folder: Path, data: Dataset, request: Request, held: ExitStack) -> Pl
     requeued = "SLURM_RESTART_COUNT" in os.environ  # its earlier self may have died with its node
     held.enter_context(Lease(folder / WORK_FOLDER, "train", None, requeued * _LEASE_LAPSES_SECONDS))
     for unfinished in folder.glob(f".*{PARTIAL_SUFFIX}"):
-        unfinished.unlink()
+        delete(unfinished)
     if new is None or is_run(folder):
         return recall_run(folder, data, request)
     clips_of(new, request.init).save(folder)

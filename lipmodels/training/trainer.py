@@ -16,7 +16,7 @@ from lipdata.progress import progress_bar
 from lipmodels.distributed import Ranks
 from lipmodels.evaluation.scoring import score
 from lipmodels.loading import Loader
-from lipmodels.results import WEIGHTS_FILE, Epoch, RunError, best_epoch, save_history, weights_file
+from lipmodels.results import WEIGHTS_FILE, Epoch, RunError, save_history, weights_file
 from lipmodels.runs import save_tensors
 from lipmodels.training.checkpoints import restore_checkpoint, save_checkpoint
 from lipmodels.training.hooks import Hooks
@@ -29,7 +29,7 @@ logger = logging.getLogger(__name__)
 
 TENSORBOARD_FOLDER = "tensorboard"
 _STEPS_BETWEEN_CHECKS = 50
-_LEAST_SOUND_PASS = 4
+_LEAST_STEADY_PASS = 4
 
 
 class Trainer:
@@ -40,15 +40,14 @@ class Trainer:
         self._run = plan.run
         self._job = job
         self._ranks = ranks
-        self._training, self._validation = (
-            Loader(part, plan.run.labels, ranks.device, plan.run.word_boundaries)
-            for part in (plan.train, plan.validation)
-        )
+        reading = plan.run.labels, ranks.device, plan.run.word_boundaries
+        self._training = Loader(plan.train, *reading, plan.run.taught_by_sound)
+        self._validation = Loader(plan.validation, *reading)
         recipe = plan.run.recipe
         self._sampler = Sampler(
             len(plan.train), recipe.batch_size, recipe.seed, ranks.rank, ranks.size, job.accumulate
         )
-        if self._sampler.pass_size < _LEAST_SOUND_PASS and ranks.size * job.accumulate > 1:
+        if self._sampler.pass_size < _LEAST_STEADY_PASS and ranks.size * job.accumulate > 1:
             logger.warning(
                 "Each pass has only %d clips, too few for steady batch norm. "
                 "Raise --batch-size, or use fewer ranks or passes.",
@@ -148,7 +147,7 @@ class Trainer:
         self._saved_at = time.monotonic()
 
     def _record_epoch(self, history: list[Epoch]) -> None:
-        if best_epoch(history) is history[-1]:
+        if self._run.recipe.kept_epoch(history) is history[-1]:
             save_tensors(self._folder / WEIGHTS_FILE, self._learner.scored_model.state_dict())
         save_history(self._folder, history)
 
