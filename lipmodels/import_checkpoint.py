@@ -16,13 +16,13 @@ from lipdata.settings import EXTERNAL, CropSettings
 from lipdata.sources.npz import read_labels
 from lipdata.vocabulary import captions
 from lipmodels.inputs import Normalisation
-from lipmodels.setting_types import ModelError
 from lipmodels.nets.model import LipReader
 from lipmodels.nets.registry import build, model_config
 from lipmodels.nets.tcn_trainer import CLASSIFIER, STEM, our_names, recognise
 from lipmodels.recipes import Recipe
 from lipmodels.results import WEIGHTS_FILE, RunError
 from lipmodels.runs import Run, RunClips, save_tensors
+from lipmodels.setting_types import ModelError
 
 logger = logging.getLogger(__name__)
 

@@ -94,7 +94,9 @@ class Run:
         """Equal for runs that differ only in their seed."""
         parts = self.model_settings, asdict(replace(self.recipe, seed=0)), asdict(self.crop)
         origin = self.init_weights, self.customised, self.cost and self.cost.parameters
-        return json.dumps([self.title, self.model, self.taught_by_sound, *parts, *origin], sort_keys=True)
+        return json.dumps(
+            [self.title, self.model, self.taught_by_sound, *parts, *origin], sort_keys=True
+        )
 
     def save(self, folder: Path) -> None:
         write_json(folder / RUN_FILE, {"lipdata_run": FORMAT_VERSION, **asdict(self)})

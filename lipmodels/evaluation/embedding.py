@@ -19,8 +19,8 @@ from lipmodels.evaluation.clip_selection import under_split
 from lipmodels.evaluation.scoring import for_each_clip
 from lipmodels.features import ClassifierInput
 from lipmodels.loading import Loader
-from lipmodels.setting_types import ModelError
 from lipmodels.runs import Run
+from lipmodels.setting_types import ModelError
 
 SUFFIX = ".npz"
 

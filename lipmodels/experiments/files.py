@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lipmodels.setting_types import require_known
 from lipmodels.recipes import RECIPES, RecipeError, load_recipe
 from lipmodels.recipes.files import DEFAULT_RECIPE, Shelf, reading_toml, table
 from lipmodels.recipes.settings import MODEL_SETTINGS, RECIPE_SETTINGS
+from lipmodels.setting_types import require_known
 
 EXPERIMENTS = Shelf("experiment", Path(__file__).parent)
 _OWN_SETTINGS = ("model", "recipe", "seeds", "drop_frames")

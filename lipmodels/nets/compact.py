@@ -22,7 +22,7 @@ _CHANGE_GAIN = 2
 
 
 class MotionStem(Stem):
-    """Reads each frame, its departure from the clip's mean frame, and its changes to its neighbours.
+    """Reads each frame, how it differs from the clip's mean frame, and how from its neighbours.
 
     All but the first show little of who is speaking.
     """

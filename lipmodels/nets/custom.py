@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from torch import nn
 
-from lipmodels.setting_types import ModelError
 from lipmodels.nets.registry import MODELS
+from lipmodels.setting_types import ModelError
 
 Builder = Callable[[int], nn.Module]
 """Makes a network for a number of classes."""

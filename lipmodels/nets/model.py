@@ -5,10 +5,10 @@ from torch import Tensor, nn
 
 from lipmodels.nets.compact import MotionStem
 from lipmodels.nets.config import COMPACT, TRUNK_FEATURES, ModelConfig
-from lipmodels.setting_types import ModelError
 from lipmodels.nets.layers import temporal_max, temporal_mean
 from lipmodels.nets.stem import Stem
 from lipmodels.nets.temporal import FramePositions, TransformerLayer, tcn_blocks
+from lipmodels.setting_types import ModelError
 
 
 def real_frames(lengths: Tensor, frames: int) -> Tensor:
@@ -36,7 +36,8 @@ class LipReader(nn.Module):
         )
         self.tcn = tcn_blocks(config, features + config.word_boundaries)
         self.classifier = nn.Sequential(
-            nn.Dropout(config.dropout), nn.Linear(len(self._pools) * config.step_features, num_classes)
+            nn.Dropout(config.dropout),
+            nn.Linear(len(self._pools) * config.step_features, num_classes),
         )
         for layer in self.modules():
             if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):

@@ -8,11 +8,11 @@ from torch import nn
 
 from lipmodels.nets.compact import compact_trunk
 from lipmodels.nets.config import COMPACT, ModelConfig
-from lipmodels.setting_types import require_known
 from lipmodels.nets.inverted import efficientnet_v2, mobilenet_v2
 from lipmodels.nets.model import LipReader
 from lipmodels.nets.resnet import resnet_18
 from lipmodels.nets.shufflenet import shufflenet_v2
+from lipmodels.setting_types import require_known
 
 _TRUNKS: dict[str, Callable[[ModelConfig], nn.Sequential]] = {
     COMPACT: compact_trunk,

@@ -118,7 +118,9 @@ def tcn_blocks(config: ModelConfig, inputs: int) -> nn.ModuleList:
     if config.tcn == "dense":
         return dense_blocks(config, inputs)
     is_residual = config.tcn == "residual"
-    block, dilations = (ResidualUnit, _RESIDUAL_DILATIONS) if is_residual else (TcnBlock, _DILATIONS)
+    block, dilations = (
+        (ResidualUnit, _RESIDUAL_DILATIONS) if is_residual else (TcnBlock, _DILATIONS)
+    )
     return nn.ModuleList(
         block(config, config.tcn_width if number else inputs, dilation)
         for number, dilation in enumerate(dilations)

@@ -10,10 +10,10 @@ from typing import Any
 
 from lipdata.errors import LipdataError
 from lipdata.tables.reading import read_text
-from lipmodels.setting_types import require_known
 from lipmodels.nets.custom import REGISTERED, is_custom
 from lipmodels.nets.registry import MODELS, model_config
 from lipmodels.recipes.settings import Recipe, RecipeError, check_names, model_settings
+from lipmodels.setting_types import require_known
 
 DEFAULT_RECIPE = "default"
 _NO_BASE = "none"

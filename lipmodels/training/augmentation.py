@@ -60,7 +60,9 @@ class Augmentation:
         if recipe.speed or recipe.time_shift:
             retimed = Retiming(pictures, lengths, recipe.speed, recipe.time_shift)
             pictures, lengths = retimed(pictures), retimed.lengths
-            boundaries, sound = (None if own is None else retimed(own) for own in (boundaries, sound))
+            boundaries, sound = (
+                None if own is None else retimed(own) for own in (boundaries, sound)
+            )
         if recipe.time_mask:
             pictures = mask_time(pictures, frame_counts(pictures, lengths), recipe.time_mask)
         inputs = Inputs(self._normalisation(pictures, lengths), lengths, boundaries, sound=sound)

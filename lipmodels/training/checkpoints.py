@@ -56,7 +56,8 @@ def restore_checkpoint(folder: Path, learner: Learner, run: Run) -> Position:
 
 def _helpers(learner: Learner) -> dict[str, nn.Module]:
     """The modules that only some recipes train beside the model."""
-    modules = {"average": learner.average and learner.average.model, "sound": learner.sound_head}
+    average = learner.average.model if learner.average else None
+    modules = {"average": average, "sound": learner.sound_head}
     return {name: module for name, module in modules.items() if module is not None}
 
 

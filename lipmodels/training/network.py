@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor, nn
 
-from lipmodels.setting_types import ModelError
 from lipmodels.nets.cost import sample_logits
 from lipmodels.nets.custom import Builder
 from lipmodels.runs import Run
+from lipmodels.setting_types import ModelError
 from lipmodels.training.pretrained import Pretrained
 
 
