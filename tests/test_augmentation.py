@@ -108,7 +108,7 @@ def test_time_masking_puts_the_mean_frame_in_one_stretch():
 def test_mixup_reports_the_shares_that_it_mixed():
     levels = torch.tensor([10, 50, 200], dtype=torch.uint8)
     frames = levels[:, None, None, None].expand(-1, 4, 88, 88)
-    clips, lengths, _, own = augmented(frames, lengths=torch.tensor([4, 2, 3]), mixup=1)
+    clips, lengths, _, own, _ = augmented(frames, lengths=torch.tensor([4, 2, 3]), mixup=1)
     assert torch.allclose(clips[:, 0, 0, 0], own * levels + (1 - own) * levels.roll(1))
     assert lengths.tolist() == [4, 4, 3]
     assert clips[1, 3, 0, 0] == pytest.approx(10 * (1 - own[1].item()))

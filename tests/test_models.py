@@ -19,6 +19,7 @@ from lipmodels.nets.layers import Block
 from lipmodels.nets.registry import MODELS, model_config
 
 NAMED = {
+    "compact": (0, 0),
     "effnetv2-t": (8_188_318, 1.4376),
     "effnetv2-m": (12_914_508, 5.0774),
     "effnetv2-l": (14_706_470, 5.8430),
@@ -50,7 +51,8 @@ VARIANTS = [
 ]
 AIDS = {"identity_start": True, "feature_norm": True, "stochastic_depth": 0.2}
 WITHOUT_BOUNDARIES = [name for name, config in MODELS.items() if not config.word_boundaries]
-ONE_OF_EACH_KIND = ("effnetv2-t", "shufflenet-0.5-cbam", "mobilenetv2", "resnet18-mstcn")
+RESIDUAL = ("effnetv2-t", "shufflenet-0.5-cbam", "mobilenetv2", "resnet18-mstcn")
+ONE_OF_EACH_KIND = (*RESIDUAL, "compact")
 
 
 @cache
@@ -112,8 +114,9 @@ def test_a_configuration_survives_json(name):
         ("effnetv2-t", {"transformer_heads": 0}, "from 1 to"),
         ("effnetv2-t", {"dropout": float("nan")}, "less than 1"),
         ("effnetv2-t", {"norm_momentum": 0}, "more than 0"),
-        ("effnetv2-t", {"tcn": ["causal"]}, "one of centred"),
-        ("effnetv2-t", {"trunk_widths": [8, 16]}, "6 whole numbers from 4"),
+        ("effnetv2-t", {"tcn": "casual"}, "one of centred"),
+        ("effnetv2-t", {"trunk_widths": [8, 16]}, "6 numbers"),
+        ("effnetv2-t", {"trunk_widths": [1] * 6}, "whole numbers from 4"),
         ("resnet18", {"trunk_depths": [1] * 6}, "except for an EfficientNet"),
         ("resnet18-dctcn", {"tcn_growth": 8}, "a multiple of 3"),
         ("resnet18-mstcn", {"tcn_width": 256}, "a multiple of 3"),
@@ -198,7 +201,7 @@ def test_mixed_precision(name):
     assert logits.isfinite().all()
 
 
-@pytest.mark.parametrize(("name", "number"), [*zip(ONE_OF_EACH_KIND, (2, 1, 2, 0), strict=True)])
+@pytest.mark.parametrize(("name", "number"), [*zip(RESIDUAL, (2, 1, 2, 0), strict=True)])
 def test_with_identity_start_a_block_passes_its_input_on(name, number):
     model = lipmodels.create(name, 2, identity_start=True).eval()
     maps = model.trunk[:number](model.stem(torch.randn(1, 2, 32, 32))).abs()
