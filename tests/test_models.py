@@ -19,7 +19,7 @@ from lipmodels.nets.layers import Block
 from lipmodels.nets.registry import MODELS, model_config
 
 NAMED = {
-    "compact": (0, 0),
+    "compact": (416_378, 0.0794),
     "effnetv2-t": (8_188_318, 1.4376),
     "effnetv2-m": (12_914_508, 5.0774),
     "effnetv2-l": (14_706_470, 5.8430),
