@@ -117,7 +117,7 @@ class Annotated:
             timed += bool(spans)
         listing.notes.append(
             f"The folders name the words, and {timed} of {len(self._tree.textgrids)} TextGrids "
-            "time. For a clip of each interval, add --layout textgrid."
+            "time them. For a clip of each interval, add --layout textgrid."
         )
         return listing
 
