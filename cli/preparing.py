@@ -106,6 +106,10 @@ def prepare(source: Path, dataset: Path, as_json: bool, **options: Any) -> None:
     Run it again to follow what is new, renamed or corrected. Options that are left out
     keep the dataset's values.
     """
+    if _will_need_a_worker(dataset, options):
+        from lipdata.prepare.local_workers import early_worker
+
+        click.get_current_context().with_resource(early_worker())
     from lipdata.prepare.options import array_task
 
     names = ("size", "margin", "frames", "landmarker", "precropped")
@@ -139,6 +143,11 @@ def prepare(source: Path, dataset: Path, as_json: bool, **options: Any) -> None:
     show_outcome(outcome, dataset, as_json)
     if options["strict"] and outcome.rejected:
         raise click.ClickException(f"{outcome.rejected} inputs were rejected, and --strict is on.")
+
+
+def _will_need_a_worker(dataset: Path, options: dict[str, Any]) -> bool:
+    is_local = options["executor"] == "local" and not options["ray_address"]
+    return is_local and options["workers"] != 0 and not (options["dry_run"] or dataset.exists())
 
 
 def _show_preview(preview: "Preview", as_json: bool) -> None:
