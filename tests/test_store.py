@@ -9,19 +9,22 @@ import h5py
 import numpy as np
 import pytest
 import webdataset
-from checks import all_bytes, contents, flip, shards
+from checks import all_bytes, contents, everything_stored, flip, shards
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from lab import film
 
 import lipdata
 from lipdata.clip import Camera
+from lipdata.curate.decisions import Reviewer
 from lipdata.store.metadata import DatasetMetadata
 from lipdata.store.receipts import ShardBuilder
 from lipdata.store.samples import Origin, Sample
 from lipdata.store.writer import Writer
 
 FIXTURES = Path(__file__).parent / "fixtures"
+KINDS = ["webdataset", "hdf5", "webdataset-compressed", "hdf5-compressed"]
 
 
 def test_stock_readers_see_the_same_clips(dataset):
@@ -151,7 +154,7 @@ def test_a_description_that_cannot_be_trusted_is_refused(change, message, datase
     assert message in cli("info", dataset, status=1).stderr
 
 
-@pytest.mark.parametrize("kind", ["webdataset", "hdf5", "webdataset-compressed", "hdf5-compressed"])
+@pytest.mark.parametrize("kind", KINDS)
 def test_version_1_datasets_open_whole(kind):
     """Never regenerate these: they stand for the datasets that users already hold."""
     folder = FIXTURES / f"dataset-1-{kind}"
@@ -159,3 +162,19 @@ def test_version_1_datasets_open_whole(kind):
     clips, rejected = contents(folder)
     assert json.loads(json.dumps([clips, list(map(vars, rejected))])) == expected
     assert lipdata.verify(folder) == []
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_version_2_datasets_open_whole(kind, tmp_path):
+    """These have sound, a roster, a withdrawal and review decisions. Never regenerate them."""
+    folder = FIXTURES / f"dataset-2-{kind}"
+    expected = json.loads((FIXTURES / "dataset-2.json").read_text(encoding="utf-8"))
+    assert everything_stored(folder) == expected
+    assert (lipdata.verify(folder), lipdata.open(folder).problems) == ([], [])
+    copy = lipdata.convert(folder, tmp_path / "copy").path
+    assert everything_stored(copy) == expected
+    film(tmp_path / "later/太阳/s9_02.mp4")
+    assert lipdata.preview_changes(tmp_path / "later", copy).rejections[0].reason == "withdrawn"
+    [corrected] = (clip for clip in lipdata.open(copy) if clip.label == "星星")
+    Reviewer(copy).undo(corrected.id)
+    assert "星星" not in lipdata.open(copy).labels
