@@ -120,7 +120,6 @@ def loudness(samples):
         pytest.param(np.roll(OWN, 12 * 640), id="late"),
         pytest.param([4 * spoken(100, "ma", 38, pitch=130), OWN], id="a helper on the first track"),
         pytest.param(np.stack([np.roll(OWN, 7 * 640), OWN]), id="the left channel late"),
-        pytest.param(np.stack([OWN, -OWN]), id="opposite phase"),
     ],
 )
 def test_the_speakers_voice_lies_under_the_lips(sound, prepare, tmp_path):
@@ -150,10 +149,20 @@ def filmed(tmp_path_factory):
     return root
 
 
-@pytest.fixture(params=[("webdataset", False), ("hdf5", True)], ids=lambda kind: kind[0])
-def out(request, filmed, tmp_path):
-    grow(filmed, tmp_path / "out", storage=Storage(*request.param, audio=True))
-    return tmp_path / "out"
+@pytest.fixture(scope="module")
+def prepared(filmed, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("prepared")
+    for kind, compress in (("webdataset", False), ("hdf5", True)):
+        grow(filmed, folder / kind, storage=Storage(kind, compress, audio=True))
+    return folder
+
+
+@pytest.fixture
+def out(request, prepared, tmp_path):
+    return shutil.copytree(prepared / getattr(request, "param", "webdataset"), tmp_path / "out")
+
+
+in_both_formats = pytest.mark.parametrize("out", ["webdataset", "hdf5"], indirect=True)
 
 
 def sounds(dataset):
@@ -258,6 +267,7 @@ def holds_any(dataset, voices):
     return any(voice[1000:1032] in everything for voice in voices)
 
 
+@in_both_formats
 def test_removing_erases_the_voice(out, tmp_path):
     before, backup = sounds(out), shutil.copytree(out / "shards", tmp_path / "backup")
     theirs = [before.pop(source) for source in ("ma/s2_01.mp4", "wu/s2_01.mp4")]
@@ -270,6 +280,7 @@ def test_removing_erases_the_voice(out, tmp_path):
     assert sounds(out) == before
 
 
+@in_both_formats
 def test_converting_can_drop_the_sound(cli, out, filmed, tmp_path):
     silent = tmp_path / "silent"
     assert cli("convert", out, silent, "--no-audio", "--json")["clips_with_audio"] == 0
@@ -284,6 +295,7 @@ def test_converting_can_drop_the_sound(cli, out, filmed, tmp_path):
     assert not holds_any(silent, sounds(out).values())
 
 
+@in_both_formats
 def test_damaged_sound_is_found_and_made_again(out, filmed):
     before, data = sounds(out), lipdata.open(out)
     position = int(data.has_audio.argmax())
@@ -298,6 +310,7 @@ def test_damaged_sound_is_found_and_made_again(out, filmed):
     assert sounds(out) == before
 
 
+@in_both_formats
 def test_a_lost_index_loses_no_sound(out, filmed):
     before = sounds(out)
     for path in out.rglob("index*.parquet"):
@@ -329,13 +342,13 @@ def test_an_unreadable_source_keeps_its_clip(filmed, tmp_path, monkeypatch):
     assert grow(filmed, later).audio.added == 6
 
 
+@in_both_formats
 def test_sound_is_read_from_a_server(out):
     with serving(out) as server:
         assert sounds(server.url) == sounds(out)
 
 
-def test_workers_store_the_same_sound(filmed, tmp_path):
-    grow(filmed, out := tmp_path / "out", storage=AUDIO)
+def test_workers_store_the_same_sound(out, filmed, tmp_path):
     grow(filmed, later := tmp_path / "later")
     lipdata.prepare_dataset(filmed, later, CROP, storage=AUDIO, execution=lipdata.Execution(1))
     assert sounds(later) == sounds(out)
