@@ -8,7 +8,7 @@ import click
 import lipdata
 from lipdata import settings
 from lipdata.disk.locations import local
-from lipdata.errors import OptionError, listing
+from lipdata.errors import listing
 
 from . import shared
 from .preparing import show_outcome
@@ -87,10 +87,7 @@ def convert(
     """
     from lipdata.curate.conversions import Conversion
 
-    try:
-        result = Conversion(shard_format, **options).run(source, output)
-    except OptionError as error:
-        raise click.UsageError(str(error)) from error
+    result = Conversion(shard_format, **options).run(source, output)
     if isinstance(result, int):
         show({"clips": result}, as_json, f"Wrote {result} clips and labels.txt to {output}.")
     elif isinstance(result, lipdata.Dataset):
