@@ -17,6 +17,7 @@ import click
 from lipdata.errors import LipdataError, OptionError, install_advice
 
 from . import (
+    auditing,
     curating,
     deploying,
     installing,
@@ -42,7 +43,12 @@ _EXTRAS = {
 SECTIONS = {
     "Recording": recording.COMMANDS,
     "Making a dataset": (*preparing.COMMANDS, reporting.report, reporting.review),
-    "Looking after it": (*speakers.COMMANDS, *splitting.COMMANDS, *curating.COMMANDS),
+    "Looking after it": (
+        *speakers.COMMANDS,
+        *splitting.COMMANDS,
+        *curating.COMMANDS,
+        auditing.audit,
+    ),
     "Training": (*models.COMMANDS, reporting.compare),
     "Models": deploying.COMMANDS,
     "Setting up": installing.COMMANDS,

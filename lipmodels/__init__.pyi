@@ -1,3 +1,4 @@
+from .auditing import audit as audit
 from .calibration.run import calibrate as calibrate
 from .clip_dataset import ClipDataset as ClipDataset
 from .comparison import compare as compare

@@ -14,7 +14,7 @@ from torch.optim.swa_utils import update_bn
 
 from lipmodels.devices import training_precision
 from lipmodels.distributed import Ranks
-from lipmodels.loading import Batch
+from lipmodels.loading import Batch, Loader
 from lipmodels.memory import keep_freed_memory
 from lipmodels.nets.model import LipReader, call
 from lipmodels.runs import Run
@@ -23,7 +23,7 @@ from lipmodels.training.cuda_graphs import Replayed
 from lipmodels.training.hooks import Hooks, clip_losses
 from lipmodels.training.job import Job
 from lipmodels.training.optimisers import WeightAverage, front_end, optimiser_for
-from lipmodels.training.sampling import Pass
+from lipmodels.training.sampling import Pass, Sampler
 from lipmodels.training.sound_teacher import Taught, sound_losses
 
 
@@ -75,10 +75,16 @@ class Learner:
         if device.type == "cuda" and ranks.size == 1 and run.config and not self._hooks.names():
             self._backward = Replayed(self._add_gradients)
 
-    def start_epoch(self) -> None:
-        """Frozen layers also keep their batch norm statistics."""
+    def steps(self, loader: Loader, sampler: Sampler, first: int) -> Iterator[None]:
+        """Learn from step `first` to the end of its epoch, pausing after each step."""
+        epoch, done = divmod(first, sampler.steps)
+        remaining = sampler.epoch(epoch)[done:]
+        batches = loader.load(share.positions for passes in remaining for share in passes)
         self.model.train()
-        self._frozen.eval()
+        self._frozen.eval()  # frozen layers also keep their batch norm statistics
+        for number, passes in enumerate(remaining, first):
+            self.step(number, passes, batches, self._run.recipe.rate_at(number, sampler.steps))
+            yield
 
     @property
     def scored_model(self) -> nn.Module:

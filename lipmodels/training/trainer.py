@@ -83,15 +83,12 @@ class Trainer:
         return SummaryWriter(self._folder / TENSORBOARD_FOLDER, flush_secs=10)
 
     def _train_epoch(self, epoch: int, signals: StopSignals) -> None:
-        position, per_epoch = self._position, self._sampler.steps
-        done = position.step - epoch * per_epoch
-        remaining = self._sampler.epoch(epoch)[done:]
-        batches = self._training.load(share.positions for passes in remaining for share in passes)
-        self._learner.start_epoch()
-        with progress_bar(len(remaining), f"Epoch {epoch + 1}", "step", transient=True) as bar:
-            for passes in remaining:
-                rate = self._run.recipe.rate_at(position.step, per_epoch)
-                self._learner.step(position.step, passes, batches, rate)
+        position = self._position
+        remaining = (epoch + 1) * self._sampler.steps - position.step
+        if not remaining:  # it was stopped between its last step and its validation
+            return
+        with progress_bar(remaining, f"Epoch {epoch + 1}", "step", transient=True) as bar:
+            for _ in self._learner.steps(self._training, self._sampler, position.step):
                 position.step += 1
                 bar.update()
                 if position.step % _STEPS_BETWEEN_CHECKS == 0:
