@@ -114,6 +114,7 @@ def evaluate(
 @click.argument("folder", type=PATH)
 @model_option("For every row; also package.module:build.  [default: the file's]")
 @click.option("--seeds", metavar="0-2", callback=parsed_numbers, help="[default: the file's]")
+@click.option("--row", "rows", metavar="NAME", multiple=True, help="Only this row. Repeatable.")
 @click.option("--list", "only_list", is_flag=True, help="Only list the runs, by task index.")
 @click.option("--task-index", type=click.IntRange(0), help="[default: from a SLURM array]")
 @click.option("--num-tasks", type=click.IntRange(1), help="[default: from a SLURM array]")
@@ -123,7 +124,8 @@ def experiment(
 ) -> None:
     """Train and score each row of the experiment NAME, or of a file, into FOLDER.
 
-    `lipdata recipe` lists the names. The same command resumes.
+    `lipdata recipe` lists the names. The same command resumes. With --split-name naming a set of
+    folds, such as loso, every fold is trained.
     """
     import lipmodels
 
@@ -157,7 +159,7 @@ def demo(folder: Path, videos: Path | None, as_json: bool) -> None:
         "  make demo VIDEOS=path/to/videos",
         "or in full, with the environment active:",
         "  lipdata prepare path/to/videos dataset",
-        "  lipdata train dataset run --model effnetv2-t",
+        "  lipdata train dataset run",
     )
 
 

@@ -11,6 +11,7 @@ from lipdata.prepare.run import prepare_dataset
 from lipdata.report.overview import write_report
 from lipdata.store.dataset import Dataset
 from lipmodels.evaluation import evaluate
+from lipmodels.nets.config import COMPACT
 from lipmodels.prediction import Prediction, Predictor
 from lipmodels.results import Evaluation
 from lipmodels.runs import RunClips
@@ -18,10 +19,9 @@ from lipmodels.training import Job, train
 
 logger = logging.getLogger(__name__)
 
-MODEL = "shufflenet-0.5-cbam"
-_CLIPS_SEEN = 1600
-"""By training, over all epochs: about a minute on a laptop."""
-_MOST_EPOCHS = 9
+_CLIPS_SEEN = 6400
+"""By training, over all epochs: under a minute on a laptop."""
+_MOST_EPOCHS = 12
 _PREDICTIONS = 4
 
 
@@ -58,7 +58,7 @@ def run_demo(folder: Path, videos: Path | None = None) -> Demo:
     data = Dataset(dataset)
     run = folder / f"run-{data.fingerprint[:6]}"
     epochs = min(_MOST_EPOCHS, max(1, _CLIPS_SEEN // len(data)))
-    train(dataset, run, MODEL, epochs=epochs, batch_size=8, job=Job(keep_freed_memory=True))
+    train(dataset, run, COMPACT, epochs=epochs, batch_size=8, job=Job(keep_freed_memory=True))
     evaluation = evaluate(run, dataset, "test" if "test" in data.splits else "val")
     held_out = RunClips.read(run).validation
     sources = dict.fromkeys(

@@ -7,11 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lipdata
-from lipmodels.inputs import Normalisation
-from lipmodels.loading import Batch, without_frames
+from lipmodels.inputs import Normalisation, centre
+from lipmodels.loading import Batch, frame_counts, without_frames
+from lipmodels.nets.compact import close_view
 from lipmodels.recipes import Recipe
 from lipmodels.training.augmentation import Augmentation
 from lipmodels.training.randaugment import OPERATIONS
+from lipmodels.training.retiming import Retiming
 
 UNCHANGED = Normalisation("dataset", 0, 1)
 
@@ -59,6 +61,64 @@ def test_a_clips_frames_change_alike_and_clips_differently(setting):
     assert torch.allclose(clips, clips[:, :1], atol=1e-3)
     assert len(clips[:, 0].flatten(1).round().unique(dim=0)) > 12
     assert 0 <= clips.min() <= clips.max() <= 255.01
+
+
+@pytest.mark.parametrize("setting", ["scale", "aspect", "warp", "gamma", "lighting", "texture"])
+def test_changes_of_face_and_light_hold_for_a_whole_clip(setting):
+    clips = augmented(noise().expand(20, 3, -1, -1), **{setting: 0.3}).clips
+    assert torch.allclose(clips, clips[:, :1], atol=1e-3)
+    assert len(clips[:, 0].flatten(1).round().unique(dim=0)) == 20
+
+
+def test_scale_aspect_and_gamma_stay_within_their_settings():
+    ramp = torch.arange(88, dtype=torch.uint8).expand(300, 1, 88, 88)
+    for setting in ("scale", "aspect"):
+        rows = augmented(ramp, **{setting: 0.2}).clips[:, 0, 44]
+        slopes = (rows[:, 54] - rows[:, 34]) / 20
+        assert [slopes.min(), slopes.max()] == pytest.approx([1 / 1.2, 1.2], abs=0.01)
+    greys = augmented(ramp, gamma=0.6).clips[:, 0, 0, 63]
+    gammas = ((greys + 1) / 256).log() / np.log(0.25)
+    assert [gammas.min(), gammas.max()] == pytest.approx([1 / 1.6, 1.6], abs=0.02)
+
+
+@pytest.mark.parametrize(("size", "margin"), [(88, 0), (88, 4), (112, 0)])
+def test_training_shows_the_compact_model_what_prediction_will(size, margin):
+    rows, columns = np.mgrid[: size + 2 * margin, : size + 2 * margin] / size
+    frames = torch.from_numpy(120 + 100 * np.sin(5 * rows) * np.cos(7 * columns)).byte()[None, None]
+    crop = lipdata.CropSettings(size, margin)
+    shown = Augmentation(Recipe(), crop, UNCHANGED, close_view=True).pictures(frames)
+    assert (shown - close_view(centre(frames, size).float())).abs().max() < 2
+
+
+@given(
+    lengths=st.lists(st.integers(1, 12), min_size=1, max_size=5),
+    speed=st.floats(0, 1),
+    shift=st.integers(0, 3),
+)
+def test_retiming_plays_only_a_clips_own_frames_in_order(lengths, speed, shift):
+    frames, lengths = torch.arange(12.0).expand(len(lengths), 12), torch.tensor(lengths)
+    torch.manual_seed(0)
+    retimed = Retiming(frames, lengths, speed, shift)
+    for times, old, new in zip(retimed(frames), lengths, retimed.lengths, strict=True):
+        assert 0 <= times.min() <= times.max() <= old - 1
+        assert 0 <= times.diff().min() <= times.diff().max() <= 1 + speed + 1e-4
+        assert max(1, old / (1 + speed) - 0.51) <= new <= min(12, old * (1 + speed) + 0.51)
+        if not shift:
+            assert times[0] + times[new - 1] == pytest.approx(int(old) - 1, abs=1e-4)
+
+
+@pytest.mark.parametrize("setting", [{"speed": 0.3}, {"variable_length": True}, {"mixup": 1}])
+def test_sound_and_boundaries_follow_their_frames(setting):
+    is_open = (torch.arange(20) // 3 == torch.arange(2, 4).repeat(6)[:, None]).float()
+    frames = (200 * is_open).byte()[:, :, None, None].expand(-1, -1, 88, 88)
+    audio = (torch.randn(640) * 3000 * is_open[:, :, None]).short()
+    words = torch.tensor([[5, 13]] * 12)
+    batch = Batch(frames, None, torch.arange(12), words, is_open, audio)
+    inputs = Augmentation(Recipe(**setting), lipdata.CropSettings(), UNCHANGED)(batch)
+    for number, length in enumerate(frame_counts(frames, inputs.lengths)):
+        seen, heard = inputs.clips[number, 0, :length, 0, 0], inputs.sound[number, :length, 0]
+        assert torch.allclose(seen / 200, inputs.boundaries[number, :length], atol=1e-3)
+        assert not seen.any() or np.corrcoef(seen, heard)[0, 1] > 0.99
 
 
 def test_rotation_stays_within_its_degrees():

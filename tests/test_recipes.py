@@ -170,7 +170,18 @@ def test_the_experiments_have_the_papers_rows(data, tmp_path):
         "trunks": 5,
         "drop-frames": 2,
     }
-    assert runs == papers | {"small-dataset": 15}
+    assert runs == papers | {"small-dataset": 15, "new-speakers": 30}
+
+
+def test_an_experiment_takes_chosen_rows_through_every_fold(cli, data, tmp_path):
+    folds, runs = shutil.copytree(data, tmp_path / "folds"), tmp_path / "runs"
+    cli("split", folds, "--leave-one-speaker-out")
+    command = "experiment", "new-speakers", folds, runs, "--split-name", "loso", "--seeds", 0
+    assert "Did you mean compact?" in cli(*command, "--row", "compat", status=1).stderr
+    trials = cli(*command, "--row", "compact", "--epochs", 1, "--json")
+    assert len({trial["split_name"] for trial in trials}) == len(trials) == 3
+    [row] = lipmodels.compare(runs, latency=False).rows
+    assert row.speaker_interval is not None
 
 
 def test_an_array_shares_an_experiment_and_compare_pools_its_seeds(

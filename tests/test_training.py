@@ -21,6 +21,7 @@ from lipmodels.results import read_evaluations, read_history
 from lipmodels.runs import Run, RunClips, load_tensors
 from lipmodels.training.learner import Learner
 
+FIXTURES = Path(__file__).parent / "fixtures"
 EVERYTHING = {"variable_length": True, "mixup": 0.4, "time_mask": 2, "blur": 1, "rotation": 5}
 
 
@@ -289,7 +290,7 @@ def test_a_damaged_run_names_its_file(name, cli, run, data, tmp_path):
 @pytest.mark.parametrize("name", ["1-effnetv2-t", f"1-{SMALL}", "2-resnet18-dctcn-boundary"])
 def test_runs_of_each_version_still_describe_their_networks(name):
     """Never regenerate these. They hold each weight's name and shape, and no weights."""
-    folder = Path(__file__).parent / f"fixtures/run-{name}"
+    folder = FIXTURES / f"run-{name}"
     run = Run.read(folder)
     weights = build(run.config, len(run.labels)).state_dict()
     shapes = {name: list(weight.shape) for name, weight in weights.items()}
@@ -320,7 +321,10 @@ def test_a_version_1_run_resumes_with_what_its_recipe_meant_then(cli, data, tmp_
     )
     assert "another experiment" in cli(*command, status=1).stderr
     stored = json.loads((file := tmp_path / "run/run.json").read_bytes())
-    file.write_text(json.dumps(stored | {"lipdata_run": 1}))
+    released = json.loads((FIXTURES / "run-1-effnetv2-t/run.json").read_bytes())["recipe"]
+    recipe = {name: stored["recipe"][name] for name in released}
+    file.write_text(json.dumps(stored | {"lipdata_run": 1, "recipe": recipe}))
+    assert "speed is 0.0, not 0.2" in cli(*command, "--set=speed=0.2", status=1).stderr
     assert "finished already" in cli(*command).stderr
 
 
