@@ -1,6 +1,8 @@
 """`validate` and `split` on a synthetic index of LRW's size. See docs/benchmarks.md.
 
 python benchmarks/many_speakers.py DATA [CLIPS]
+
+CLIPS must be at least 40,000. With fewer, `split` would sort shards that lack the imitated clips.
 """
 
 import json

@@ -2,14 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import lipdata
-from lipdata.errors import OptionError
 
 from . import shared
 from .shared import PATH, listed, show
@@ -27,14 +25,6 @@ def _ratios(_context: click.Context, _option: click.Parameter, text: str | None)
         return None if text is None else tuple(map(float, re.split("[:：/,]", text)))
     except ValueError:
         raise click.BadParameter("Write them as 8:2 or 8:1:1.") from None
-
-
-@contextmanager
-def _usage_errors() -> Iterator[None]:
-    try:
-        yield
-    except OptionError as error:
-        raise click.UsageError(str(error)) from error
 
 
 @click.command()
@@ -88,8 +78,7 @@ def split(dataset: Path, as_json: bool, **options: Any) -> None:
     def run(**answers: bool) -> "Overview | list[Overview] | Dropped":
         return SplitRequest.of(options | answers).run(dataset)
 
-    with _usage_errors():
-        result = shared.asking(run)
+    result = shared.asking(run)
     if isinstance(result, Dropped):
         lines = [f"Dropped {result.dropped}. The current split is {result.current or 'none'}."]
     else:
@@ -125,8 +114,7 @@ def validate(dataset: Path, as_json: bool, **options: Any) -> None:
     """Check DATASET's split for leaks and other flaws. Exits 1 on a leak."""
     if options["groups"] and not options["faces"]:
         raise click.UsageError("--groups applies only with --faces.")
-    with _usage_errors():
-        result = lipdata.validate(dataset, **options)
+    result = lipdata.validate(dataset, **options)
     show(result, as_json, *_validation_lines(result))
     if result.leaks:
         raise click.exceptions.Exit(1)

@@ -22,7 +22,7 @@ def join_by_table(cli, dataset):
 def test_joined_speakers_get_one_side(cli, tmp_path, join):
     dataset = add(tmp_path / "lab", APART)
     declared = sides(dataset)
-    assert "corrected, in which 4 clips have moved" in join(cli, dataset).stderr
+    assert "`corrected`, in which 4 clips have moved" in join(cli, dataset).stderr
     data = lipdata.open(dataset)
     assert (data.split_name, speakers_on(dataset)["test"]) == ("corrected", {"s4"})
     assert [name.partition("-")[0] for name in data.column("shard")] == data.column("split")

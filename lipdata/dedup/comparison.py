@@ -73,10 +73,10 @@ def _compare_aligned(one: Footage, other: Footage) -> Comparison:
     if not (one.is_tracked or other.is_tracked) and one.has_frame_size_of(other):
         heads, is_reframed = Heads(place_distance=moved), moved > _APART.place_distance
     movement = Movement(view, other_view)
-    if movement.correlation() < least:  # The alignment can go astray on a featureless picture.
-        movement = Movement(view, other.view(theirs))
-        if movement.correlation() < least:
-            return different
+    if moved > _APART.place_distance:  # The alignment can go astray on a featureless picture.
+        movement = max(movement, Movement(view, other.view(theirs)), key=Movement.correlation)
+    if movement.correlation() < least:
+        return different
     pictures = movement.agreement()
     discount = min(1, len(view) / _TELLING_FRAMES) ** 0.5
     evidence = discount * _evidence(movement, pictures, heads)

@@ -57,8 +57,8 @@ def replace_declared(clips: Clips) -> None:
     split_files.write_split(folder, name, split.provenance, split.table(clips))
     split_files.make_current(folder, name)
     logger.warning(
-        "The source's own split (%s) now has %s on several sides. The current split is therefore "
-        "now %s, in which %d clips have moved to their speaker's side. Earlier scores are void.",
+        "The source's own split, `%s`, now has %s on several sides. The current split is now `%s`, "
+        "in which %d clips have moved to their speaker's side. Earlier scores are void.",
         *(DECLARED, listing(names), name, moved),
     )
 
