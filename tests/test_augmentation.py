@@ -121,6 +121,16 @@ def test_sound_and_boundaries_follow_their_frames(setting):
         assert not seen.any() or np.corrcoef(seen, heard)[0, 1] > 0.99
 
 
+def test_a_splice_lends_movement_to_a_clips_ends_and_keeps_its_face():
+    signs = torch.tensor([1, -1]).repeat(50)[:, None]
+    movement = signs * torch.tensor([1, -1]).repeat(6)
+    frames = (100 + 50 * signs + (15 + 5 * signs) * movement).byte()
+    clips = augmented(frames[:, :, None, None].expand(-1, -1, 88, 88), splice=0.33).clips[..., 0, 0]
+    replaced = (clips - frames).abs() > 0.01
+    assert torch.allclose(clips[replaced], (2 * (100 + 50 * signs) - frames)[replaced].float())
+    assert replaced.any(dim=0).tolist() == [True] * 3 + [False] * 6 + [True] * 3
+
+
 def test_rotation_stays_within_its_degrees():
     ramp = torch.arange(88, dtype=torch.uint8).expand(200, 1, 88, 88)
     clips = augmented(ramp, rotation=10).clips[:, 0]

@@ -71,6 +71,7 @@ class Recipe:
     texture: _Share = 0.0
     speed: _Share = 0.0
     time_shift: Annotated[int, between(0, 3000)] = 0
+    splice: Annotated[float, between(0, 0.5)] = 0.0
     blur: Annotated[float, between(0, 10)] = 0.0
     randaugment: Annotated[int, between(0, 10)] = 0
     randaugment_magnitude: Annotated[int, between(0, 30)] = 9

@@ -20,7 +20,7 @@ from lipmodels.recipes import Recipe
 from lipmodels.training.appearance import blurred, vary_gamma, vary_lighting, vary_texture
 from lipmodels.training.draws import factors, signed, smooth_field, uniform
 from lipmodels.training.randaugment import RandAugment
-from lipmodels.training.retiming import Retiming, mask_time, vary_length
+from lipmodels.training.retiming import Retiming, Splice, mask_time, vary_length
 from lipmodels.training.sound_teacher import sound_features
 
 _BLURRED_SHARE = 0.5
@@ -62,6 +62,12 @@ class Augmentation:
             pictures, lengths = retimed(pictures), retimed.lengths
             boundaries, sound = (
                 None if own is None else retimed(own) for own in (boundaries, sound)
+            )
+        if recipe.splice:
+            splice = Splice(pictures, lengths, recipe.splice)
+            pictures, sound = (
+                splice.pictures(pictures),
+                None if sound is None else splice.sound(sound),
             )
         if recipe.time_mask:
             pictures = mask_time(pictures, frame_counts(pictures, lengths), recipe.time_mask)

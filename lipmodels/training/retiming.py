@@ -5,7 +5,7 @@ from torch import Tensor
 
 from lipmodels.loading import Batch, frame_counts, without_frames
 from lipmodels.nets.model import real_frames
-from lipmodels.training.draws import factors, signed, up_to
+from lipmodels.training.draws import factors, signed, uniform, up_to
 
 _MOST_DELETED_FRAMES = 4
 
@@ -34,6 +34,32 @@ class Retiming:
         rows = values.reshape(len(self._between), -1)
         before, after = (rows.index_select(0, at) for at in (self._before, self._after))
         return before.lerp_(after, self._between).view(values.shape)
+
+
+class Splice:
+    """Gives each clip's ends the movement of the clip before it.
+
+    The word is in the middle. What is said around it is easy to memorise, and misleads.
+    """
+
+    def __init__(self, frames: Tensor, lengths: Tensor | None, most: float) -> None:
+        room, counts = frames.shape[1], frame_counts(frames, lengths)
+        head, tail = ((uniform(frames) * most * counts).long() for _ in range(2))
+        ends = real_frames(head, room) | ~real_frames(counts - tail, room)
+        self._replaced = ends & real_frames(torch.minimum(counts, counts.roll(1)), room)
+        self._weights = (real_frames(counts, room) / counts[:, None])[:, :, None, None]
+
+    def pictures(self, pictures: Tensor) -> Tensor:
+        """Each clip keeps its own face, and its own amount of movement."""
+        still = (pictures * self._weights).sum(dim=1, keepdim=True)
+        motion = pictures - still
+        variance = motion.square().mean(dim=(2, 3), keepdim=True) * self._weights
+        spread = variance.sum(dim=1, keepdim=True).sqrt().clamp(min=1)
+        borrowed = torch.addcmul(still, motion.roll(1, 0), spread / spread.roll(1, 0))
+        return torch.where(self._replaced[:, :, None, None], borrowed, pictures)
+
+    def sound(self, sound: Tensor) -> Tensor:
+        return torch.where(self._replaced[:, :, None], sound.roll(1, 0), sound)
 
 
 def vary_length(batch: Batch) -> Batch:
