@@ -28,9 +28,9 @@ logger = logging.getLogger(__name__)
 _OPSET = 18
 _TRACED_SHAPE = (2, 5)
 _CHECKED_SHAPES = ((1, 29), (3, 12), (1, 1))
-"""Clips and frames. None is the traced one, so an axis that became fixed is caught."""
+"""Clips and frames. Each differs from the traced shape, to catch an axis that became fixed."""
 _TOLERANCE = 1e-3
-"""Of the largest logit, or of 1 if that is smaller."""
+"""A part of the largest logit, or of 1 if the logits are smaller."""
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ def _trace(reader: FeatureReader) -> onnx.ModelProto:
     assert program is not None
     model = program.model_proto
     for node in model.graph.node:
-        node.ClearField("metadata_props")  # stack traces, with this machine's paths
+        node.ClearField("metadata_props")  # These hold stack traces with local paths.
     return model
 
 
@@ -134,7 +134,7 @@ def _compare(reference: TorchEngine, exported: OnnxEngine) -> float:
             difference = float(np.abs(exported.outputs(*inputs)[0] - expected).max())
         except Exception as error:  # ONNX Runtime's errors share no narrower class
             raise _unexportable(reference.card, error) from error
-        if not difference <= _TOLERANCE * max(1, np.abs(expected).max()):  # also if it is NaN
+        if not difference <= _TOLERANCE * max(1, np.abs(expected).max()):  # NaN fails too.
             raise LipdataError(
                 f"The exported logits differ from torch's by {difference:.2g}, so no file was "
                 "written. Check that the run predicts, and use the locked versions of torch, "

@@ -30,11 +30,11 @@ class Epoch:
     epoch: int
     train_loss: float
     train_accuracy: float
-    """On augmented clips, while the weights were changing."""
+    """It is measured on augmented clips, while the weights were changing."""
     validation_loss: float
     validation_accuracy: float
     learning_rate: float
-    """At the epoch's last step."""
+    """The rate at the epoch's last step."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Dropped:
 @dataclass(frozen=True, kw_only=True)
 class Evaluation:
     accuracy: float
-    """From 0 to 1, on whole clips."""
+    """From 0 to 1, with no frames dropped."""
     interval: tuple[float, float]
     """Wilson's 95% interval. It treats the clips as independent."""
     speaker_interval: tuple[float, float] | None = None
@@ -99,7 +99,7 @@ class Evaluation:
     chosen: str
     """Which clips were scored, in words."""
     fingerprint: str
-    """Of the scored clips. Scores are comparable where it is equal."""
+    """A digest of the scored clips. Two scores are comparable where it is equal."""
     weights: str
     """SHA-256 of the weights that were scored."""
     dropped: list[Dropped]
@@ -138,7 +138,7 @@ def read_history(folder: Path) -> list[Epoch]:
 
 
 def save_evaluation(folder: Path, evaluation: Evaluation) -> None:
-    """Replace the one for the same clips, but keep what it knew of other dropped frames."""
+    """Replace any earlier evaluation of the same clips, keeping its scores with dropped frames."""
     path = folder / EVALUATIONS_FOLDER / f"{evaluation.split}-{evaluation.fingerprint}.json"
     with suppress(RunError):
         if (earlier := _read_evaluation(path)).weights == evaluation.weights:
@@ -149,8 +149,8 @@ def save_evaluation(folder: Path, evaluation: Evaluation) -> None:
 
 
 def read_evaluations(folder: Path) -> list[Evaluation]:
-    """Those of the run's present weights, newest first. If the run was copied without its
-    weights, those of the weights that were scored last."""
+    """The evaluations of the run's present weights, newest first. If the run was copied without
+    its weights, these are the evaluations of the weights that were scored last."""
     paths = sorted((folder / EVALUATIONS_FOLDER).glob("*.json"), key=lambda p: -p.stat().st_mtime)
     if not (found := list(map(_read_evaluation, paths))):
         return []

@@ -21,6 +21,7 @@ from lipmodels.nets.registry import model_config
 from lipmodels.nets.stem import Stem
 from lipmodels.quantisation import run as quantising
 from lipmodels.quantisation.layers import rearrange_for_int8
+from lipmodels.runs import Run
 
 WORDS = "ma", "wu"
 
@@ -133,6 +134,14 @@ def test_a_calibration_belongs_to_its_weights_and_can_be_made_again(cli, folder,
     assert "is damaged" in cli("predict", run, data, status=1).stderr
     cli("calibrate", run, data)
     assert open_engine(run).card == open_engine(folder / "run").card
+
+
+def test_imported_weights_are_calibrated_on_a_datasets_own_sides(cli, folder, tmp_path):
+    run, data = (shutil.copytree(folder / name, tmp_path / name) for name in ("run", "data"))
+    replace(Run.read(run), imported="theirs.pth").save(run)
+    assert "lipdata split" in cli("calibrate", run, data, status=1).stderr
+    cli("split", data)
+    assert cli("calibrate", run, data, "--json")["clips"] == len(lipdata.open(data).split("val"))
 
 
 def test_a_network_without_pooled_features_is_judged_by_its_logits(folder, tmp_path):

@@ -6,7 +6,7 @@ from lipmodels.comparison.entries import Entry
 
 
 def caveats(groups: Sequence[list[Entry]]) -> list[list[str]]:
-    """For each row."""
+    """The caveats of each row."""
     clips = [{e.evaluation.fingerprint for e in group if e.evaluation} for group in groups]
     usual = max(filter(None, clips), key=clips.count, default=set())
     return [
@@ -17,7 +17,7 @@ def caveats(groups: Sequence[list[Entry]]) -> list[list[str]]:
 
 def _of_clips(own: set[str], usual: set[str]) -> Iterator[str]:
     if not own:
-        yield "Not evaluated on test clips; a validation score chose the best epoch, so it flatters"
+        yield "Not evaluated on test clips; the validation score is too high, as it chose the epoch"
     elif own != usual:
         yield "Scored on other clips than the other rows, so not comparable with them"
     if len(own) > 1:
@@ -35,7 +35,7 @@ def _of_run(entry: Entry) -> Iterator[str]:
     if run.leaks:
         yield f"Trained on a split that leaks ({', '.join(run.leaks)})"
     if (scored or run).speaker_dependent:
-        yield "Speaker-dependent, so no measure of new people"
+        yield "Speaker-dependent, so it does not show the accuracy on new people"
     if scored:
         unnamed = scored.speaker_dependent is None
         facts = {

@@ -25,7 +25,7 @@ class Entry:
 
     @property
     def split_family(self) -> str | None:
-        """The folds of one set share it."""
+        """The split's name without a fold's number, so all folds of one split share it."""
         return self.run.split_name and self.run.split_name.partition(".")[0]
 
     @property
@@ -35,7 +35,8 @@ class Entry:
         # Folds, and a run's own hold-out, are meant to score other clips each time.
         clips_vary = run.split_name is None or run.split_name != self.split_family
         clips = scored and (scored.dataset if clips_vary else scored.fingerprint)
-        arm = run.arm, run.imported and self.folder  # imported weights are no seeds of one another
+        # Two sets of imported weights are never repeats of one experiment.
+        arm = run.arm, run.imported and self.folder
         return arm, run.dataset_fingerprint, self.split_family, self.is_finished, clips
 
 
@@ -44,7 +45,7 @@ def speakers_of(entries: Iterable[Entry]) -> dict[str, Speaker]:
 
 
 def read_entries(paths: Iterable[str | Path], split: str | None) -> list[Entry]:
-    """Of a run's evaluations of `split`, the one on the clips that most runs were scored on."""
+    """Each run with one evaluation of `split`: that of the clips which most runs were scored on."""
     folders = list({folder.resolve(): folder for folder in _run_folders(paths)}.values())
     if not folders:
         raise RunError("None of those is a run. Name folders that `lipdata train` made.")
@@ -77,7 +78,7 @@ def _run_folders(paths: Iterable[str | Path]) -> Iterator[Path]:
 
 
 def group(entries: Iterable[Entry]) -> tuple[list[list[Entry]], list[Entry]]:
-    """The entries of each row; and those that repeat a seed, which would shrink the spread."""
+    """The entries of each row, and the runs left out because they repeat a seed and a fold."""
     rows: defaultdict[Hashable, dict[Hashable, Entry]] = defaultdict(dict)
     repeats = []
     for entry in entries:

@@ -17,7 +17,7 @@ _LATEX = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
-        "[": "{[}",  # after \\ these two would be read as its arguments
+        "[": "{[}",  # After \\, these two would be read as its arguments.
         "*": "{*}",
         "±": r"$\pm$",
         "\n": " ",

@@ -45,7 +45,7 @@ class ResultRow:
     speaker_interval: Interval | None
     """The 95% interval of `accuracy` over those people, if there are two or more."""
     validation_accuracy: Spread | None
-    """At the best epoch."""
+    """It is that of the best epoch."""
     parameters: int
     macs: int
     latency: float | None
@@ -69,7 +69,7 @@ def spreads(pairs: Iterable[tuple[_Key, float]], least: int = 1) -> dict[_Key, S
 
 
 def make_rows(groups: Sequence[list[Entry]], latency: bool) -> list[ResultRow]:
-    timed: dict[Hashable, float] = {}  # rows of one model then show one latency
+    timed: dict[Hashable, float] = {}  # Rows of one model must show one latency.
     rows = []
     with progress_bar(len(groups), "Measuring", "model", transient=True) as bar:
         for title, entries in zip(titles([group[0] for group in groups]), groups, strict=True):

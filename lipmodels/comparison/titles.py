@@ -34,7 +34,7 @@ def _name(entry: Entry) -> str:
 def _settings(entry: Entry) -> dict[str, Any]:
     run = entry.run
     recipe = asdict(run.recipe)
-    del recipe["seed"], recipe["model_changes"]  # the configuration holds those changes
+    del recipe["seed"], recipe["model_changes"]  # The model's settings include those changes.
     customised = {name: run.customised.get(name) for name in ("subset", "transform", "loss")}
     origin = {"init": run.init, "split": entry.split_family, "dataset": run.dataset_fingerprint[:6]}
     return (

@@ -18,7 +18,7 @@ from lipmodels.deployment.card import (
 )
 
 MAX_BYTES = 2**31
-"""Of an ONNX file, by its format."""
+"""The ONNX format allows no larger file."""
 _REMEDY = "Name a run's folder, or a file that `lipdata export` wrote."
 _ONLY_FATAL_MESSAGES = 4
 
@@ -44,7 +44,7 @@ def _session(path: Path) -> onnxruntime.InferenceSession:
     unreadable = LipdataError(f"{path} is damaged, or is not an ONNX model. {_REMEDY}")
     if path.stat().st_size >= MAX_BYTES:
         raise unreadable
-    onnxruntime.disable_telemetry_events()  # for a program that loaded it before lipmodels
+    onnxruntime.disable_telemetry_events()  # The caller may have imported it before us.
     options = onnxruntime.SessionOptions()
     options.log_severity_level = _ONLY_FATAL_MESSAGES
     options.intra_op_num_threads = _threads()
@@ -58,7 +58,7 @@ def _session(path: Path) -> onnxruntime.InferenceSession:
 
 
 def _threads() -> int:
-    """As torch chooses. ONNX Runtime itself would take every core of a shared node."""
+    """The number that torch would choose. ONNX Runtime would take every core of a shared node."""
     asked = os.environ.get("OMP_NUM_THREADS", "")
     return (asked.isdecimal() and int(asked)) or loky.cpu_count(only_physical_cores=True)
 

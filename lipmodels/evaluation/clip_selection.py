@@ -19,13 +19,14 @@ logger = logging.getLogger(__name__)
 class Choice(NamedTuple):
     clips: Dataset
     words: str
-    """What they are, for the user."""
+    """A description of the clips, for the user."""
     side: str
-    """What their score is stored as."""
+    """The side under which their score is stored."""
 
 
 def under_split(dataset: str | Path | Dataset, run: Run, split_name: str | None) -> Dataset:
-    """By default the split that the run trained under: another fold's test clips trained it."""
+    """The dataset under a split. The default is the run's own, because the run may have trained
+    on another fold's test clips."""
     data = dataset if isinstance(dataset, Dataset) else Dataset(dataset)
     names = [*data.split_names, *openable_names(data.path, run.split_name or DECLARED)]
     own = run.split_name if run.split_name in names else None

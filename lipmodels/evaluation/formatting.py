@@ -62,8 +62,8 @@ def _caveats(result: Evaluation) -> list[str]:
     named = sum(speaker.clips for speaker in result.speakers)
     unnamed = result.clips - named if result.speaker_interval else 0
     counts = {
-        "were trained on, so this is no measure of unseen clips": result.trained_on,
-        "also chose the best epoch, which flatters the score a little": result.validated_on,
+        "were trained on, so this score is too high for unseen clips": result.trained_on,
+        "also chose the best epoch, which raises the score a little": result.validated_on,
         "name no speaker, so the interval over speakers leaves them out": unnamed,
         "more have words that the run does not know, and were not scored": result.unknown_words,
         "more have no known word boundaries, and were not scored": result.unknown_boundaries,
@@ -74,7 +74,7 @@ def _caveats(result: Evaluation) -> list[str]:
 
 
 def _rows(groups: list[Group], captions: Mapping[str, str]) -> list[str]:
-    """The worst first. Names come last, where their width does not matter."""
+    """The least accurate come first. A name ends its line, so its width does not matter."""
     rows = [
         f"{group.accuracy:7.1%} of {group.clips:<5} {captions.get(group.name, group.name)}"
         for group in sorted(groups, key=lambda group: group.accuracy)

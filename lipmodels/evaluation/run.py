@@ -151,5 +151,5 @@ def _with_known_words(part: Dataset, run: Run, name: str) -> Dataset:
 def _keep(folder: Path, evaluation: Evaluation) -> None:
     try:
         save_evaluation(folder, evaluation)
-    except OSError as error:  # a colleague's run may be read-only
+    except OSError as error:  # A colleague's run may be read-only.
         logger.warning("The result is not kept in %s, so `compare` lacks it: %s", folder, error)

@@ -99,7 +99,7 @@ def _marks(logits: Tensor, classes: Tensor) -> Tensor:
 
 
 def _shortened(batch: Batch, positions: Positions, count: int) -> Batch:
-    """Every run loses the same frames of a clip, and a larger count loses those and more."""
+    """Delete `count` frames. Every run loses the same ones, and a larger count includes them."""
     length = batch.frames.shape[1]
     lots = np.stack([np.random.default_rng(clip).random(length, np.float32) for clip in positions])
     real = real_frames(frame_counts(batch.frames, batch.lengths), length)
