@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 from safetensors import SafetensorError
@@ -88,7 +88,7 @@ class Evaluation:
     """Clips whose word the run does not know."""
     trained_on: int
     validated_on: int
-    """Of the scored clips, how many the run trained on, and how many chose its best epoch."""
+    """Of the scored clips, how many the run trained on, and how many it validated on."""
     speaker_dependent: bool | None
     """Whether the run trained on these speakers. None where that cannot be told."""
     leaks: list[str]
@@ -181,24 +181,13 @@ def read_record(path: Path, kind: type[_Record], version_key: str | None = None)
     """A JSON file as a dataclass. Fields that a later release has added are passed over."""
     with reading(path):
         # The standard parser is needed because a diverged loss is stored as NaN.
-        values = read_versioned(path, version_key) if version_key else json.loads(path.read_bytes())
+        values = json.loads(path.read_bytes())
+        if version_key and (version := values.pop(version_key)) > FORMAT_VERSION:
+            raise RunError(
+                f"{path} has format version {version}, which is newer than this lipdata reads. "
+                "Upgrade lipdata."
+            )
         return msgspec.convert(values, kind)
-
-
-def read_versioned(path: Path, key: str) -> dict[str, Any]:
-    values = json.loads(path.read_bytes())
-    if (version := values.pop(key)) > FORMAT_VERSION:
-        raise RunError(
-            f"{path} has format version {version}, which is newer than this lipdata reads. "
-            "Upgrade lipdata."
-        )
-    return values
-
-
-def record(kind: type[_Record], values: dict[str, Any]) -> _Record:
-    """Fields that a later release has added are passed over."""
-    known = {own.name for own in fields(kind)}  # type: ignore[arg-type]
-    return kind(**{name: value for name, value in values.items() if name in known})
 
 
 @contextmanager

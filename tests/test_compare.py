@@ -80,7 +80,7 @@ def test_a_real_run_shows_its_own_scores_and_cost(cli, trained, tmp_path):
     model = lipmodels.create(SMALL, num_classes=2, tcn_width=16)
     assert row["parameters"] == sum(parameter.numel() for parameter in model.parameters())
     assert 0 < row["latency"] < 5
-    assert "also chose the best epoch" in (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "Scored on validation clips" in (tmp_path / "page.html").read_text(encoding="utf-8")
 
 
 def test_seeds_make_one_row_in_every_format(cli, runs, tmp_path):

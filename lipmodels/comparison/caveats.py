@@ -17,7 +17,7 @@ def caveats(groups: Sequence[list[Entry]]) -> list[list[str]]:
 
 def _of_clips(own: set[str], usual: set[str]) -> Iterator[str]:
     if not own:
-        yield "Not evaluated on test clips; the validation score is too high, as it chose the epoch"
+        yield "Not evaluated on test clips; a validation score that chose the epoch is too high"
     elif own != usual:
         yield "Scored on other clips than the other rows, so not comparable with them"
     if len(own) > 1:
@@ -41,7 +41,7 @@ def _of_run(entry: Entry) -> Iterator[str]:
         facts = {
             "Speakers are unknown, so they may have been trained on": unnamed,
             "Scored on clips that were trained on": scored.trained_on,
-            "Scored on clips that also chose the best epoch": scored.validated_on,
+            "Scored on validation clips, which may have chosen the epoch": scored.validated_on,
             "Rejected inputs and unknown words were not scored": scored.rejected
             + scored.unknown_words,
             "Clips without word boundaries were not scored": scored.unknown_boundaries,

@@ -13,7 +13,7 @@ from lipmodels.comparison.entries import Entry, speakers_of
 from lipmodels.comparison.titles import titles
 from lipmodels.intervals import Interval, speaker_interval
 from lipmodels.nets import cost
-from lipmodels.results import RunError, best_epoch
+from lipmodels.results import RunError
 from lipmodels.runs import RUN_FILE
 
 _Key = TypeVar("_Key")
@@ -45,7 +45,7 @@ class ResultRow:
     speaker_interval: Interval | None
     """The 95% interval of `accuracy` over those people, if there are two or more."""
     validation_accuracy: Spread | None
-    """It is that of the best epoch."""
+    """It is that of the epoch whose weights were kept."""
     parameters: int
     macs: int
     latency: float | None
@@ -89,7 +89,7 @@ def make_rows(groups: Sequence[list[Entry]], latency: bool) -> list[ResultRow]:
 def _row(title: str, entries: list[Entry], price: cost.Cost, latency: float | None) -> ResultRow:
     run = entries[0].run
     scored = [entry.evaluation for entry in entries if entry.evaluation]
-    best = [best_epoch(entry.history).validation_accuracy for entry in entries if entry.history]
+    kept = [run.recipe.kept_epoch(entry.history) for entry in entries if entry.history]
     words = spreads((word.name, word.accuracy) for one in scored for word in one.words)
     dropped = ((drop.frames, drop.accuracy) for one in scored for drop in one.dropped)
     speakers = speakers_of(entries)
@@ -105,7 +105,7 @@ def _row(title: str, entries: list[Entry], price: cost.Cost, latency: float | No
         clips=round(fmean(one.clips for one in scored)) if scored else None,
         speakers=len(speakers) or None,
         speaker_interval=speaker_interval(speakers, distinct_clips),
-        validation_accuracy=spread(best) if best else None,
+        validation_accuracy=spread([one.validation_accuracy for one in kept]) if kept else None,
         parameters=price.parameters,
         macs=price.macs,
         latency=latency,

@@ -63,7 +63,7 @@ def _caveats(result: Evaluation) -> list[str]:
     unnamed = result.clips - named if result.speaker_interval else 0
     counts = {
         "were trained on, so this score is too high for unseen clips": result.trained_on,
-        "also chose the best epoch, which raises the score a little": result.validated_on,
+        "are validation clips, which the run was tuned on": result.validated_on,
         "name no speaker, so the interval over speakers leaves them out": unnamed,
         "more have words that the run does not know, and were not scored": result.unknown_words,
         "more have no known word boundaries, and were not scored": result.unknown_boundaries,

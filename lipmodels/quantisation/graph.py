@@ -34,20 +34,28 @@ class _Feeds(quantization.CalibrationDataReader):  # type: ignore[misc]
 def float_parts(model: onnx.ModelProto) -> list[list[str]]:
     """Sets of nodes to leave in floating point, from the fastest choice to the most exact.
 
-    The first is empty, the second is the back end that follows the last 2D convolution, and
-    the third adds the stem, which is everything before the second convolution.
+    The first is what normalises the pixels. The second adds the back end, which follows the last 2D
+    convolution. The third adds the stem, which is everything before the second convolution.
     """
     ranks = {weight.name: len(weight.dims) for weight in model.graph.initializer}
-    names = [node.name for node in model.graph.node]
+    nodes, names = model.graph.node, [node.name for node in model.graph.node]
     spatial = [
         place
-        for place, node in enumerate(model.graph.node)
+        for place, node in enumerate(nodes)
         if node.op_type == "Conv" and ranks.get(node.input[1], 0) >= _PICTURE_WEIGHT_RANK
     ]
-    if len(spatial) < 2:
+    if not spatial:
         return [[]]
-    back_end = names[spatial[-1] + 2 :]
-    return [[], back_end, names[: spatial[1]] + back_end]
+    # What only rearranges the first convolution's input is faster on 8-bit numbers.
+    normalising, rearranged = [], {nodes[spatial[0]].input[0]}
+    for node in reversed(nodes[: spatial[0]]):
+        if node.op_type in _MOVING and rearranged.intersection(node.output):
+            rearranged.update(node.input)
+        else:
+            normalising.append(node.name)
+    back_end = names[spatial[-1] + 2 :]  # The convolution keeps its activation.
+    stems = [names[:second] + back_end for second in spatial[1:2]]
+    return [normalising, normalising + back_end, *stems]
 
 
 def quantise(
