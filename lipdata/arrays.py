@@ -13,7 +13,9 @@ Mask = NDArray[np.bool_]
 
 def runs(mask: Mask) -> list[range]:
     """The stretches in which `mask` is true."""
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
+    padded = np.zeros(len(mask) + 2, bool)
+    padded[1:-1] = mask
+    edges = (padded[1:] != padded[:-1]).nonzero()[0].tolist()
     return [range(start, stop) for start, stop in zip(edges[::2], edges[1::2], strict=True)]
 
 

@@ -82,11 +82,17 @@ class Fitter:
             if not fits:
                 return None
             fitted = fits[0].sighting.box
-            still_turning = self.spec.knows_faces and abs(fitted.yaw - box.yaw) > _SETTLED_DEGREES
-            if box.offset(fitted) <= _SETTLED_SIDES and not still_turning:
+            if self._is_settled(box, fitted):
                 break
             box = fitted
         return fits[0]._replace(seems_turned=True) if began_turned else fits[0]
+
+    def _is_settled(self, given: Box, fitted: Box) -> bool:
+        if not self.spec.knows_faces:
+            return given.offset(fitted) <= self.spec.drift
+        # The mesh leans towards the pose that it is given, so it must come to rest.
+        is_turning = abs(fitted.yaw - given.yaw) > _SETTLED_DEGREES
+        return given.offset(fitted) <= _SETTLED_SIDES and not is_turning
 
     def redetect(self, picture: Picture, box: Box) -> Fit | None:
         """The face that the detector finds nearest to `box`."""

@@ -18,7 +18,7 @@ WORKER_VARIABLES = {
     # glibc would hand each HD frame's memory back, and the kernel zero it again for the next.
     # The second limit exceeds the pictures and patches that one clip frees at its end.
     "MALLOC_MMAP_THRESHOLD_": str(4 * 2**20),
-    "MALLOC_TRIM_THRESHOLD_": str(192 * 2**20),
+    "MALLOC_TRIM_THRESHOLD_": str(128 * 2**20),
 }
 
 _early: dict[Future[int], loky.ProcessPoolExecutor] = {}

@@ -4,6 +4,7 @@ Nothing here judges a face by its own brightness, so dark skin or a beard alone 
 """
 
 from collections.abc import Sequence
+from statistics import median  # On a few values it is many times quicker than NumPy's.
 
 import cv2
 import numpy as np
@@ -51,13 +52,13 @@ def measure_face(shot: Shot, shapes: Floats) -> dict[str, float]:
     """From the landmarks, gaps filled."""
     eyes = eye_distance(shapes)
     rigid = shapes[:, 27:48] - shapes[:, 27:48].mean(axis=1, keepdims=True)
-    tremor = np.abs(np.diff(rigid, n=2, axis=0)) / np.median(eyes)
+    tremor = np.abs(np.diff(rigid, n=2, axis=0)) / median(eyes.tolist())
     return {
         "faces": sum(track.meets(shot.speaker) for track in shot.tracks),
         "filled_frames": len(shapes) - len(shot.speaker.seen_in(shot.window.frames)),
         "jitter": 100 * tremor.mean() if tremor.size else 0,
         "head_turn": _high(np.abs(yaws(shapes))),
-        "mouth_width": np.median(np.abs(shapes[:, 54] - shapes[:, 48])),
+        "mouth_width": median(np.abs(shapes[:, 54] - shapes[:, 48]).tolist()),
     }
 
 
@@ -86,7 +87,8 @@ def measure_crops(frames: Pixels, settings: CropSettings) -> dict[str, float]:
 def _sharpness(crops: Floats) -> float:
     """The part of the edge strength down the crops that blurring them would remove."""
     strip = np.hstack(list(crops))
-    fine, coarse = (cv2.norm(np.diff(cv2.blur(strip, (3, rows)), axis=0)) for rows in (1, 9))
+    blurred = (cv2.blur(strip, (3, rows)) for rows in (1, 9))
+    fine, coarse = (cv2.norm(pixels[1:], pixels[:-1]) for pixels in blurred)
     return 1 - (coarse + 1e-3) / (fine + 1e-3)
 
 
@@ -134,7 +136,7 @@ def _glitches(video: Video, shot: Shot) -> int:
     if step.max() <= _GLITCH and not is_gap.any():
         return 0
     odd = np.minimum(step[1:], step[:-1]) > np.maximum(_GLITCH, _ODD_FRAME * across)
-    suspects = seen[:-1][is_gap | (step > max(_GLITCH, 4 * np.median(step)))].tolist()
+    suspects = seen[:-1][is_gap | (step > max(_GLITCH, 4 * median(step.tolist())))].tolist()
     jumps = sum(
         Footage.of_window(video, shot.window.frames).is_damaged_after(
             frame, shot.speaker.sightings[frame].box
@@ -145,7 +147,7 @@ def _glitches(video: Video, shot: Shot) -> int:
 
 
 def _is_frozen(change: Floats, run: range) -> bool:
-    if np.median(change[run]) > _REPEATED:
+    if median(change[run].tolist()) > _REPEATED:
         return False
     beside = [*change[max(0, run.start - 1) : run.start], *change[run.stop : run.stop + 1]]
     return not beside or max(beside) > _ABRUPT

@@ -22,8 +22,8 @@ MAX_HOURS = 4
 MAX_SIDE = 8192
 LONGEST_HOLD = 10
 """Seconds for which a picture may stand. A longer wait for the next is a jump of the clock."""
-RECENT_BYTES, RECENT_FRAMES = 128 * 2**20, 128
-"""The pictures that are kept, since going back means decoding again: 64 frames at 1080p."""
+RECENT_BYTES, RECENT_FRAMES = 84 * 2**20, 128
+"""The pictures that are kept, since going back means decoding again: 42 frames at 1080p."""
 
 
 class Video(ABC):
