@@ -219,19 +219,20 @@ def test_a_screen_that_cuts_behind_the_speaker_does_no_harm(cropper, tmp_path):
     assert cropper(record(tmp_path / "a.mp4", frames)).flags == ()
 
 
-def jump_cut(at):
+def jump_cut(at, size=1):
     """The same person, who from this frame on leans and looks a little aside."""
     frames = face().copy()
-    lean = cv2.getRotationMatrix2D((128, 256), 4, 1)
+    lean = cv2.getRotationMatrix2D((128, 256), 4 * size, 1)
     for frame in frames[at:]:
         frame[:] = cv2.warpAffine(
-            turned(frame, 14), lean, (256, 256), borderMode=cv2.BORDER_REFLECT
+            turned(frame, 14 * size), lean, (256, 256), borderMode=cv2.BORDER_REFLECT
         )
     return frames
 
 
-def test_a_jump_cut_within_one_person_is_a_cut(cropper, tmp_path):
-    assert rejection(cropper, record(tmp_path / "a.mp4", jump_cut(at=14))) == "cut"
+@pytest.mark.parametrize("size", [1, 0.5])
+def test_a_jump_cut_within_one_person_is_a_cut(size, cropper, tmp_path):
+    assert rejection(cropper, record(tmp_path / "a.mp4", jump_cut(14, size))) == "cut"
 
 
 def test_a_word_beside_a_jump_cut_is_stored_without_its_neighbours(cropper, tmp_path):

@@ -16,8 +16,10 @@ from lipdata.video import Video
 
 _GLITCH_FRAMES = 2
 """A face that looks different this briefly, and then returns, is a flash or a smear and no cut."""
-_STALLED, _LARGE_STEP = 1e-4, 0.04
+_STALLED, _SMALL_STEP, _LARGE_STEP = 1e-4, 0.015, 0.04
 """One minus the correlation of neighbouring thumbnails."""
+_END_STEPS = 2
+"""So near a window's end, motion that starts or stops can pass for a small jump."""
 _PLAIN_JUMP = 3
 """The `Footage.jump` that is a cut although the face looks the same."""
 _DISSOLVE_REACH = 5
@@ -97,13 +99,15 @@ def check_no_hidden_cut(video: Video, shot: Shot) -> None:
 
 
 def _check_no_jump(video: Video, shot: Shot, seen: list[int], thumbnails: Pixels) -> None:
-    """A jump cut is one large step of the face. A glitch steps back, and a stall stands first."""
+    """A jump cut is one sudden step of the face. A glitch steps back, and a stall stands first."""
     steps, inner_steps = (
         1 - np.vecdot(looks[1:], looks[:-1])
         for looks in map(unit_vectors, (thumbnails, thumbnails[ABOVE_MOUTH]))
     )
+    least = np.full(len(steps), _LARGE_STEP)
+    least[_END_STEPS:-_END_STEPS] = _SMALL_STEP
     # The whole thumbnail also shows a screen behind the head, and its inner part also blinks.
-    for step in np.flatnonzero((steps > _LARGE_STEP) & (inner_steps > _LARGE_STEP / 4)).tolist():
+    for step in np.flatnonzero((steps > least) & (inner_steps > least / 4)).tolist():
         before, after = steps[:step][-MAX_GAP:], steps[step + 1 :][:MAX_GAP]
         is_alone = steps[step] > 2 * max([*before, *after], default=np.inf)
         if is_alone and not (before[-1:] < _STALLED).any():
