@@ -8,17 +8,21 @@ import tempfile
 from itertools import pairwise
 from pathlib import Path
 
+import cv2
 import numpy as np
 from measuring import row
 
 import lipdata
-from lipdata.faces.geometry import MOUTH, eye_distance
+from lipdata.faces.geometry import MOUTH, boxes_around, eye_distance
 from lipdata.settings import FPS
 from lipdata.synthetic import write_video
 from lipdata.video import open_video
 
 HELD_OUT = np.s_[1::2]
 """The other half of the news and AVLetters clips set the thresholds."""
+HAND_OUTLINE = [400, 610, 425, 500, 472, 418, 492, 420, 528, 445, 560, 480, 550, 515, 532, 590]
+HAND_OUTLINE += [525, 640, 470, 695, 430, 665]
+HAND_CENTRE, FACE_BESIDE_HAND = 475 + 570j, 240
 
 
 def outcome(cropper, *take):
@@ -42,9 +46,10 @@ def clean(name, takes, **settings):
     cropper = lipdata.Cropper(lipdata.CropSettings(**settings))
     outcomes = [outcome(cropper, *take) for take in takes]
     stored = sum(reason is None for _, reason in outcomes)
-    damaged = sum("damaged" in flags for flags, _ in outcomes)
     row(f"{name}: stored", f"{stored} of {len(takes)}", "99%", stored >= 0.99 * len(takes))
-    row(f"{name}: flagged damaged", f"{damaged} of {stored}", "under 1%", damaged < 0.01 * stored)
+    for flag in ["damaged"] if cropper.settings.precropped else ["damaged", "mouth_covered"]:
+        count = sum(flag in flags for flags, _ in outcomes)
+        row(f"{name}: flagged {flag}", f"{count} of {stored}", "under 1%", count < 0.01 * stored)
 
 
 def faulty(folder, scratch):
@@ -76,6 +81,46 @@ def jump_cuts(name, videos, each, scratch):
     row(f"{name}: jump cuts rejected", f"{sum(map(bool, reasons))} of {len(reasons)}")
 
 
+def real_hand(folder):
+    """A picture that shows a hand, and its mask."""
+    with open_video(folder / "moving/turning.mp4") as video:
+        [picture] = video.pictures([12])
+    pixels = picture.cut(picture.region()).pixels.astype(np.float32)
+    mask = cv2.fillPoly(np.zeros_like(pixels), [np.int32(HAND_OUTLINE).reshape(-1, 2)], 1)
+    return pixels / np.median(pixels[mask > 0]), cv2.GaussianBlur(mask, (0, 0), 3)
+
+
+def covered_mouths(hand, videos, scratch):
+    """The hand is pasted over the mouth, at any angle and about as bright as the face."""
+    chance, cropper = np.random.default_rng(1), lipdata.Cropper(lipdata.CropSettings(frames=None))
+    paths = {
+        "passes": lambda t: t / 9,
+        "rises": lambda t: -1j * min(t, 0) / 8,
+        "rests": lambda _: 0,
+    }
+    caught = dict.fromkeys(paths, 0)
+    for video in videos:
+        frames, crop = grey(video), cropper(video)
+        shapes = crop.landmarks @ np.array([1, 1j])
+        for name, path in paths.items():
+            turn, arrival = np.exp(1j * chance.uniform(-1.4, 1)), chance.integers(8, 20)
+            skin, covered = np.median(crop.frames) * chance.uniform(0.85, 1.15), []
+            for n, box in enumerate(boxes_around(shapes)):
+                step = turn * box.side / FACE_BESIDE_HAND
+                at = shapes[n, MOUTH].mean() + path(n - arrival) * box.side - step * HAND_CENTRE
+                matrix = np.array(
+                    [[step.real, -step.imag, at.real], [step.imag, step.real, at.imag]]
+                )
+                pixels, mask = (
+                    cv2.warpAffine(part, matrix, frames[n].shape[::-1]) for part in hand
+                )
+                covered.append(frames[n] * (1 - mask) + np.minimum(skin * pixels, 255) * mask)
+            flags, reason = outcome(cropper, write_video(scratch / "hand.mp4", np.uint8(covered)))
+            caught[name] += bool(reason) or "mouth_covered" in flags
+    for name, count in caught.items():
+        row(f"a hand that {name}: flagged or rejected", f"{count} of {len(videos)}")
+
+
 def mesh_against_trees(videos):
     croppers = [lipdata.Cropper(lipdata.CropSettings(landmarker=n)) for n in ("dlib", "mesh")]
     distances, yaws = [], []
@@ -104,6 +149,7 @@ def main(folder, scratch):
     faulty(folder, scratch)
     jump_cuts("moving", sorted(folder.glob("moving/*")), 12, scratch)
     jump_cuts("news", news[::15], 1, scratch)
+    covered_mouths(real_hand(folder), news[::22], scratch)
     mesh_against_trees(news[::4])
 
 

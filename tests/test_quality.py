@@ -35,6 +35,16 @@ def trembling(frames):
     )
 
 
+def hand_on_mouth(frames):
+    """Four closed fingers, as bright as the skin, lie aslant across the mouth."""
+    frames = frames.copy()
+    for frame in frames:
+        for top in range(165, 229, 16):
+            cv2.line(frame, (70, top), (165, top - 50), 120, 17, cv2.LINE_AA)
+            cv2.line(frame, (70, top), (165, top - 50), 165, 11, cv2.LINE_AA)
+    return frames
+
+
 FAULTS = {
     "blur": each(lambda frame: cv2.GaussianBlur(frame, (0, 0), 3)),
     "dark": lambda frames: frames // 4,
@@ -47,6 +57,7 @@ FAULTS = {
     "small_mouth": lambda _: placed(face(side=100), 256, 256, 70, 70),
     "head_turn": each(lambda frame: turned(frame, -45)),
     "jitter": trembling,
+    "mouth_covered": hand_on_mouth,
 }
 
 

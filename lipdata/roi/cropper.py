@@ -121,7 +121,9 @@ class Cropper:
         measures |= quality.measure_window(shot, self.settings.frames) | watcher.measures(
             video, shot
         )
-        measures |= quality.measure_crops(frames, self.settings) | {"truncated": video.truncated}
+        measures |= quality.measure_crops(frames, shapes, self.settings) | {
+            "truncated": video.truncated
+        }
         measures = {name: round(float(value), 4) for name, value in sorted(measures.items())}
         filled = np.array([frame not in shot.speaker.sightings for frame in window.frames])
         padded = self._padding(length)

@@ -28,6 +28,7 @@ CHECKS = (
     Check("head_turn", "head_turn", "degrees from facing the camera", most=25),
     Check("small_mouth", "mouth_width", "mouth width in source pixels", least=24),
     Check("mouth_outside", "outside", "part of the crop beyond the frame", most=0.1),
+    Check("mouth_covered", "symmetry", "symmetry of the mouth and chin", least=0.2),
     Check("blur", "sharpness", "strength of fine edges", least=0.275),
     Check("dark", "highlights", "brightest grey around the face", least=80),
     Check("low_contrast", "contrast", "deviation of grey across the face", least=5),

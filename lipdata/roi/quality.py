@@ -16,6 +16,7 @@ from lipdata.faces.geometry import NEUTRAL_SIDE, eye_distance, warp, yaws
 from lipdata.faces.track import FACE, likenesses
 from lipdata.roi import speech
 from lipdata.roi.alignment import Placement
+from lipdata.roi.occlusion import mouth_symmetry
 from lipdata.roi.shot import Shot
 from lipdata.settings import CropSettings
 from lipdata.video import Patch, Video
@@ -70,9 +71,10 @@ def measure_framing(placements: Sequence[Placement], camera: Camera) -> dict[str
     return {"outside": outside.mean(axis=1).max()}
 
 
-def measure_crops(frames: Pixels, settings: CropSettings) -> dict[str, float]:
-    """From a few of the crops, at one size and without margin, so that settings do not matter."""
+def measure_crops(frames: Pixels, shapes: Floats, settings: CropSettings) -> dict[str, float]:
+    """From the crops at one size and without margin, so that settings do not matter."""
     inner = slice(settings.margin, settings.margin + settings.size)
+    symmetry = mouth_symmetry(frames[:, inner, inner], yaws(shapes))
     sample = frames[:: max(1, len(frames) // 4), inner, inner]
     crops = np.array([resize(frame, NEUTRAL_SIDE, NEUTRAL_SIDE) for frame in sample], np.float32)
     white = crops >= _WHITE
@@ -81,7 +83,7 @@ def measure_crops(frames: Pixels, settings: CropSettings) -> dict[str, float]:
         # Motion blurs in one direction only.
         "sharpness": min(_sharpness(crops), _sharpness(crops.swapaxes(1, 2))),
         "clipped": max(np.count_nonzero(part) / part.size for part in parts),
-    }
+    } | ({} if symmetry is None else {"symmetry": symmetry})
 
 
 def _sharpness(crops: Floats) -> float:
