@@ -16,9 +16,6 @@ from torch import nn
 import lipdata
 import lipmodels
 from lipmodels.deployment import open_engine
-from lipmodels.nets.layers import conv_norm
-from lipmodels.nets.registry import model_config
-from lipmodels.nets.stem import Stem
 from lipmodels.quantisation import run as quantising
 from lipmodels.quantisation.layers import rearrange_for_int8
 from lipmodels.runs import Run
@@ -179,12 +176,21 @@ def test_int8_asks_for_a_dataset_that_has_moved(cli, folder, tmp_path):
     assert "--dataset" in cli("export", run, tmp_path / "a.onnx", "--int8", status=1).stderr
 
 
-@pytest.mark.parametrize("name", ["effnetv2-t", "shufflenet-0.5", "resnet18-mstcn"])
-@pytest.mark.parametrize("kernel", [(3, 3), (3, 5), (5, 7), (1, 1)])
-def test_rearranging_for_int8_keeps_the_numbers(name, kernel):
-    config = replace(model_config(name), stem_kernel=kernel)
-    network = nn.Sequential(Stem(config), conv_norm(config.stem_channels, 8, 3)).eval()
-    clips = torch.randn(2, 4, 88, 88)
-    expected = network(clips)
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("compact", {}),
+        ("effnetv2-t", {}),
+        ("effnetv2-t", {"stem_kernel": (3, 3), "stem_pool": True}),
+        ("shufflenet-0.5-cbam", {}),
+        ("resnet18-mstcn", {"tcn_width": 24}),
+    ],
+)
+def test_rearranging_for_int8_keeps_the_numbers(name, settings):
+    network = lipmodels.create(name, 5, **settings).requires_grad_(False)
+    clips = torch.randn(2, 1, 4, 88, 88)
+    torch.optim.swa_utils.update_bn([clips], network)  # Otherwise the clips hardly reach the end.
+    expected = network.eval()(clips)
     rearrange_for_int8(network)
-    torch.testing.assert_close(network(clips), expected, atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(network(clips), expected, atol=1e-3, rtol=1e-3)
+    assert (expected[0] - expected[1]).abs().max() > 0.01

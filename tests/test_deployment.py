@@ -177,6 +177,12 @@ def test_a_file_of_the_first_release_predicts_but_is_never_confident(cli, altere
     assert (prediction["confident"], "uncalibrated" in prediction["doubts"]) == (False, True)
 
 
+def test_one_of_our_networks_is_quantised(deployed, tmp_path):
+    file = tmp_path / "int8.onnx"
+    assert lipmodels.export_onnx(deployed / "run", file, int8=True).int8.clips == 4
+    assert file.stat().st_size < (deployed / "model.onnx").stat().st_size / 2
+
+
 def test_an_export_that_differs_is_not_written(cli, deployed, tmp_path, monkeypatch):
     graph = onnx.load(deployed / "model.onnx")
     [bias] = (

@@ -79,7 +79,8 @@ class _PackedStem(_Paired):
         self.relu = any(isinstance(layer, nn.ReLU) for layer in rest)
         self.rest = nn.Sequential(*(layer for layer in rest if not isinstance(layer, nn.ReLU)))
 
-    def forward(self, clips: Tensor) -> Tensor:
+    def forward(self, clips: Tensor, real: None = None) -> Tensor:
+        """An exported network reads no padding, so there is no mask of `real` frames."""
         frames, ends = clips.shape[1], (self.depth // 2,) * 2
         packed = functional.pad(_packed(clips), (0, 0, 0, 0, 0, 0, *ends))
         neighbours = torch.cat([packed.narrow(1, step, frames) for step in range(self.depth)], 2)
