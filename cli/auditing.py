@@ -8,29 +8,32 @@ import click
 from lipdata.errors import quoted
 
 from .model_options import show_once
-from .shared import PATH, device_option, json_option
+from .shared import PATH, device_option, json_option, overwrite_option
 
 _SHOWN = 20
 
 
 @click.command()
 @click.argument("dataset", type=PATH)
-@click.option("--top", type=click.IntRange(1), metavar="N", help="Give only the first N clips.")
+@click.argument("file", type=PATH, required=False)
+@click.option("--top", type=click.IntRange(1), metavar="N", help="Print only the first N clips.")
 @click.option(
     "--epochs", type=click.IntRange(1), help="Of each model.  [default: by the dataset's size]"
 )
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
+@overwrite_option
 @device_option
 @json_option
-def audit(dataset: Path, top: int | None, as_json: bool, **options: Any) -> None:
+def audit(dataset: Path, file: Path | None, top: int | None, as_json: bool, **options: Any) -> None:
     """Rank the clips of DATASET by how likely their word is to be wrong.
 
     Each clip is read by a model that has not trained on it. Its sound, if that is stored, is
-    compared with its speaker's other takes. Nothing is changed: `review --suspects` takes the JSON.
+    compared with its speaker's other takes. The dataset is not changed. FILE gets the list as
+    JSON, for `review --suspects`.
     """
     import lipmodels
 
-    suspects = lipmodels.audit(dataset, job=lipmodels.Job(keep_freed_memory=True), **options)
+    suspects = lipmodels.audit(dataset, file, job=lipmodels.Job(keep_freed_memory=True), **options)
     disputed = sum(suspect.score > 0 for suspect in suspects)
     show_once(
         suspects[:top],
@@ -38,7 +41,7 @@ def audit(dataset: Path, top: int | None, as_json: bool, **options: Any) -> None
         f"Another word is likelier for {disputed} of {len(suspects)} clips. The most doubtful:",
         "Score  Clip: its word -> the likeliest other",
         *map(str, suspects[: top or _SHOWN]),
-        "To watch and correct them:",
-        f"  lipdata audit {quoted(dataset)} --json > suspects.json",
-        f"  lipdata review {quoted(dataset)} --suspects suspects.json",
+        f"Watch and correct them: lipdata review {quoted(dataset)} --suspects {quoted(file)}"
+        if file
+        else "Name a FILE after the dataset to save the list for `lipdata review --suspects`.",
     )

@@ -38,6 +38,8 @@ class Batch(NamedTuple):
     """float (B, T), 1 on the word's frames. None unless the model reads them."""
     audio: Tensor | None = None
     """int16 (B, T, samples); zeros for a clip without sound. None unless the model learns it."""
+    word_is_known: Tensor | None = None
+    """(B,): false where `words` is only the middle half of the clip."""
 
 
 _Reading = tuple[Batch, list[Future[None]]]
@@ -67,8 +69,8 @@ class Loader:
         self._lengths = table["length"].to_numpy().astype(np.int64)
         # Where the word's place is unknown, the middle half of the clip stands for it.
         self._words = np.stack([self._lengths // 4, self._lengths - self._lengths // 4], axis=1)
-        placed = table["word"].is_valid().to_numpy()
-        self._words[placed] = pc.list_flatten(table["word"]).to_numpy().reshape(-1, 2)
+        self._placed = table["word"].is_valid().to_numpy()
+        self._words[self._placed] = pc.list_flatten(table["word"]).to_numpy().reshape(-1, 2)
         self._spans = word_spans(data) if boundaries else None
 
     def __len__(self) -> int:
@@ -113,6 +115,7 @@ class Loader:
             if self._spans is None
             else self._tensor(masks(self._spans[positions], frames.shape[1])),
             audio,
+            self._tensor(self._placed[positions]),
         )
         return batch, reads
 

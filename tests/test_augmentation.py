@@ -13,7 +13,7 @@ from lipmodels.nets.compact import close_view
 from lipmodels.recipes import Recipe
 from lipmodels.training.augmentation import Augmentation
 from lipmodels.training.randaugment import OPERATIONS
-from lipmodels.training.retiming import Retiming
+from lipmodels.training.retiming import Retiming, Splice
 
 UNCHANGED = Normalisation("dataset", 0, 1)
 
@@ -129,6 +129,10 @@ def test_a_splice_lends_movement_to_a_clips_ends_and_keeps_its_face():
     replaced = (clips - frames).abs() > 0.01
     assert torch.allclose(clips[replaced], (2 * (100 + 50 * signs) - frames)[replaced].float())
     assert replaced.any(dim=0).tolist() == [True] * 3 + [False] * 6 + [True] * 3
+    pictures, words = frames[:, :, None, None].float(), torch.tensor([[1, 10]] * 100)
+    known = Batch(pictures, None, None, words, word_is_known=torch.ones(100, dtype=torch.bool))
+    replaced = (Splice(pictures, None, 0.33, known).pictures(pictures) - pictures).abs() > 0.01
+    assert replaced.any(dim=0).flatten().tolist() == [True] + [False] * 9 + [True] * 2
 
 
 def test_rotation_stays_within_its_degrees():

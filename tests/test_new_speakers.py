@@ -1,6 +1,5 @@
 """The default model, sound as a teacher, and `audit`."""
 
-import json
 import shutil
 import signal
 
@@ -69,7 +68,7 @@ def test_the_datasets_size_chooses_the_model_and_a_run_keeps_it(cli, heard, tmp_
 @pytest.mark.parametrize(
     ("recipe", "settings", "model"),
     [
-        ("default", {"mixup": 0.4, "dropout": 0.2}, "compact"),
+        ("default", {"mixup": 0.4, "dropout": 0.2, "max_pooling": False}, "compact"),
         ("default", {"transformer_heads": 4}, "effnetv2-t"),
         ("efficientnet-paper", {}, "effnetv2-t"),
     ],
@@ -144,12 +143,12 @@ def test_audit_finds_wrong_words_and_changes_nothing(cli, prepare, filmed, tmp_p
         film(videos / source, word, has_sound="s3" not in source)
     prepare(videos, data, CROP, storage=WITH_SOUND)
     before = {path: path.read_bytes() for path in data.rglob("*") if path.is_file()}
-    suspects = cli("audit", data, "--epochs", 12, "--json")
+    suspects = cli("audit", data, tmp_path / "suspects.json", "--epochs", 12, "--json")
     assert len(suspects) == 26
     assert {own["source"]: own["suggested"] for own in suspects[:2]} == WRONG
     assert all(own["by_sound"] == (own["speaker"] != "s3") for own in suspects)
     assert {path: path.read_bytes() for path in data.rglob("*") if path.is_file()} == before
-    (tmp_path / "suspects.json").write_text(json.dumps(suspects))
+    assert "--overwrite" in cli("audit", data, tmp_path / "suspects.json", status=1).stderr
     offered = read_suspects(
         tmp_path / "suspects.json", lipdata.open(data).table("id", "source", "label")
     )

@@ -170,7 +170,7 @@ def test_the_experiments_have_the_papers_rows(data, tmp_path):
         "trunks": 5,
         "drop-frames": 2,
     }
-    assert runs == papers | {"small-dataset": 15, "new-speakers": 30}
+    assert runs == papers | {"small-dataset": 15, "new-speakers": 33}
 
 
 def test_an_experiment_takes_chosen_rows_through_every_fold(cli, data, tmp_path):

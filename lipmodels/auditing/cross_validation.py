@@ -55,8 +55,8 @@ def held_out_logits(
 
 def _folds(data: Dataset, seed: int) -> Positions:
     speakers = np.array([speaker or "" for speaker in data.column("speaker")])
-    lots = np.random.default_rng(seed).random(len(data))
-    return np.lexsort((lots, speakers, np.array(data.column("label")))).argsort() % FOLDS
+    shuffled = np.random.default_rng(seed).random(len(data))
+    return np.lexsort((shuffled, speakers, np.array(data.column("label")))).argsort() % FOLDS
 
 
 def _train(network: nn.Module, run: Run, data: Dataset, job: Job, ranks: Ranks, title: str) -> None:

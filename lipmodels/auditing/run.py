@@ -9,8 +9,10 @@ import numpy as np
 import torch
 
 from lipdata.arrays import Floats
+from lipdata.disk.files import write_json
 from lipdata.errors import DatasetError
 from lipdata.store.dataset import Dataset
+from lipdata.tables.writing import check_output
 from lipmodels.auditing.cross_validation import FOLDS, held_out_logits
 from lipmodels.auditing.voices import sound_evidence
 from lipmodels.distributed import joined
@@ -46,13 +48,15 @@ class Suspect:
 
 def audit(
     dataset: str | Path | Dataset,
+    file: str | Path | None = None,
     *,
+    overwrite: bool = False,
     epochs: int | None = None,
     seed: int = 0,
     device: str | None = None,
     job: Job | None = None,
 ) -> list[Suspect]:
-    """Every clip, with the likeliest wrong label first. Nothing is written or changed."""
+    """Every clip, with the likeliest wrong label first. `file` gets the list as JSON."""
     data = dataset if isinstance(dataset, Dataset) else Dataset(dataset)
     words, classes = np.unique(data.column("label"), return_inverse=True)
     if np.count_nonzero(np.bincount(classes) >= FOLDS) < 2:
@@ -60,19 +64,19 @@ def audit(
             f"{data.path} has too few clips to audit: it takes two words with {FOLDS} clips each. "
             "Look at them with `lipdata review`."
         )
+    if file:
+        check_output(Path(file), overwrite)
     labels = words.tolist()
     with joined(device) as ranks, torch.random.fork_rng(devices=[]):
         lips = held_out_logits(data, labels, epochs, seed, job or Job(), ranks)
     sound, by_sound = sound_evidence(data, classes, len(labels))
-    logits = np.empty_like(lips)
-    for own in filter(np.any, (by_sound, ~by_sound)):
-        logits[own] = _weighed(lips[own], sound[own], classes[own])
+    logits = _weighed(lips, sound, classes)
     given = logits[np.arange(len(data)), classes]
     logits[np.arange(len(data)), classes] = -np.inf
     others, scores = logits.argmax(axis=1), logits.max(axis=1) - given
     _report_agreement(float(np.mean(scores <= 0)))
     rows = data.table("id", "source", "speaker", "label").to_pylist()
-    return [
+    suspects = [
         Suspect(
             **rows[clip],
             suggested=labels[others[clip]],
@@ -81,6 +85,9 @@ def audit(
         )
         for clip in np.argsort(-scores, kind="stable")
     ]
+    if file and ranks.leads:
+        write_json(Path(file), list(map(vars, suspects)))
+    return suspects
 
 
 def _weighed(lips: Floats, sound: Floats, classes: Positions) -> Floats:

@@ -64,7 +64,7 @@ class Augmentation:
                 None if own is None else retimed(own) for own in (boundaries, sound)
             )
         if recipe.splice:
-            splice = Splice(pictures, lengths, recipe.splice)
+            splice = Splice(pictures, lengths, recipe.splice, batch)
             pictures, sound = (
                 splice.pictures(pictures),
                 None if sound is None else splice.sound(sound),

@@ -32,9 +32,9 @@ class Muon(torch.optim.Optimizer):
         rate = group["lr"] * _RATE_OVER_ADAM
         for weight, momentum in zip(group["params"], self._states(group, "momentum"), strict=True):
             momentum.lerp_(weight.grad, 1 - _MOMENTUM)
-            ahead = weight.grad.lerp(momentum, _MOMENTUM).flatten(1).to(self._precision)
+            nesterov = weight.grad.lerp(momentum, _MOMENTUM).flatten(1).to(self._precision)
             weight.mul_(1 - rate * group["weight_decay"])
-            weight.sub_(orthogonalised(ahead).reshape(weight.shape), alpha=rate)
+            weight.sub_(orthogonalised(nesterov).reshape(weight.shape), alpha=rate)
 
     def _adam_step(self, group: dict[str, Any]) -> None:
         adamw(

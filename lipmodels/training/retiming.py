@@ -17,13 +17,15 @@ class Retiming:
     """
 
     def __init__(self, frames: Tensor, lengths: Tensor | None, speed: float, shift: int) -> None:
-        room, counts = frames.shape[1], frame_counts(frames, lengths)[:, None]
+        longest, counts = frames.shape[1], frame_counts(frames, lengths)[:, None]
         rates = factors(frames, speed)[:, None]
-        new_counts = torch.where(counts == room, room, (counts / rates).round().clamp(1, room))
-        from_middle = torch.arange(room, device=frames.device) - (new_counts - 1) / 2
+        new_counts = torch.where(
+            counts == longest, longest, (counts / rates).round().clamp(1, longest)
+        )
+        from_middle = torch.arange(longest, device=frames.device) - (new_counts - 1) / 2
         times = from_middle * rates + (counts - 1) / 2 + shift * signed(frames)[:, None]
         times = times.clamp(min=0).clamp(max=counts - 1)
-        starts = room * torch.arange(len(frames), device=frames.device)[:, None]
+        starts = longest * torch.arange(len(frames), device=frames.device)[:, None]
         self._before = (starts + times.floor().long()).flatten()
         self._after = (starts + times.ceil().long()).flatten()
         self._between = times.frac().view(-1, 1)
@@ -42,12 +44,17 @@ class Splice:
     The word is in the middle. What is said around it is easy to memorise, and misleads.
     """
 
-    def __init__(self, frames: Tensor, lengths: Tensor | None, most: float) -> None:
-        room, counts = frames.shape[1], frame_counts(frames, lengths)
+    def __init__(self, frames: Tensor, lengths: Tensor | None, most: float, batch: Batch) -> None:
+        """Where `batch` knows the word's place, only as many frames as surround it change."""
+        longest, counts = frames.shape[1], frame_counts(frames, lengths)
         head, tail = ((uniform(frames) * most * counts).long() for _ in range(2))
-        ends = real_frames(head, room) | ~real_frames(counts - tail, room)
-        self._replaced = ends & real_frames(torch.minimum(counts, counts.roll(1)), room)
-        self._weights = (real_frames(counts, room) / counts[:, None])[:, :, None, None]
+        if batch.word_is_known is not None:
+            before, after = batch.words[:, 0], frame_counts(*batch[:2]) - batch.words[:, 1]
+            head = torch.where(batch.word_is_known, head.minimum(before), head)
+            tail = torch.where(batch.word_is_known, tail.minimum(after), tail)
+        ends = real_frames(head, longest) | ~real_frames(counts - tail, longest)
+        self._replaced = ends & real_frames(torch.minimum(counts, counts.roll(1)), longest)
+        self._weights = (real_frames(counts, longest) / counts[:, None])[:, :, None, None]
 
     def pictures(self, pictures: Tensor) -> Tensor:
         """Each clip keeps its own face, and its own amount of movement."""
