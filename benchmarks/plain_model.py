@@ -27,7 +27,8 @@ class PlainStem(nn.Module):
         if len(rest) > 1:
             self.layers.append(nn.MaxPool3d((1, 3, 3), (1, 2, 2), (0, 1, 1)))
 
-    def forward(self, clips):
+    def forward(self, clips, real=None):
+        clips = clips if real is None else clips * real[:, :, None, None]
         return self.layers(clips[:, None]).transpose(1, 2).flatten(0, 1).contiguous()
 
 
