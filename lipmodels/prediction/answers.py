@@ -16,7 +16,7 @@ class Doubt(StrEnum):
 
 _EXPLANATIONS = {
     Doubt.STILL_MOUTH: "the mouth is still",
-    Doubt.SEVERAL_WORDS: "more than one word is spoken",
+    Doubt.SEVERAL_WORDS: "it seems to hold more than one word",
     Doubt.UNFAMILIAR: "it is unlike the clips of that word",
     Doubt.LOW_PROBABILITY: "no word stands out",
     Doubt.UNCALIBRATED: "the model is not calibrated",
