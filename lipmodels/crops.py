@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -12,7 +13,12 @@ from lipdata.errors import DatasetError
 from lipdata.settings import EXTERNAL, CropSettings
 from lipdata.store.dataset import Dataset
 
+if TYPE_CHECKING:
+    from torch import Tensor
+
 logger = logging.getLogger(__name__)
+
+_Frames = TypeVar("_Frames", Pixels, "Tensor")
 
 
 def require_fitting_crop(
@@ -38,7 +44,8 @@ def require_fitting_crop(
     )
 
 
-def without_margin(frames: Pixels, size: int) -> Pixels:
+def without_margin(frames: _Frames, size: int) -> _Frames:
+    """The central `size` pixels of each crop, whatever its margin."""
     margin = (frames.shape[-1] - size) // 2
     return frames[..., margin : margin + size, margin : margin + size]
 

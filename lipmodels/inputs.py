@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from lipdata.settings import CropSettings
 from lipdata.store.dataset import Dataset
+from lipmodels.crops import without_margin
 from lipmodels.nets.model import call, real_frames
 
 _CLIPS_SAMPLED = 256
@@ -47,12 +48,6 @@ class Normalisation:
         return clips.div_(variance.sqrt().clamp(min=_LEAST_SPREAD))[:, None]
 
 
-def centre(frames: Tensor, size: int) -> Tensor:
-    """Crops without their margin, whatever it is."""
-    margin = (frames.shape[-1] - size) // 2
-    return frames[..., margin : margin + size, margin : margin + size]
-
-
 def logits_for(
     model: nn.Module,
     normalisation: Normalisation,
@@ -62,4 +57,5 @@ def logits_for(
     boundaries: Tensor | None = None,
 ) -> Tensor:
     """For stored uint8 crops (B, T, H, W), as evaluation, prediction and export all see them."""
-    return call(model, normalisation(centre(frames, crop.size), lengths), lengths, boundaries)
+    clips = normalisation(without_margin(frames, crop.size), lengths)
+    return call(model, clips, lengths, boundaries)

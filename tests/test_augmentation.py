@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lipdata
-from lipmodels.inputs import Normalisation, centre
+from lipmodels.crops import without_margin
+from lipmodels.inputs import Normalisation
 from lipmodels.loading import Batch, frame_counts, without_frames
 from lipmodels.nets.compact import close_view
 from lipmodels.recipes import Recipe
@@ -87,7 +88,7 @@ def test_training_shows_the_compact_model_what_prediction_will(size, margin):
     frames = torch.from_numpy(120 + 100 * np.sin(5 * rows) * np.cos(7 * columns)).byte()[None, None]
     crop = lipdata.CropSettings(size, margin)
     shown = Augmentation(Recipe(), crop, UNCHANGED, close_view=True).pictures(frames)
-    assert (shown - close_view(centre(frames, size).float())).abs().max() < 2
+    assert (shown - close_view(without_margin(frames, size).float())).abs().max() < 2
 
 
 @given(

@@ -18,7 +18,7 @@ import lipmodels
 from lipmodels.deployment import open_engine
 from lipmodels.quantisation import run as quantising
 from lipmodels.quantisation.layers import rearrange_for_int8
-from lipmodels.runs import Run
+from lipmodels.runs import Run, RunClips
 
 WORDS = "ma", "wu"
 
@@ -42,6 +42,15 @@ class Voting(Small):
 
     def forward(self, clips, _lengths):
         return self.head(self.steps(clips).abs()).mean(1)
+
+
+class Wide(Small):
+    def __init__(self, words):
+        super().__init__(words)
+        self.head = nn.Linear(16 * 2000, words)
+
+    def forward(self, clips, _lengths):
+        return self.head(self.steps(clips).abs().mean(1).repeat(1, 2000) / 2000)
 
 
 def trained(dataset, run, network):
@@ -141,8 +150,19 @@ def test_imported_weights_are_calibrated_on_a_datasets_own_sides(cli, folder, tm
     assert cli("calibrate", run, data, "--json")["clips"] == len(lipdata.open(data).split("val"))
 
 
-def test_a_network_without_pooled_features_is_judged_by_its_logits(folder, tmp_path):
-    predictor = lipmodels.Predictor(trained(folder / "data", tmp_path / "run", Voting))
+def test_too_few_validation_clips_back_no_confidence_and_that_is_said(folder, tmp_path, caplog):
+    data, run = lipdata.open(folder / "data"), shutil.copytree(folder / "run", tmp_path / "run")
+    left_out = list(RunClips.read(run).validation)[2:]
+    lipmodels.calibrate(
+        run, data.take([n for n, clip in enumerate(data) if clip.id not in left_out])
+    )
+    assert "will never be confident" in caplog.text
+    assert "uncalibrated" in lipmodels.Predictor(run).read(data[0].frames).doubts
+
+
+@pytest.mark.parametrize("network", [Voting, Wide])
+def test_a_network_without_usable_features_is_judged_by_its_logits(network, folder, tmp_path):
+    predictor = lipmodels.Predictor(trained(folder / "data", tmp_path / "run", network))
     assert predictor.card.calibration.reads_logits
     assert any(one.confident for one in predictor.each(folder / "data"))
 

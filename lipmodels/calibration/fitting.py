@@ -14,7 +14,7 @@ _TEMPERATURES = (0.02, 100)
 _ACCEPTED = 0.96
 """The share of rightly read clips that are to pass as known words. It leaves room for mistakes and
 for chance, so that nine in ten of all known words pass."""
-_LEAST_CLIPS = 3
+LEAST_CLIPS = 3
 """With fewer rightly read clips than this, no answer is confident."""
 _BINS = 10
 
@@ -49,7 +49,7 @@ def temperature(outputs: Outputs) -> float:
     return math.exp(optimize.minimize_scalar(loss, bounds=np.log(_TEMPERATURES)).x)
 
 
-def greatest_distance(distance: WordDistance, outputs: Outputs) -> float:
+def greatest_distance(distance: WordDistance, outputs: Outputs) -> float | None:
     """The distance within which the wanted share of new, rightly read clips is expected.
 
     It is the prediction limit of a log-normal law, which is steadier than a quantile of few clips.
@@ -57,8 +57,8 @@ def greatest_distance(distance: WordDistance, outputs: Outputs) -> float:
     right = outputs.logits.argmax(axis=1) == outputs.classes
     distances = distance(outputs.features[right], outputs.classes[right])
     logarithms = np.log(distances[np.isfinite(distances)] + 1e-9)
-    if (clips := len(logarithms)) < _LEAST_CLIPS:
-        return 0.0
+    if (clips := len(logarithms)) < LEAST_CLIPS:
+        return None
     reach = special.stdtrit(clips - 1, _ACCEPTED) * math.sqrt(1 + 1 / clips)
     return math.exp(logarithms.mean() + reach * logarithms.std(ddof=1))
 

@@ -14,9 +14,10 @@ class Calibration:
     """The logits are divided by this, so that their softmax gives true probabilities."""
     distance: WordDistance
     reads_logits: bool
-    """The distance is measured on the logits, since the network ends in no linear layer."""
-    greatest_distance: float
-    """A clip that is further than this from its word is taken for a word that is not known."""
+    """The distance is measured on the logits, since the network has no usable features."""
+    greatest_distance: float | None
+    """A clip that is further than this from its word is taken for a word that is not known.
+    None if too few validation clips were read rightly to tell."""
     least_motion: float
     """A mouth whose `peak_motion` is less than this is still."""
     longest_word: int

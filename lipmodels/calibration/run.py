@@ -32,10 +32,13 @@ logger = logging.getLogger(__name__)
 _TRAINING_CLIPS, _CLIPS_A_WORD = 1000, 20
 """The words' means come from about the larger of these, and not from every clip."""
 _VALIDATION_CLIPS, _MEASURED_CLIPS = 5000, 200
-_RARE = 0.05
-_STILL = 0.6
+_MOST_FEATURES = 2048
+"""Finding their axes takes cubic time, so a wider network is judged by its logits."""
+_OUTLIER_SHARE = 0.05
+"""This share of the training clips may move less, or last longer, than the limits assume."""
+_STILL_SHARE = 0.6
 """A mouth is still if it moves less than this part of what the calmest training clips do."""
-_DRAWN_OUT = 1.2
+_LONGEST_WORD_MARGIN = 1.2
 
 
 @dataclass(frozen=True)
@@ -97,8 +100,13 @@ def _fit_and_save(
     """None for weights that have diverged."""
     weights, words = weights_digest(folder), len(run.labels)
     train = evenly(train, max(_TRAINING_CLIPS, _CLIPS_A_WORD * words))
-    validation, tap = evenly(validation, _VALIDATION_CLIPS), ClassifierInput(network, words)
-    learnt, held = (_outputs(network, tap, run, part, ranks) for part in (train, validation))
+    validation, classifier_input = (
+        evenly(validation, _VALIDATION_CLIPS),
+        ClassifierInput(network, words, _MOST_FEATURES),
+    )
+    learnt, held = (
+        _outputs(network, classifier_input, run, part, ranks) for part in (train, validation)
+    )
     if not (np.isfinite(learnt.logits).all() and np.isfinite(held.logits).all()):
         return None
     if reads_logits := not learnt.features.any():
@@ -113,6 +121,12 @@ def _fit_and_save(
         longest_word=_longest_word(train),
         clips=len(validation),
     )
+    if calibration.greatest_distance is None:
+        logger.warning(
+            "Fewer than %d validation clips were read rightly, so `predict` will never be "
+            "confident with %s. Train with more clips, or for longer.",
+            *(fitting.LEAST_CLIPS, folder),
+        )
     with ranks.together():
         if ranks.leads:
             StoredCalibration(weights, str(train.path), calibration).save(folder)
@@ -120,24 +134,24 @@ def _fit_and_save(
 
 
 def _outputs(
-    network: nn.Module, tap: ClassifierInput, run: Run, data: Dataset, ranks: Ranks
+    network: nn.Module, classifier_input: ClassifierInput, run: Run, data: Dataset, ranks: Ranks
 ) -> Outputs:
     """The features are zeros where the network has none."""
 
     def both(logits: Tensor, _batch: object) -> Tensor:
-        if (features := tap.take(logits)) is None:
-            features = logits.new_zeros(len(logits), tap.width)
+        if (features := classifier_input.take(logits)) is None:
+            features = logits.new_zeros(len(logits), classifier_input.width)
         return torch.cat([logits, features], dim=1)
 
     loader, words = Loader(data, run.labels, ranks.device, run.word_boundaries), len(run.labels)
-    rows = for_each_clip(both, words + tap.width, network, run, loader, ranks)
+    rows = for_each_clip(both, words + classifier_input.width, network, run, loader, ranks)
     return Outputs(rows[:, :words], rows[:, words:], loader.classes)
 
 
 def _least_motion(data: Dataset) -> float:
     clips = (data.frames(place)[:length] for place, length in enumerate(data.column("length")))
     motions = [peak_motion(without_margin(clip, data.crop.size)) for clip in clips]
-    return _STILL * float(np.quantile(motions, _RARE))
+    return _STILL_SHARE * float(np.quantile(motions, _OUTLIER_SHARE))
 
 
 def _longest_word(data: Dataset) -> int:
@@ -146,4 +160,4 @@ def _longest_word(data: Dataset) -> int:
     else:
         spans = zip(data.column("word"), data.column("quality"), strict=True)
         lengths = [word_frames(word, quality) for word, quality in spans]
-    return round(_DRAWN_OUT * float(np.quantile(lengths, 1 - _RARE)))
+    return round(_LONGEST_WORD_MARGIN * float(np.quantile(lengths, 1 - _OUTLIER_SHARE)))

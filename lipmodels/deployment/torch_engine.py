@@ -67,12 +67,12 @@ class FeatureReader(nn.Module):
     def __init__(self, reader: CropReader) -> None:
         super().__init__()
         self.reader, self.card = reader, reader.card
-        self._tap = ClassifierInput(reader.network, len(reader.labels))
+        self._classifier_input = ClassifierInput(reader.network, len(reader.labels))
         self.eval()
 
     def forward(self, frames: Tensor, boundaries: Tensor | None = None) -> tuple[Tensor, ...]:
         logits = self.reader(frames, None, boundaries)
-        features = self._tap.take(logits)
+        features = self._classifier_input.take(logits)
         if (calibration := self.card.calibration) is None:
             return (logits,)
         if calibration.reads_logits:

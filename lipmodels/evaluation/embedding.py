@@ -61,17 +61,19 @@ def embed(
             raise DatasetError(f"{data.path} has no clips. Add some with `lipdata prepare`.")
         data = with_boundaries(data) if trained.word_boundaries else data
         network = trained.trained_model(folder, ranks.device, model)
-        tap = ClassifierInput(network, len(trained.labels))
+        classifier_input = ClassifierInput(network, len(trained.labels))
         loader = Loader(data, trained.labels, ranks.device, trained.word_boundaries)
-        read = partial(_features, tap, trained)
-        features = for_each_clip(read, tap.width, network, trained, loader, ranks)
+        read = partial(_features, classifier_input, trained)
+        features = for_each_clip(read, classifier_input.width, network, trained, loader, ranks)
     if ranks.leads:
         _write(path, data, features)
     return Embedding(str(file), *features.shape)
 
 
-def _features(tap: ClassifierInput, run: Run, logits: Tensor, _batch: object) -> Tensor:
-    if (features := tap.take(logits)) is None:
+def _features(
+    classifier_input: ClassifierInput, run: Run, logits: Tensor, _batch: object
+) -> Tensor:
+    if (features := classifier_input.take(logits)) is None:
         raise ModelError(
             f"To be embedded, {run.model} must end in an nn.Linear that reads one vector a clip."
         )

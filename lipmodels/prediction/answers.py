@@ -19,7 +19,7 @@ _EXPLANATIONS = {
     Doubt.SEVERAL_WORDS: "it seems to hold more than one word",
     Doubt.UNFAMILIAR: "it is unlike the clips of that word",
     Doubt.LOW_PROBABILITY: "no word stands out",
-    Doubt.UNCALIBRATED: "the model is not calibrated",
+    Doubt.UNCALIBRATED: "the model is not calibrated, or had too few validation clips",
 }
 
 

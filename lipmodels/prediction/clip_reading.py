@@ -41,7 +41,7 @@ class ClipReader:
         times = crop.times[0], crop.times[crop.length - 1] + 1 / FPS
         start, end = (max(0.0, round(float(time), 3)) for time in times)
         return doubted(
-            replace(read, start=start, end=end, flags=crop.flags), self._misgivings(crop)
+            replace(read, start=start, end=end, flags=crop.flags), self._doubts_from_cropping(crop)
         )
 
     def read(self, frames: Pixels, word: Span | None) -> Utterance:
@@ -85,12 +85,14 @@ class ClipReader:
         if peak_motion(without_margin(frames, self._card.crop.size)) <= calibration.least_motion:
             yield Doubt.STILL_MOUTH
         [distance] = calibration.distance(features, chances[None].argmax(axis=1))
-        if not distance < calibration.greatest_distance:
+        if calibration.greatest_distance is None:
+            yield Doubt.UNCALIBRATED
+        elif not distance < calibration.greatest_distance:
             yield Doubt.UNFAMILIAR
         if chances.max() < (1 + 1 / len(chances)) / 2:  # Half way from a guess to certainty.
             yield Doubt.LOW_PROBABILITY
 
-    def _misgivings(self, crop: Crop) -> Iterator[Doubt]:
+    def _doubts_from_cropping(self, crop: Crop) -> Iterator[Doubt]:
         """The doubts that arose in cropping, which saw the face and the rest of the video."""
         if "no_lip_motion" in crop.flags:
             yield Doubt.STILL_MOUTH

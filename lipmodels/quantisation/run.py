@@ -78,9 +78,12 @@ class Quantiser:
             if round(result.float_accuracy - result.accuracy, 9) < _GREATEST_LOSS:
                 return result
             logger.info("%s That loses too much.", result)
+        lost = round((result.float_accuracy - result.accuracy) * result.clips)
         raise LipdataError(
-            f"{self._card.model} loses a point or more in int8, so no file was written. {result} "
-            "Export it without --int8."
+            f"{self._card.model} loses a point or more in int8 ({lost} of {result.clips} clips), "
+            f"so no file was written. {result} A loss of one or two clips may be chance: to check "
+            "that, add clips of these words to the dataset, or name a larger one that also "
+            "holds the training clips with --dataset. Otherwise export without --int8."
         )
 
     def _words(self, engine: Engine) -> Numbers:
