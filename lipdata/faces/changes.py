@@ -12,7 +12,7 @@ from lipdata.faces.geometry import Box
 from lipdata.faces.track import unit_vectors
 from lipdata.video import Picture, Video
 from lipdata.video.picture import resize
-from lipdata.video.ranges import overlap, widened
+from lipdata.video.ranges import overlap
 
 _CONTEXT = 5
 """Steps on each side that a step is compared with. Video at 5 fps moves in one of them."""
@@ -47,7 +47,7 @@ class Footage:
     @classmethod
     def of_window(cls, video: Video, window: range) -> "Footage":
         """For judging frames of a window that has been tracked, in any order."""
-        video.preload(widened(window, _CONTEXT + 1))
+        video.preload(window, _CONTEXT + 1)
         return cls(video, window.start)
 
     def release(self, last_frame: int) -> None:

@@ -56,6 +56,7 @@ class WindowFinder:
         if word:
             return self._around_word(word, take)
         if len(take) <= self._length + _NEARLY_FITS:
+            self._video.glance(take.start)  # The checks may need it, and going back is slow.
             return self._checked(self._faces.shot(Window(self._centred(take, take), "middle")))
         return self._checked(WordSearch(self._video, self._length, self._faces).find(take))
 

@@ -15,7 +15,7 @@ from lipdata.clip import Camera, Crop
 from lipdata.errors import ClipError, Reason
 from lipdata.settings import FPS
 from lipdata.video.picture import Picture
-from lipdata.video.ranges import overlap
+from lipdata.video.ranges import overlap, widened
 from lipdata.video.sound import RATE, Sound
 
 MAX_HOURS = 4
@@ -69,9 +69,11 @@ class Video(ABC):
             self._recent[frame] = picture.for_keeping()
         return picture.coarse()
 
-    def preload(self, frames: range) -> None:
-        """Decode in one pass frames that will be read in any order, if they can all be kept."""
-        frames = overlap(frames, range(self.length))
+    def preload(self, window: range, context: int) -> None:
+        """If a window must be decoded again, do that once, with `context` frames on each side."""
+        if all(frame in self._recent for frame in window):
+            return
+        frames = overlap(widened(window, context), range(self.length))
         if all(len(frames) <= _room_for(picture) for picture in self._recent.values()):
             for frame, picture in zip(frames, self.pictures(frames), strict=True):
                 del self._recent[frame]
