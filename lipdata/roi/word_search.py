@@ -26,6 +26,8 @@ _NEAR_SOUND = 4 * FPS
 """In a long take the lips are first sought this near to the strongest sound."""
 _RIVAL = 0.5
 """Another utterance with this part of the chosen one's strength may be the word instead."""
+_RUNNING_SPEECH = 55
+"""Frames. No word lasts this long."""
 _NEARBY = 12
 _CANDIDATES = 4
 
@@ -58,7 +60,11 @@ class WordSearch:
         has_rivals = len(audible) > 1 or len(self._video.sound_tracks) > 1
         unseen = None
         if speech.is_voiced(heard, shifted(voice, -take.start)):
-            check = VoiceCheck(self._video, take, heard, sounds, window.frames, has_rivals)
+            check = None
+            if _fills(voice, take):
+                self._faces.track_whole(take)
+            else:
+                check = VoiceCheck(self._video, take, heard, sounds, window.frames, has_rivals)
             try:
                 if shot := self._confirmed(window, check):
                     return shot
@@ -77,9 +83,9 @@ class WordSearch:
                 return found
         return []
 
-    def _confirmed(self, window: Window, check: VoiceCheck) -> Shot | None:
+    def _confirmed(self, window: Window, check: VoiceCheck | None) -> Shot | None:
         shot = checked(self._faces.shot(window))
-        sync = check.confirm(shot.speaker)
+        sync = check.confirm(shot.speaker) if check else None
         return None if sync is None else measured(shot, **_sound_measures(sync))
 
     def _on_lips_near(self, sound: Window, take: range) -> Shot | None:
@@ -173,6 +179,14 @@ def _sound_measures(sync: Sync) -> dict[str, float]:
     """A weak fit gives no offset worth storing."""
     offset = {"sound_offset": sync.offset / FPS} if sync.score >= AGREES else {}
     return {"unmatched_sound": 0, **offset}
+
+
+def _fills(voice: range, take: range) -> bool:
+    """Whether a short take is mostly running speech.
+
+    The quick check would decode nearly all of it, and mostly fail for want of lips at rest.
+    """
+    return len(take) <= _NEAR_SOUND and len(voice) >= _RUNNING_SPEECH
 
 
 def _is_matched(shot: Shot | None) -> TypeGuard[Shot]:
