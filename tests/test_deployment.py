@@ -167,6 +167,15 @@ def test_wrong_arguments_are_explained(cli, deployed, video, tmp_path):
     assert cut.stat().st_size == 5000
 
 
+@pytest.mark.parametrize("version", [1, 2])
+def test_files_of_each_version_still_predict(version):
+    """Never regenerate these. Each has that version's metadata, on a graph without weights."""
+    predictor = lipmodels.Predictor(Path(__file__).parent / f"fixtures/onnx-{version}.onnx")
+    answer = predictor.read(np.full((6, 88, 88), 200, np.uint8), (1, 4))
+    assert (answer.top[0].caption, answer.confident) == ("妈 mā", False)
+    assert (predictor.card.word_boundaries, bool(predictor.card.calibration)) == (version == 2,) * 2
+
+
 def test_a_file_of_the_first_release_predicts_but_is_never_confident(cli, altered, video):
     file = altered(calibration=None, word_boundaries=None, terms=None)
     graph = onnx.load(file)

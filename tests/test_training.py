@@ -14,10 +14,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import lipdata
 import lipmodels
+from lipmodels.calibration.files import StoredCalibration
 from lipmodels.loading import Loader
 from lipmodels.nets.registry import build, model_config
 from lipmodels.recipes import load_recipe
-from lipmodels.results import read_evaluations, read_history
+from lipmodels.results import read_evaluations, read_history, read_record
 from lipmodels.runs import Run, RunClips, load_tensors
 from lipmodels.training.learner import Learner
 
@@ -287,7 +288,9 @@ def test_a_damaged_run_names_its_file(name, cli, run, data, tmp_path):
     assert name in cli("evaluate", copy, data, status=1).stderr
 
 
-@pytest.mark.parametrize("name", ["1-effnetv2-t", f"1-{SMALL}", "2-resnet18-dctcn-boundary"])
+@pytest.mark.parametrize(
+    "name", ["1-effnetv2-t", f"1-{SMALL}", "2-resnet18-dctcn-boundary", "2-compact"]
+)
 def test_runs_of_each_version_still_describe_their_networks(name):
     """Never regenerate these. They hold each weight's name and shape, and no weights."""
     folder = FIXTURES / f"run-{name}"
@@ -297,6 +300,11 @@ def test_runs_of_each_version_still_describe_their_networks(name):
     assert shapes == json.loads((folder / "shapes.json").read_bytes())
     assert (len(RunClips.read(folder).train), len(read_history(folder))) == (8, 1)
     assert [(scored.clips, scored.split) for scored in read_evaluations(folder)] == [(4, "val")]
+
+
+def test_a_version_2_calibration_still_reads():
+    stored = read_record(FIXTURES / "run-2-compact/calibration.json", StoredCalibration)
+    assert (stored.calibration.clips, stored.calibration.distance.width) == (4, 256)
 
 
 def test_the_shufflenet_papers_model_inherits_no_aids(cli, run, data, tmp_path):
