@@ -1,6 +1,7 @@
 """The guide and the pages on words and sittings run as written."""
 
 import re
+import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -40,8 +41,11 @@ def follow(cli, tmp_path, monkeypatch):
         if arguments[0] == "segment" and not (video := Path(arguments[1])).exists():
             words = read_prompts(video.with_suffix(".csv")).words
             film(video, [word.label for word in words], speaker=81)
+        if arguments[0] == "predict":
+            shutil.copytree("data-recordings/s01", arguments[2])
         quickly = {
-            "train": ["--epochs", 1, "--model", "shufflenet-0.5-cbam"],
+            **{training: ["--epochs", 1] for training in ("train", "audit", "experiment")},
+            "compare": ["--no-latency"],
             "prepare": ["--workers", 0],
             "record": ["--workers", 0, "--takes", 1],
         }
@@ -59,7 +63,10 @@ def test_the_guide_from_an_empty_folder(follow):
 
     follow("guide.md")
     assert Counter(lipdata.open("data").column("label")) == dict.fromkeys(ACTED, 3)
-    assert list(Run.read(Path("runs/second")).labels) == list(ACTED)
+    assert lipdata.open("data").has_audio.all()
+    tuned = Run.read(Path("runs/second"))
+    assert (tuned.model, tuned.taught_by_sound, tuned.labels) == ("compact", True, list(ACTED))
+    assert len(list(Path("runs/loso").glob("*/evaluations/*.json"))) == 3
 
 
 def test_the_chinese_guide_has_the_same_commands():
