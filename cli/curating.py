@@ -37,7 +37,7 @@ def _selection(names: dict[str, Any]) -> "lipdata.Selection":
 @click.command()
 @click.argument("dataset", type=PATH)
 @click.option(
-    "--repair", is_flag=True, help="Take in every intact clip, and delete what is left over."
+    "--repair", is_flag=True, help="Recover every intact clip, and delete leftover files."
 )
 @click.option("--abandon", is_flag=True, help="Repair, and give up any unfinished `prepare`.")
 @shared.json_option
@@ -81,7 +81,7 @@ def verify(dataset: Path, repair: bool, abandon: bool, as_json: bool) -> None:
 def convert(
     source: Path, output: Path, shard_format: str | None, as_json: bool, **options: Any
 ) -> None:
-    """Copy SOURCE into full, shuffled, per-split shards, or to the TCN trainer's .npz layout.
+    """Copy SOURCE into full, shuffled shards, or into the TCN trainer's .npz layout.
 
     SOURCE is a dataset, or a folder in that layout to import.
     """
@@ -108,7 +108,7 @@ def convert(
 @click.option(
     "--speaker-prefix",
     multiple=True,
-    help="Keeps speakers apart; once for each dataset after the first.",
+    help="Put this before a dataset's speaker names. Give one for each dataset after the first.",
 )
 @shared.same_speakers_option
 @shared.json_option

@@ -22,7 +22,7 @@ from .shared import PATH, device_option, json_option, overwrite_option, show, sp
     help="A variant, such as stem_pool=true.",
 )
 @click.option("--classes", type=click.IntRange(1, 10**6), help="[default: the paper's]")
-@click.option("--size", type=click.Choice(SIZES), help="Of the crop.  [default: the paper's]")
+@click.option("--size", type=click.Choice(SIZES), help="The crop's size.  [default: the paper's]")
 @click.option("--frames", type=click.IntRange(1, MAX_FRAMES), default=29, show_default=True)
 @click.option("--latency", "timed", is_flag=True, help="Also time one clip on one core.")
 @json_option
@@ -49,7 +49,11 @@ def models(names: tuple[str, ...], as_json: bool, **options: Any) -> None:
 @click.argument("run", type=PATH)
 @click.argument("videos", nargs=-1, required=True, type=click.Path())
 @click.option(
-    "--top-k", type=click.IntRange(1), default=3, show_default=True, help="Words for each video."
+    "--top-k",
+    type=click.IntRange(1),
+    default=3,
+    show_default=True,
+    help="How many words to show for each video.",
 )
 @own_code_option
 @device_option
@@ -133,14 +137,18 @@ def embed(run: Path, dataset: Path, file: Path, as_json: bool, **options: Any) -
 @click.argument("file", type=PATH)
 @click.argument("run", type=PATH)
 @click.option(
-    "--labels", type=PATH, metavar="FILE", required=True, help="Its words by class, one a line."
+    "--labels",
+    type=PATH,
+    metavar="FILE",
+    required=True,
+    help="The checkpoint's words in class order, one on each line.",
 )
 @click.option(
     "--activation",
     type=click.Choice(["silu", "relu"]),
     default="silu",
     show_default=True,
-    help="Of a network without PReLU, which its tensors do not show.",
+    help="The activation of a network without PReLU, which its tensors do not reveal.",
 )
 @json_option
 def import_weights(file: Path, run: Path, labels: Path, activation: str, as_json: bool) -> None:

@@ -56,7 +56,8 @@ SECTIONS = {
 
 
 def _interrupt(_number: int, frame: FrameType | None) -> None:
-    """Libraries swallow or garble an interrupt while they load. Any command survives a kill."""
+    """Exit at once during an import, where libraries swallow or garble a KeyboardInterrupt. That is
+    safe, since every command survives a kill."""
     if any(
         "<frozen importlib" in caller.f_code.co_filename
         for caller, _ in traceback.walk_stack(frame)
@@ -91,7 +92,7 @@ class _Commands(click.Group):
             message = f"This needs {error.name}. {install_advice(extra)}"
             raise click.ClickException(message) from error
         except BrokenPipeError:
-            raise  # click ends quietly
+            raise  # click exits quietly on this.
         except OSError as error:
             full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
             remedy = "Free some space and run it again" if full else "Mend that and run it again"
@@ -110,7 +111,7 @@ def main() -> None:
     """Word-level lip reading: from recordings to shards of mouth crops to a trained model."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")  # a console may lack some label's script
+            stream.reconfigure(errors="backslashreplace")  # A console may lack a label's script.
     for package in ("lipdata", "lipmodels"):
         logger = logging.getLogger(package)
         logger.handlers = [logging.StreamHandler()]

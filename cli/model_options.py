@@ -17,7 +17,7 @@ _NUMBER_OR_RANGE = re.compile(r"(\d{1,4})(?:-(\d{1,4}))?")
 
 
 def parsed_numbers(_context: click.Context, _option: click.Parameter, text: str | None) -> Any:
-    """`0-2,4` is 0, 1, 2 and 4."""
+    """Parse numbers and ranges: `0-2,4` gives 0, 1, 2 and 4."""
     if text is None:
         return None
     numbers: list[int] = []
@@ -43,7 +43,7 @@ def parsed_settings(
 
 
 def import_from_here() -> None:
-    """As `python -m` would, but last, so that no file here hides an installed package."""
+    """Search the current folder for imports last, so that no file here hides a package."""
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
 
@@ -64,7 +64,7 @@ copy_option = click.option(
     metavar="FOLDER",
     help="Read from a copy of the shards on each node's own disk, deleted at the end.",
 )
-own_code_option = model_option("For a run of your own model: its package.module:build, again.")
+own_code_option = model_option("The package.module:build of a run of your own model.")
 
 
 def training_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -72,9 +72,13 @@ def training_options(command: Callable[..., None]) -> Callable[..., None]:
     options = (
         click.option("--recipe", metavar="NAME|FILE", help="See `lipdata recipe`."),
         click.option("--epochs", type=click.IntRange(1), help=recipes),
-        click.option("--batch-size", type=click.IntRange(2), help=f"Over all ranks.{recipes}"),
         click.option(
-            "--learning-rate", type=click.FloatRange(0, min_open=True), help=f"The peak.{recipes}"
+            "--batch-size", type=click.IntRange(2), help=f"Clips in a step, over all GPUs.{recipes}"
+        ),
+        click.option(
+            "--learning-rate",
+            type=click.FloatRange(0, min_open=True),
+            help=f"The peak rate.{recipes}",
         ),
         click.option(
             "--set",
@@ -93,10 +97,13 @@ def training_options(command: Callable[..., None]) -> Callable[..., None]:
         ),
         click.option("--init", type=PATH, metavar="RUN", help="Fine-tune from this run."),
         click.option(
-            "--freeze", is_flag=True, default=None, help="Keep the stem and backbone of --init."
+            "--freeze",
+            is_flag=True,
+            default=None,
+            help="Do not train the stem and backbone of --init.",
         ),
         split_name_option,
-        click.option("--allow-leaks", is_flag=True, help="Train though the split leaks."),
+        click.option("--allow-leaks", is_flag=True, help="Train even if the split leaks."),
         device_option,
         copy_option,
         click.option(
@@ -117,7 +124,7 @@ def training_options(command: Callable[..., None]) -> Callable[..., None]:
             type=click.FloatRange(0),
             default=300,
             show_default=True,
-            help="Between checkpoints within an epoch.",
+            help="The time between checkpoints within an epoch.",
         ),
         json_option,
     )
@@ -131,7 +138,7 @@ def training_arguments(options: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """The options as arguments of `train` or `run_experiment`."""
     from lipmodels.training import Interrupted, Job
 
-    options["keep_freed_memory"] = True  # this process is ours to tune
+    options["keep_freed_memory"] = True  # No other program shares this process.
     job = Job(**{name: options.pop(name) for name in Job.__dataclass_fields__})
     settings = options.pop("settings")
     given = {name: value for name, value in options.items() if value not in (None, ())}

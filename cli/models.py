@@ -80,12 +80,14 @@ def recipe(name: str | None, as_json: bool) -> None:
     callback=parsed_numbers,
     help="Also score with so many random frames deleted from each clip.",
 )
-@click.option("--tables", type=PATH, metavar="FOLDER", help="Write the tables there, as CSV.")
+@click.option(
+    "--tables", type=PATH, metavar="FOLDER", help="Write the tables into this folder, as CSV."
+)
 @click.option(
     "--clips",
     type=PATH,
     metavar="FILE",
-    help="Write each clip's word and probabilities there, as CSV or .xlsx.",
+    help="Write each clip's word and probabilities to this CSV or .xlsx file.",
 )
 @own_code_option
 @overwrite_option
@@ -95,9 +97,10 @@ def recipe(name: str | None, as_json: bool) -> None:
 def evaluate(
     run: Path, dataset: Path, tables: Path | None, overwrite: bool, as_json: bool, **options: Any
 ) -> None:
-    """Score RUN on DATASET. If that has no splits, on the clips that RUN never saw.
+    """Score RUN on the test side of DATASET.
 
-    Where it saw them all, its validation clips are scored, and stored as such.
+    If DATASET has no split, the clips that RUN never saw are scored. If there are none, its
+    validation clips are, and the result is stored as a validation score.
     """
     import lipmodels
     from lipmodels.evaluation.formatting import describe
@@ -112,7 +115,7 @@ def evaluate(
 @click.argument("name")
 @click.argument("dataset", type=PATH)
 @click.argument("folder", type=PATH)
-@model_option("For every row; also package.module:build.  [default: the file's]")
+@model_option("Use this model, or package.module:build, in every row.  [default: the file's]")
 @click.option("--seeds", metavar="0-2", callback=parsed_numbers, help="[default: the file's]")
 @click.option("--row", "rows", metavar="NAME", multiple=True, help="Only this row. Repeatable.")
 @click.option("--list", "only_list", is_flag=True, help="Only list the runs, by task index.")
@@ -155,7 +158,7 @@ def demo(folder: Path, videos: Path | None, as_json: bool) -> None:
         *(f"  {prediction}" for prediction in result.predictions),
         f"\nVideos:  {result.videos}\nDataset: {result.dataset}",
         f"Report:  {result.report}\nRun:     {result.run}",
-        "\nThis training is only a taste. For your own videos, laid out as WORD/take.mp4:",
+        "\nThis was only a short trial. For your own videos, laid out as WORD/take.mp4:",
         "  make demo VIDEOS=path/to/videos",
         "or in full, with the environment active:",
         "  lipdata prepare path/to/videos dataset",

@@ -34,7 +34,7 @@ def _frames(
     "--margin",
     type=click.IntRange(0, settings.MAX_MARGIN),
     metavar="PX",
-    help="Context on each side.  [default: 0]",
+    help="Extra pixels on each side.  [default: 0]",
 )
 @click.option(
     "--frames", callback=_frames, metavar="N|all", help="Frames around the word.  [default: 29]"
@@ -62,12 +62,15 @@ def _frames(
     metavar="NAME|FILE",
     help="The words that folders may name: databox20, or a list of your own.",
 )
-@click.option("--pattern", help="Where names hold the speaker or word: '{speaker}-{label}-*'.")
+@click.option(
+    "--pattern", help="Where file names hold the speaker or word, as in '{speaker}-{label}-*'."
+)
 @click.option(
     "--fps", type=click.FloatRange(1, 1000), help="Rate of folders of images.  [default: 25]"
 )
 @click.option(
-    "--speaker-prefix", help="Put before this source's speaker names, to keep them apart."
+    "--speaker-prefix",
+    help="Put this before the source's speaker names, to keep them apart from others.",
 )
 @shared.same_speakers_option
 @shared.encoding_option
@@ -75,7 +78,10 @@ def _frames(
     "--dry-run", is_flag=True, help="Show how files are read and what would change; write nothing."
 )
 @click.option(
-    "--yes", "-y", is_flag=True, help="Agree to empty a word, or to divide or lose a speaker."
+    "--yes",
+    "-y",
+    is_flag=True,
+    help="Agree to changes that empty a word, reassign a speaker's clips or erase clips.",
 )
 @click.option(
     "--landmarks-from",
@@ -96,7 +102,7 @@ def _frames(
     "--timeout",
     type=click.FloatRange(0, min_open=True),
     metavar="SECONDS",
-    help="When a clip counts as hung.  [default: by file size]",
+    help="Reject a file that takes longer.  [default: by file size]",
 )
 @click.option("--strict", is_flag=True, help="Exit 1 if any input is rejected.")
 @shared.json_option

@@ -18,7 +18,11 @@ if TYPE_CHECKING:
     from lipdata.sittings.take_tables import Take
 
 _takes_option = click.option(
-    "--takes", type=click.IntRange(1, 10_000), default=10, show_default=True, help="Of each word."
+    "--takes",
+    type=click.IntRange(1, 10_000),
+    default=10,
+    show_default=True,
+    help="Takes of each word.",
 )
 _words_option = click.option(
     "--vocab", "vocabulary", metavar=VOCABULARY, help="[default: the dataset's words]"
@@ -29,7 +33,9 @@ _words_option = click.option(
 @click.argument("dataset", type=PATH)
 @_words_option
 @_takes_option
-@click.option("--recordings", type=PATH, help="For the videos.  [default: DATASET-recordings]")
+@click.option(
+    "--recordings", type=PATH, help="The folder for the videos.  [default: DATASET-recordings]"
+)
 @click.option("--audio/--no-audio", default=None, help="Also store the sound in the dataset.")
 @shared.workers_option
 @server_options
@@ -58,7 +64,7 @@ def _speakers(
     "--speakers",
     callback=_speakers,
     metavar="N|A,B,...|FILE",
-    help="How many, or who.  [default: the dataset's]",
+    help="How many speakers, or their names.  [default: the dataset's]",
 )
 @click.option("--speaker", metavar="NAME", help="Only this volunteer, who may be new.")
 @_takes_option
@@ -129,7 +135,11 @@ def _numbers(_context: click.Context, _option: click.Parameter, texts: list[str]
 @click.command()
 @click.argument("video", type=PATH)
 @click.option("--prompts", type=PATH, help="The words in order, or the log of `record`.")
-@click.option("--dataset", type=PATH, help="Has takes to compare with.  [default: the list's]")
+@click.option(
+    "--dataset",
+    type=PATH,
+    help="A dataset with takes to compare with.  [default: the prompt list's]",
+)
 @click.option(
     "--repeated",
     multiple=True,
@@ -144,14 +154,25 @@ def _numbers(_context: click.Context, _option: click.Parameter, texts: list[str]
     metavar="N,...",
     help="Prompts that were not said.",
 )
-@click.option("--in-order", is_flag=True, help="Vouch that no other prompt slipped.")
+@click.option(
+    "--in-order", is_flag=True, help="Vouch that all other prompts were said once, in order."
+)
 @click.option("--speaker", metavar="NAME", help="[default: the prompt list's]")
 @click.option("-o", "--output", "manifest", type=PATH, help="[default: VIDEO.takes.csv]")
-@click.option("--start", callback=_time, default="0", metavar="TIME", help="Skip what is before.")
-@click.option("--end", callback=_time, metavar="TIME", help="Skip what is after: 83.5 or 1:23.5.")
+@click.option(
+    "--start", callback=_time, default="0", metavar="TIME", help="Skip the video before this time."
+)
+@click.option(
+    "--end",
+    callback=_time,
+    metavar="TIME",
+    help="Skip the video after this time, such as 83.5 or 1:23.5.",
+)
 @click.option("--lips-only", is_flag=True, help="Ignore the sound.")
 @click.option("--landmarker", type=click.Choice(settings.LANDMARKERS), help="[default: dlib]")
-@click.option("--review", is_flag=True, help="Write the review page even if all agrees.")
+@click.option(
+    "--review", is_flag=True, help="Write the review page even if every take is confirmed."
+)
 @shared.overwrite_option
 @shared.json_option
 def segment(video: Path, as_json: bool, **options: Any) -> None:

@@ -49,7 +49,7 @@ def report(dataset: Path, output: Path | None, as_json: bool, **options: Any) ->
 @click.option(
     "--suspects",
     type=PATH,
-    help="A JSON list of clips whose words may be wrong, with source, label and suggested.",
+    help="Begin with the clips in this JSON file, as `audit` writes it.",
 )
 @shared.selection_options
 @_source_option
@@ -82,14 +82,16 @@ def review(dataset: Path, no_browser: bool, **options: Any) -> None:
     type=click.Choice(["models", "words", "dropped-frames", "pairs"]),
     default="models",
     show_default=True,
-    help="Which to print, and to write as CSV, XLSX or LaTeX. The page has them all.",
+    help="Which table to print, and to write as CSV, XLSX or LaTeX. The page has them all.",
 )
 @click.option(
     "--split",
     metavar="SIDE",
-    help="Whose stored evaluations to compare.  [default: test]",
+    help="Compare the stored evaluations of this side.  [default: test]",
 )
-@click.option("--latency/--no-latency", default=True, help="Time each model on one core, here.")
+@click.option(
+    "--latency/--no-latency", default=True, help="Time each model on one core of this machine."
+)
 @shared.overwrite_option
 @shared.json_option
 def compare(

@@ -18,7 +18,7 @@ def server_options(command: Callable[..., None]) -> Callable[..., None]:
         "--port",
         type=click.IntRange(0, 65535),
         default=0,
-        help="On this computer alone.  [default: a free one]",
+        help="The page's port, open only to this computer.  [default: a free one]",
     )(command)
 
 

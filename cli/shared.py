@@ -76,7 +76,7 @@ def listed(names: list[str], most: int = 10) -> list[str]:
 
 
 def asking(function: Callable[..., _Result], *arguments: Any, **options: Any) -> _Result:
-    """Call `function`. At a terminal, put its questions to the user, and call it again."""
+    """Call `function`. If it has a question and there is a terminal, ask, and call it again."""
     while True:
         try:
             return function(*arguments, **options)
@@ -104,7 +104,7 @@ def selection_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def selection(options: dict[str, Any]) -> "lipdata.Selection | None":
-    """What `selection_options` named, if anything."""
+    """The clips that the options of `selection_options` name, or None if none was given."""
     from lipdata.curate.selection import read_clip_list
 
     listed = read_clip_list(options["clip_list"]) if options["clip_list"] else []

@@ -70,8 +70,8 @@ def _ratios(_context: click.Context, _option: click.Parameter, text: str | None)
 def split(dataset: Path, as_json: bool, **options: Any) -> None:
     """Divide DATASET into train, val and test, with each speaker on one side.
 
-    The split becomes the current one, which every command then uses. Run again, this brings it up
-    to date.
+    The split becomes the current one, which every command then uses. If the split exists
+    already, it is brought up to date.
     """
     from lipdata.splits.request import Dropped, SplitRequest
 

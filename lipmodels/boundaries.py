@@ -17,8 +17,8 @@ Span = tuple[int, int]
 
 
 def word_span(length: int, word: Span | None, duration: float | None) -> Span | None:
-    """A stated duration is placed as the field's TCN trainer places it, since the published
-    weights learnt that mask. It can be a frame wider than the clip's own `word`."""
+    """The word's frames. A stated duration is placed as the field's TCN trainer places it, since
+    the published weights learnt that mask. It can be a frame wider than the clip's own `word`."""
     if duration is None:
         return word
     middle, reach = (length - 1) // 2, int(duration / 2 * FPS) + 1
@@ -26,7 +26,7 @@ def word_span(length: int, word: Span | None, duration: float | None) -> Span | 
 
 
 def word_spans(data: Dataset) -> Numbers:
-    """(clips, 2). The span is empty where the word's place is unknown."""
+    """Each clip's span, as (clips, 2). It is empty where the word's place is unknown."""
     facts = zip(*map(data.column, ("length", "word", "word_duration")), strict=True)
     return np.array([word_span(*clip) or (0, 0) for clip in facts], np.int64).reshape(-1, 2)
 

@@ -17,7 +17,7 @@ class Item(TypedDict):
     frames: Tensor
     """uint8 (T, H, W) as stored, margin included. A short clip repeats its last frame."""
     length: int
-    """The frames that are not padding."""
+    """The number of frames that are not padding."""
     label: int
     """The word's place in `ClipDataset.labels`."""
     boundaries: Tensor
@@ -40,7 +40,7 @@ class ClipDataset(torch.utils.data.Dataset[Item]):
                 f"{self.data.path} has clips of {min(unknown)!r}, which `labels` lacks. "
                 "Leave those clips out with `take`."
             )
-        # Arrays, since forked workers would each end up with a copy of a list.
+        # These are arrays, since each forked worker would end up with its own copy of a list.
         self._classes = np.array([numbers[word] for word in words])
         self._lengths = np.array(self.data.column("length"))
         self._spans = word_spans(self.data)

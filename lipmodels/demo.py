@@ -39,16 +39,16 @@ class Demo:
 
 
 def run_demo(folder: Path, videos: Path | None = None) -> Demo:
-    """On synthetic clips, unless `videos` names real ones."""
+    """Run the demo on synthetic clips, unless `videos` names real ones."""
     synthetic = videos is None
     if videos is None:
-        from lipdata.synthetic import write_class_folders  # only this needs scikit-image
+        from lipdata.synthetic import write_class_folders  # Only this needs scikit-image.
 
         folder = folder / "synthetic"
         videos = folder / "videos"
         logger.info("Generating synthetic talking faces in %s.", videos)
         write_class_folders(videos)
-    else:  # each source has its own folder, so that two demos never mix their clips
+    else:  # Each source gets its own folder, so that two demos never mix their clips.
         folder = folder / f"videos-{hashlib.sha256(bytes(videos.resolve())).hexdigest()[:6]}"
     dataset = folder / "dataset"
     prepared = prepare_dataset(videos, dataset)

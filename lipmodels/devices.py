@@ -16,17 +16,17 @@ _ALLOCATIONS = {
     "SLURM_GPUS": (*_NO_GPU, "0"),
     "SLURM_GPUS_ON_NODE": (*_NO_GPU, "0"),
 }
-"""Variables that give a job GPUs, and their values that give it none."""
+"""The environment variables that give a job GPUs, each with the values that mean none."""
 
 
 def choose_device(name: str | None = None, local_rank: int = 0) -> torch.device:
-    """The one named, or else a GPU where there is one. Each rank of a node takes its own."""
+    """The named device, or else a GPU if there is one. Each rank of a node takes its own GPU."""
     if name is None and not torch.cuda.is_available():
         _refuse_idle_gpus()
         return torch.device("cpu")
     try:
         device = torch.device(name or "cuda")
-        if device == torch.device("cuda"):  # SLURM may show each task just its own GPU
+        if device == torch.device("cuda"):  # SLURM may show each task only its own GPU.
             device = torch.device("cuda", local_rank % max(1, torch.cuda.device_count()))
         torch.ones(1, device=device).item()
         if device.type == "cuda":
@@ -50,7 +50,7 @@ def _refuse_idle_gpus() -> None:
 
 
 def training_precision(device: torch.device, name: str | None, is_compact: bool) -> torch.dtype:
-    """The one named, or else bfloat16 on GPUs that have it and float16 on older ones.
+    """The named precision, or else bfloat16 on GPUs that have it and float16 on older ones.
 
     On a CPU only the compact model takes bfloat16, and only where it is not emulated.
     """

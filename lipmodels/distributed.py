@@ -31,14 +31,14 @@ class Ranks:
 
     @property
     def leads(self) -> bool:
-        """The first rank alone writes files and reports."""
+        """Whether this is the first rank, which alone writes files and reports."""
         return self.rank == 0
 
     def __str__(self) -> str:
         return str(self.device) if self.size == 1 else f"{self.size} ranks, {self.device.type}"
 
     def sum(self, tensor: Tensor) -> Tensor:
-        """Over all ranks, on the CPU. Every rank must call it."""
+        """Sum `tensor` over all ranks, on the CPU. Every rank must call this."""
         total = tensor.to("cpu", copy=True)
         if self.size > 1:
             distributed.all_reduce(total)
@@ -46,14 +46,17 @@ class Ranks:
 
     @contextmanager
     def together(self) -> Iterator[None]:
-        """No rank goes on until all have finished the block, and none if one has failed in it."""
+        """Wait until every rank has finished the block. If it fails on one rank, it raises on
+        all."""
         try:
             yield
         except (LipdataError, OSError):
             self.sum(torch.ones(1))
             raise
         if self.sum(torch.zeros(1)):
-            raise LipdataError(f"Rank {self.rank} stops with another, whose message says why.")
+            raise LipdataError(
+                f"Rank {self.rank} stops because another rank failed. See that rank's message."
+            )
 
     def share_buffers(self, model: nn.Module) -> None:
         """Give every rank the first one's batch norm statistics."""
@@ -74,8 +77,8 @@ def _mean_in_any_order(
     size: int,
     bucket: distributed.GradBucket,  # type: ignore[name-defined]  # DDP insists on it
 ) -> torch.futures.Future[Tensor]:
-    """Summed in double precision. DDP reorders its buckets after its first step, which would
-    round a resumed run's sums differently from an unbroken one's."""
+    """Average the gradients in double precision. DDP reorders its buckets after its first step, so
+    in single precision a resumed run would round differently from an uninterrupted one."""
     work = distributed.all_reduce(bucket.buffer().double(), async_op=True)
     return work.get_future().then(lambda total: (total.value()[0] / size).float())
 
@@ -121,7 +124,8 @@ def _meet(launch: Launch, device: torch.device) -> None:
 
 
 def _meeting_point(launch: Launch) -> Any:
-    """By itself, torch would wait half an hour in silence for ranks that were never started."""
+    """Connect to the other ranks, and say so if they are late. By itself, torch would wait half an
+    hour in silence for ranks that were never started."""
     who = f"Rank {launch.rank} of {launch.size}"
     where = f"{launch.host}:{launch.port}"
     remedy = (

@@ -68,7 +68,7 @@ def export_onnx(
     )
     card = reader.card
     if path.suffix.lower() != SUFFIX:
-        raise LipdataError(f"{path} must end in {SUFFIX}, by which `predict` knows it.")
+        raise LipdataError(f"{path} must end in {SUFFIX}, so that `predict` recognises it.")
     if dataset is not None and not int8:
         raise LipdataError("Only --int8 reads a dataset. Add --int8, or leave out --dataset.")
     check_output(path, overwrite)
@@ -114,7 +114,7 @@ def _trace(reader: FeatureReader) -> onnx.ModelProto:
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """The exporter warns about torch's own internals, which no user can act on."""
+    """Hide the exporter's warnings about torch's internals, which no user can act on."""
     exporter = logging.getLogger("torch.onnx")
     level = exporter.level
     exporter.setLevel(logging.ERROR)
@@ -132,7 +132,7 @@ def _compare(reference: TorchEngine, exported: OnnxEngine) -> float:
         expected = reference.outputs(*inputs)[0]
         try:
             difference = float(np.abs(exported.outputs(*inputs)[0] - expected).max())
-        except Exception as error:  # ONNX Runtime's errors share no narrower class
+        except Exception as error:  # ONNX Runtime's errors share no narrower class.
             raise _unexportable(reference.card, error) from error
         if not difference <= _TOLERANCE * max(1, np.abs(expected).max()):  # NaN fails too.
             raise LipdataError(

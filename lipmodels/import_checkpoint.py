@@ -107,14 +107,15 @@ def _read_tensors(path: Path) -> dict[str, Tensor]:
     if not path.is_file():
         raise LipdataError(f"{path} is not a file. Name a checkpoint that you have downloaded.")
     if path.stat().st_size > MAX_BYTES:
-        raise LipdataError(f"{path} is over 2 GiB, and so is no checkpoint of that trainer.")
+        raise LipdataError(f"{path} is over 2 GiB, too large for a TCN trainer's checkpoint.")
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         try:
             content = torch.load(file, map_location="cpu", weights_only=True)
-        except Exception as error:  # a damaged pickle can raise anything
+        except Exception as error:  # A damaged pickle can raise anything.
             raise LipdataError(
-                f"{path} is damaged, is no torch checkpoint, or holds objects other than tensors, "
-                "which are never loaded. Download it again, or save its model_state_dict alone."
+                f"{path} is damaged, is not a torch checkpoint, or holds objects other than "
+                "tensors, which are never loaded. Download it again, or save its model_state_dict "
+                "alone."
             ) from error
     state = content.get("model_state_dict", content) if isinstance(content, dict) else None
     if not isinstance(state, dict) or not all(isinstance(one, Tensor) for one in state.values()):
@@ -138,7 +139,7 @@ def _read_words(labels: Path, classes: int, checkpoint: Path) -> list[str]:
 
 
 def _fitted(tensors: dict[str, Tensor], network: LipReader, path: Path) -> dict[str, Tensor]:
-    """Their tensors under our names. Every one must have its place, and every place be filled."""
+    """The checkpoint's tensors under our names. They must match the network's one for one."""
     wanted = network.state_dict()
     # Old files lack these counters, which no result depends on.
     weights = {name: torch.tensor(0) for name in wanted if name.endswith("num_batches_tracked")}

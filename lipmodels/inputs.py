@@ -13,7 +13,7 @@ from lipmodels.nets.model import call, real_frames
 
 _CLIPS_SAMPLED = 256
 _LEAST_SPREAD = 1.0
-"""One grey level, so that a still clip is not blown up into noise."""
+"""The smallest deviation to divide by, in grey levels, so that a still clip stays still."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,7 @@ def logits_for(
     lengths: Tensor | None = None,
     boundaries: Tensor | None = None,
 ) -> Tensor:
-    """For stored uint8 crops (B, T, H, W), as evaluation, prediction and export all see them."""
+    """The logits for stored uint8 crops (B, T, H, W), in evaluation, prediction and export
+    alike."""
     clips = normalisation(without_margin(frames, crop.size), lengths)
     return call(model, clips, lengths, boundaries)

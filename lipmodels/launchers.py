@@ -1,4 +1,4 @@
-"""What `torchrun` or `srun` says of this process, and noticing that `torchrun` has gone."""
+"""Finding this process's rank under `torchrun` or `srun`, and noticing that `torchrun` has died."""
 
 import os
 import re
@@ -22,7 +22,7 @@ class Launch(NamedTuple):
     local_rank: int = 0
     host: str = ""
     port: int = 0
-    """With `host`, where the ranks meet."""
+    """The ranks meet at this port of `host`."""
 
 
 def launch_of(environment: Mapping[str, str] = os.environ) -> Launch:
@@ -43,12 +43,12 @@ def launch_of(environment: Mapping[str, str] = os.environ) -> Launch:
 
 
 def _is_task_of_srun(environment: Mapping[str, str]) -> bool:
-    """A batch script and an interactive shell also have a number of tasks, but run us once."""
+    """A batch script or an interactive shell also has a task count, but starts one process."""
     if not 0 <= int(environment.get("SLURM_STEP_ID", -1)) < _FIRST_SPECIAL_STEP:
         return False
     if "SLURM_PTY_PORT" not in environment:
         return True
-    # The tasks of an `srun` that was typed into such a shell inherit that, but not its terminal.
+    # An `srun` typed into such a shell passes its variables on to the tasks, but not its terminal.
     with suppress(KeyError, psutil.Error):
         task = psutil.Process(int(environment["SLURM_TASK_PID"]))
         return task.pid == os.getpid() or task.terminal() is None
@@ -57,7 +57,7 @@ def _is_task_of_srun(environment: Mapping[str, str]) -> bool:
 
 @contextmanager
 def stopping_with_torchrun() -> Iterator[None]:
-    """Send this process SIGTERM if `torchrun` dies, as it does of SIGUSR1 without a word to us."""
+    """Send this process SIGTERM if `torchrun` dies. SIGUSR1 kills it without telling its ranks."""
     finished = threading.Event()
 
     def watch(child: psutil.Process, torchrun: int) -> None:
@@ -78,7 +78,8 @@ def stopping_with_torchrun() -> Iterator[None]:
 
 
 def _child_of_torchrun() -> psutil.Process:
-    """It may be a script that runs us. `torchrun` makes each command the leader of a session."""
+    """The process that `torchrun` started, which may be a script that started this one. `torchrun`
+    makes it the leader of a session."""
     with suppress(psutil.Error, ValueError):
         leader = psutil.Process(os.getsid(0))
         if _SET_BY_TORCHRUN in leader.environ():

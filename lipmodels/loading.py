@@ -23,14 +23,14 @@ _UNKNOWN_WORD = -1
 _BATCHES_AHEAD = 6
 _CLIPS_AHEAD_WHEN_WAITING = 256
 _SHARE_OF_MEMORY = 1 / 16
-"""For one rank's batches that are read ahead. A node may have eight ranks."""
+"""The share of free memory that one rank may fill by reading ahead. A node may have eight ranks."""
 
 
 class Batch(NamedTuple):
     frames: Tensor
     """uint8 (B, T, H, W); shorter clips are followed by zeros."""
     lengths: Tensor | None
-    """None when every clip fills T."""
+    """Each clip's number of frames, or None if every clip has all T."""
     classes: Tensor
     words: Tensor
     """(B, 2): the word's first frame, and the one after its last."""
@@ -120,7 +120,7 @@ class Loader:
         return batch, reads
 
     def _empty(self, shape: Sequence[int], dtype: torch.dtype) -> Tensor:
-        """Pinned for a GPU, so that the copy to it does not hold up the training loop."""
+        """A new tensor, pinned if it is for a GPU, so that copying it does not hold up training."""
         return torch.empty(shape, dtype=dtype, pin_memory=self._device.type == "cuda")
 
     def _tensor(self, numbers: NDArray[Any]) -> Tensor:
@@ -142,8 +142,8 @@ def frame_counts(frames: Tensor, lengths: Tensor | None) -> Tensor:
 
 
 def without_frames(batch: Batch, candidates: Tensor, count: Tensor | int, lots: Tensor) -> Batch:
-    """Of each clip's `candidates` (B, T), delete the `count` with the lowest `lots`, but never
-    the last one left. The rest close up, and their boundaries and sound with them."""
+    """Delete `count` frames of each clip: those of its `candidates` (B, T) with the lowest `lots`.
+    At least one frame stays. The remaining frames close up, with their boundaries and sound."""
     places = torch.where(candidates, lots, torch.inf).argsort(dim=1).argsort(dim=1)
     spare = (candidates.sum(dim=1) - 1).clamp(max=count)
     kept = candidates & (places >= spare[:, None])

@@ -1,4 +1,4 @@
-"""Sparing a CPU training step its page faults."""
+"""Speeding up training on a CPU by avoiding page faults."""
 
 import ctypes
 import platform

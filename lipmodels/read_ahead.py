@@ -12,8 +12,9 @@ _PATIENCE_SECONDS = 0.1
 
 
 class Readers:
-    """Many threads would only compete with the training loop for the interpreter, so they start
-    once reads are seen to wait. A single stall, or a busy processor, does not start them."""
+    """Starts many threads only once reads prove slow, since otherwise they would just compete with
+    the training loop for the interpreter. A single stall or a busy processor does not start
+    them."""
 
     def __init__(self) -> None:
         self.batches = ThreadPoolExecutor(_FEW)
@@ -46,5 +47,5 @@ class Readers:
 
 
 def _idle_clock() -> float:
-    """Advances only while this thread is not computing."""
+    """A clock that advances only while this thread is not computing."""
     return time.perf_counter() - time.thread_time()

@@ -83,9 +83,9 @@ class Evaluation:
     inputs: int
     """The `clips` that were scored, plus `rejected`, `unknown_words` and `unknown_boundaries`."""
     rejected: int
-    """Inputs of this split that `prepare` made no clip of."""
+    """The number of this side's inputs that `prepare` rejected."""
     unknown_words: int
-    """Clips whose word the run does not know."""
+    """The number of clips whose word the run does not know."""
     trained_on: int
     validated_on: int
     """Of the scored clips, how many the run trained on, and how many it validated on."""
@@ -111,12 +111,12 @@ class Evaluation:
     confusion: list[list[int]]
     """Clips by true word (rows) and predicted word (columns), in the order of `labels`."""
     word_boundaries: bool = False
-    """The model was told which frames hold the word."""
+    """Whether the model was told which frames hold the word."""
     unknown_boundaries: int = 0
-    """Clips that such a model could not be given."""
+    """The number of clips that were left out because their word's frames are unknown."""
     marks: str = ""
-    """For each clip, 1 if it was read rightly and 0 if not. Evaluations with one `fingerprint`
-    list their clips in one order, which the paired test relies on."""
+    """For each clip, 1 if it was read correctly and 0 if not. Evaluations with the same
+    `fingerprint` list their clips in the same order, which the paired test relies on."""
 
 
 def best_epoch(history: Sequence[Epoch]) -> Epoch:
@@ -130,7 +130,7 @@ def save_history(folder: Path, history: Sequence[Epoch]) -> None:
 
 
 def read_history(folder: Path) -> list[Epoch]:
-    """The run has finished when there are as many as its recipe has epochs."""
+    """The finished epochs. The run is complete when there are as many as its recipe asks for."""
     if not (path := folder / METRICS_FILE).exists():
         return []
     with reading(path):

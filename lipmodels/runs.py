@@ -55,14 +55,14 @@ class Run:
     """How to show each label: hanzi with pinyin, where the dataset has a vocabulary."""
     split_name: str | None = None
     speaker_dependent: bool = False
-    """Its validation or test clips may be by people it trained on."""
+    """Whether its validation or test clips may be by people that it trained on."""
     leaks: list[str] = field(default_factory=list)
     """The kinds of leak that its split was known to have."""
     init: str | None = None
     init_weights: str | None = None
     """The run that it was fine-tuned from, and the SHA-256 of those weights."""
     cost: Cost | None = None
-    """Of a user's own network, so that `compare` needs none of its code."""
+    """The cost of a user's own network, stored so that `compare` needs none of its code."""
     customised: dict[str, str] = field(default_factory=dict)
     """What `train` was given from Python: a subset's digest, a transform's or a loss's name."""
     imported: str | None = None
@@ -82,7 +82,7 @@ class Run:
 
     @property
     def clip_shape(self) -> tuple[int, int]:
-        """The side and the frames of the clip that its cost is counted for."""
+        """The size in pixels and the length in frames of the clip for which its cost is counted."""
         return self.crop.size, self.crop.frames or FRAMES
 
     @property
@@ -91,7 +91,7 @@ class Run:
 
     @property
     def arm(self) -> str:
-        """Equal for runs that differ only in their seed."""
+        """A value that is equal for runs that differ only in their seed."""
         parts = self.model_settings, asdict(replace(self.recipe, seed=0)), asdict(self.crop)
         origin = self.init_weights, self.customised, self.cost and self.cost.parameters
         return json.dumps(
@@ -112,7 +112,8 @@ class Run:
         return read_record(folder / RUN_FILE, cls, "lipdata_run")
 
     def builder(self, model: str | None = None) -> Builder | None:
-        """`model` is the user naming their own code again. This run's files never name it."""
+        """What builds the run's network. Only `model`, which the user gives, can cause an import;
+        the name in the run's files cannot."""
         if self.config:
             if model not in (None, self.model):
                 raise RunError(f"The run holds {self.model}, not {model}. Leave out --model.")
@@ -139,7 +140,8 @@ class Run:
         return network.to(device).eval()
 
     def fill(self, network: nn.Module, weights: dict[str, Tensor], path: Path) -> None:
-        """For a user's network, a misfit means other code and not a damaged file."""
+        """Load the weights. If they do not fit a user's network, the code is wrong, not the
+        file."""
         try:
             network.load_state_dict(weights)
         except RuntimeError as error:
@@ -159,9 +161,9 @@ class RunClips:
     validation: dict[str, str]
     """Each clip's footprint by its id. Footprints recognise a clip in another dataset."""
     fingerprint: str
-    """Of these clips' pixels and labels."""
+    """A digest of these clips' pixels and labels."""
     pretrained: list[str] = field(default_factory=list)
-    """The footprints of what the run that it started from had learnt."""
+    """The footprints of the clips that trained the run of `--init`."""
 
     @property
     def learnt(self) -> set[str]:
@@ -176,7 +178,7 @@ class RunClips:
 
 
 def clip_checksums(data: Dataset) -> list[tuple[int, int, str]]:
-    """Of each clip's pixels and label, which a new split or a corrected speaker does not change."""
+    """A checksum of each clip's pixels and label. A new split or speaker does not change it."""
     return list(zip(*map(data.column, ("crc32", "length", "label")), strict=True))
 
 
@@ -195,8 +197,8 @@ def stored_settings(folder: Path) -> set[str]:
 
 
 def save_tensors(path: Path, tensors: dict[str, Tensor], notes: Any = None) -> None:
-    # Through bytes, since safetensors' own files are unreadable to colleagues.
-    # It also refuses tensors that share memory, as tied weights do.
+    # We write the bytes ourselves, since safetensors makes files that only their owner can read.
+    # The tensors are copied, since it refuses those that share memory, as tied weights do.
     flat = {
         name: tensor.to("cpu", copy=True, memory_format=torch.contiguous_format)
         for name, tensor in tensors.items()
@@ -207,6 +209,6 @@ def save_tensors(path: Path, tensors: dict[str, Tensor], notes: Any = None) -> N
 
 def load_tensors(path: Path) -> tuple[dict[str, Tensor], Any]:
     with safetensors.safe_open(path, "pt") as file:
-        # Copies, so that the file is not left mapped when it is next replaced.
+        # The tensors are copied, so that the file is not still mapped when it is next replaced.
         tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118 (not a dict)
         return tensors, json.loads(file.metadata()["notes"])

@@ -50,7 +50,7 @@ def _of_run(entry: Entry) -> Iterator[str]:
 
 
 def summarised(by_row: Sequence[Sequence[str]]) -> list[str]:
-    """Each caveat once, with the rows that it is about, numbered from 1."""
+    """List each caveat once, with the numbers of the rows that it applies to, counted from 1."""
     notes = []
     for caveat in dict.fromkeys(caveat for row in by_row for caveat in row):
         numbers = [str(number) for number, row in enumerate(by_row, 1) if caveat in row]

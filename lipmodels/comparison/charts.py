@@ -11,10 +11,10 @@ _KEY_SPACING = 19
 _REACH = 4
 """How many spacings a key may move each way."""
 _FAR_OUTSIDE = 100
-"""In heights of the plot."""
+"""How far outside the plot a point may be drawn, in heights of the plot."""
 _TICKS = 8
 _MARGIN = 0.04
-"""Of the axis, so that no point lies on the frame."""
+"""The share of an axis that is added to it, so that no point lies on the frame."""
 
 
 class Point(NamedTuple):
@@ -25,13 +25,13 @@ class Point(NamedTuple):
 
 class Series(NamedTuple):
     row: int
-    """Which row of the table, from 0."""
+    """The row of the table, counted from 0."""
     points: list[Point]
     dashed: bool = False
 
 
 class Key(NamedTuple):
-    """A row's number in a circle. A stroke joins it to its point if it had to make room."""
+    """A row's number in a circle. If it had to move aside, a line joins it to its point."""
 
     row: int
     point: complex
@@ -62,7 +62,8 @@ class Chart:
     scatter: bool
 
     def place(self, x: float, y: float) -> complex:
-        """In the plot, from its top left corner. Browsers drop a line that strays very far."""
+        """A point's position from the plot's top left corner. It is limited, because browsers drop
+        a line that strays very far."""
         height = min(max(self.y.share(y), -_FAR_OUTSIDE), _FAR_OUTSIDE)
         return complex(WIDTH * self.x.share(x), HEIGHT * (1 - height))
 
@@ -73,7 +74,8 @@ class Chart:
 
     @property
     def keys(self) -> list[Key]:
-        """One for each row, at the end of its line. Rows that tie get theirs side by side."""
+        """A key for each row, at the end of its line. The keys of rows that tie lie side by
+        side."""
         keys: dict[int, Key] = {}
         for one in sorted(self.series, key=lambda one: one.dashed):
             if one.row not in keys:

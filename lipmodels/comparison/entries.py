@@ -30,7 +30,8 @@ class Entry:
 
     @property
     def experiment(self) -> Hashable:
-        """Equal for runs whose scores may be averaged: they differ only in seed or fold."""
+        """A value that is equal for runs that differ only in seed or fold, and so may be
+        averaged."""
         run, scored = self.run, self.evaluation
         # Folds, and a run's own hold-out, are meant to score other clips each time.
         clips_vary = run.split_name is None or run.split_name != self.split_family
@@ -70,7 +71,8 @@ def read_entries(paths: Iterable[str | Path], split: str | None) -> list[Entry]:
 
 
 def _run_folders(paths: Iterable[str | Path]) -> Iterator[Path]:
-    """Files are passed over, since `FOLDER/*` also names logs and earlier comparisons."""
+    """The run folders among `paths`. Files are skipped, since `FOLDER/*` also matches logs and
+    earlier comparisons."""
     for path in map(Path, paths):
         if not path.is_file():
             inner = [] if is_run(path) else sorted(filter(is_run, path.glob("*")))

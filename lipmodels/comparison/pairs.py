@@ -19,13 +19,13 @@ logger = logging.getLogger(__name__)
 class Pair:
     first: int
     second: int
-    """Rows, numbered from 1 as in the table."""
+    """The two rows, numbered from 1 as in the table."""
     clips: int
     difference: float
-    """The first's accuracy on those clips less the second's."""
+    """The first row's accuracy on those clips minus the second's."""
     first_better: int
     second_better: int
-    """The clips that more of one row's runs read rightly than of the other's."""
+    """The number of clips on which a larger share of that row's runs were correct."""
     p_value: float
     """Two-sided. Over clips it is the exact sign test, which for single runs is McNemar's test.
     Over speakers it is Student's paired test, or the sign test if that gives the larger value."""
@@ -45,7 +45,7 @@ class Pair:
 
 
 def paired_tests(groups: Sequence[list[Entry]]) -> list[Pair]:
-    """For every two rows that share their clips, fold by fold."""
+    """Test every two rows that were scored on the same clips, matching them fold by fold."""
     marks, speakers = list(map(_marks, groups)), list(map(speakers_of, groups))
     pairs = []
     for one, other in combinations(range(len(groups)), 2):
@@ -71,7 +71,7 @@ def paired_tests(groups: Sequence[list[Entry]]) -> list[Pair]:
 
 
 def _marks(entries: list[Entry]) -> dict[str, Floats]:
-    """For each set of clips, the share of the runs that read each clip rightly."""
+    """For each set of clips, the share of the runs that read each clip correctly."""
     by_clips = defaultdict(list)
     for entry in entries:
         if not (entry.evaluation and entry.evaluation.marks):

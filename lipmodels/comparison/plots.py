@@ -8,7 +8,7 @@ from lipmodels.comparison.entries import Entry
 from lipmodels.comparison.rows import ResultRow, Spread, spreads
 
 _DIVERGED = 2
-"""A loss this far above that of an even guess is taken for divergence."""
+"""A loss this far above that of a uniform guess means that the run has diverged."""
 _COSTS: dict[str, tuple[str, Callable[[ResultRow], float | None]]] = {
     "Computation": ("GMACs for a clip", lambda row: row.macs / 1e9),
     "Size": ("Parameters (M)", lambda row: row.parameters / 1e6),
@@ -30,7 +30,7 @@ def curves(groups: Sequence[list[Entry]]) -> Iterator[Chart | None]:
 
 
 def against_cost(rows: Sequence[ResultRow]) -> Iterator[Chart | None]:
-    """Evaluated and validation scores never share a chart."""
+    """Charts of accuracy against cost. Evaluations and validation scores never share one."""
     is_evaluated = any(row.accuracy for row in rows)
     scores = [row.accuracy if is_evaluated else row.validation_accuracy for row in rows]
     unit = "Accuracy (%)" if is_evaluated else "Validation accuracy (%)"

@@ -39,7 +39,8 @@ class ResultRow:
     accuracy: Spread | None
     top5: Spread | None
     clips: int | None
-    """Scored in each run, on average. These three are None until the runs are evaluated."""
+    """The mean number of clips that a run scored. It and the accuracies are None until the runs are
+    evaluated."""
     speakers: int | None
     """How many named people were scored, over all of the runs."""
     speaker_interval: Interval | None
@@ -49,7 +50,7 @@ class ResultRow:
     parameters: int
     macs: int
     latency: float | None
-    """Seconds. This and the multiply-accumulates are for one clip of the run's crop settings."""
+    """In seconds. Like `macs`, it is for one clip with the run's crop settings."""
     words: dict[str, Spread]
     """Accuracy by the word's caption."""
     dropped: dict[int, Spread]
@@ -61,7 +62,7 @@ def spread(values: Sequence[float]) -> Spread:
 
 
 def spreads(pairs: Iterable[tuple[_Key, float]], least: int = 1) -> dict[_Key, Spread]:
-    """For each key that has at least `least` values."""
+    """The spread of each key's values, for the keys that have at least `least` of them."""
     values = defaultdict(list)
     for key, value in pairs:
         values[key].append(value)

@@ -30,10 +30,10 @@ _REMEDIES = {
 @dataclass(frozen=True)
 class Comparison:
     split: str | None
-    """The side that the accuracies are of. None if no run has been evaluated."""
+    """The side on which the accuracies were measured, or None if no run has been evaluated."""
     rows: list[ResultRow]
     caveats: list[list[str]]
-    """For each row."""
+    """The caveats of each row."""
     pairs: list[Pair]
 
     @property

@@ -42,10 +42,10 @@ class Table:
     title: str
     columns: list[Column]
     is_by_model: bool = True
-    """It has a line for each row of the comparison."""
+    """Whether it has a line for each row of the comparison."""
 
     def with_scores_first(self) -> "Table":
-        """The accuracies come directly after the row's number and name."""
+        """The same table, with the accuracies directly after each row's number and name."""
         names, figures = self.columns[:2], self.columns[2:]
         scores_first = sorted(figures, key=lambda column: not column.is_score)
         return replace(self, columns=names + scores_first) if self.is_by_model else self
@@ -55,7 +55,7 @@ class Table:
 
 
 def tables(rows: Sequence[ResultRow], pairs: Sequence[Pair]) -> dict[str, Table]:
-    """Those that the runs have figures for."""
+    """The tables for which the runs have figures, by name."""
     found = {"models": _models(rows)}
     if words := list(dict.fromkeys(word for row in rows for word in row.words)):
         scores = [Column(row.title, [row.words.get(word) for word in words], 1) for row in rows]

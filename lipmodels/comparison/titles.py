@@ -10,7 +10,7 @@ _MOST_DIFFERENCES = 3
 
 
 def titles(firsts: Sequence[Entry]) -> list[str]:
-    """`firsts` has one entry of each row."""
+    """A title for each row, given one entry of each."""
     names = [_name(entry) for entry in firsts]
     settings = [_settings(entry) for entry in firsts]
     told = []

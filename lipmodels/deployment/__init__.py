@@ -7,7 +7,7 @@ from lipmodels.deployment.card import SUFFIX, Engine
 
 
 def open_engine(path: Path, device: str | None = None, model: str | None = None) -> Engine:
-    """For a run's folder or an exported file. Only the former imports torch."""
+    """Open a run's folder or an exported file. Only a run's folder imports torch."""
     if path.is_dir():
         from lipmodels.deployment.torch_engine import TorchEngine
 

@@ -16,21 +16,21 @@ SUFFIX = ".onnx"
 FORMAT_KEY = "lipdata_onnx"
 FORMAT_VERSION = 2
 INPUT, BOUNDARIES, OUTPUT, FEATURES = "frames", "boundaries", "logits", "features"
-"""Their names in an exported graph."""
+"""The names of an exported graph's inputs and outputs."""
 
 
 @dataclass(frozen=True)
 class Card:
     model: str
     labels: list[str]
-    """In the order of the logits."""
+    """The words, in the order of the logits."""
     captions: dict[str, str]
     """How to show a label: hanzi with their pinyin."""
     crop: CropSettings
     normalisation: dict[str, Any]
     """This is only for the record, since an engine applies it itself."""
     word_boundaries: bool = False
-    """The network has a second input."""
+    """Whether the network takes the word's frames as a second input."""
     terms: str | None = None
     """Conditions on the use of its weights."""
 
@@ -45,7 +45,7 @@ class Card:
             )
 
     def metadata(self) -> dict[str, str]:
-        """As an ONNX file holds it: each value is JSON."""
+        """The card as an ONNX file's metadata, in which each value is JSON."""
         fits_version_1 = not self.word_boundaries and self.crop.landmarker != EXTERNAL
         entries = {FORMAT_KEY: 1 if fits_version_1 else FORMAT_VERSION, **msgspec.to_builtins(self)}
         return {key: json.dumps(value) for key, value in entries.items()}

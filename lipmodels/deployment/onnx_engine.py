@@ -53,7 +53,7 @@ def _session(path: Path) -> onnxruntime.InferenceSession:
     model = path.read_bytes()
     try:
         return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
-    except Exception as error:  # ONNX Runtime's errors share no narrower class
+    except Exception as error:  # ONNX Runtime's errors share no narrower class.
         raise unreadable from error
 
 

@@ -34,7 +34,7 @@ class CropReader(nn.Module):
             calibration=read_calibration(folder),
         )
         self.labels = run.labels
-        """In the order of the logits."""
+        """The words, in the order of the logits."""
         self.is_ours = run.config is not None
         self.network = run.trained_model(folder, device, model)
         self.eval()

@@ -49,7 +49,8 @@ def choose(data: Dataset, split: str, own: RunClips) -> Choice:
 
 
 def _without_split(data: Dataset, own: RunClips) -> Choice:
-    """The clips that chose the epoch are no test, so they are only ever scored as validation."""
+    """Choose the clips of a dataset that has no split. The run was tuned on its validation clips,
+    so those never count as a test."""
     if unseen := among(data, own.learnt | set(own.validation.values()), wanted=False):
         logger.info("%s has no splits, so the clips that the run never saw are scored.", data.path)
         return Choice(unseen, "the clips that the run never saw", "test")
@@ -106,7 +107,8 @@ def rejected_inputs(data: Dataset, part: Dataset, split: str) -> int:
 
 
 def shares_speakers(data: Dataset, part: Dataset, run: Run, own: RunClips) -> bool | None:
-    """Names are compared only within `data`, since two datasets may both have an `s1`."""
+    """Whether the run trained on a speaker of `part`. Names are compared only within `data`, since
+    two datasets may both have an `s1`."""
     trained, scored = set(among(data, own.learnt).column("speaker")), set(part.column("speaker"))
     if not trained:
         return None

@@ -84,7 +84,7 @@ def _rows(groups: list[Group], captions: Mapping[str, str]) -> list[str]:
 
 
 def table_paths(folder: Path, overwrite: bool = False) -> list[Path]:
-    """Raises if `write_tables` would replace a file unasked."""
+    """The tables' paths. It raises if one of them exists and `overwrite` is not set."""
     paths = [folder / f"{name}.csv" for name in _TABLES]
     for path in paths:
         check_output(path, overwrite)
@@ -108,7 +108,7 @@ def write_tables(result: Evaluation, folder: Path, overwrite: bool = False) -> N
 
 
 def write_clips(data: Dataset, scores: Scores, labels: Sequence[str], path: Path) -> None:
-    """A row for each clip: what it is, the word that was read, and every word's probability."""
+    """Write a row for each clip, with the predicted word and every word's probability."""
     facts = "id", "source", "speaker", "label"
     header = [*facts, "predicted", "probability", *(f"p({label})" for label in labels)]
     clips = zip(*map(data.column, facts), strict=True)

@@ -48,8 +48,8 @@ def evaluate(
     device: str | None = None,
     copy_to: str | Path | None = None,
 ) -> Evaluation:
-    """Score a split, or `all`. Where there are no splits, the clips that the run never saw,
-    or failing those its validation clips.
+    """Score one side of the split, or `all`. If the dataset has no split, score the clips that the
+    run never saw, or failing those its validation clips.
 
     The clips are scored once more for each of `drop_frames`, with so many frames deleted.
     `tables` is a folder for the per-word, per-speaker and confusion tables as CSV.

@@ -29,7 +29,7 @@ class Scores(NamedTuple):
     """The probability of the predicted word."""
     classes: Positions
     probabilities: Floats
-    """(clips, words). It has no columns unless they were asked for."""
+    """The shape is (clips, words), with no columns unless the probabilities were asked for."""
 
     @property
     def loss(self) -> float:

@@ -14,7 +14,7 @@ _MOST_CONFUSIONS = 20
 
 
 def by_group(names: Sequence[str | None], right: Mask) -> list[Group]:
-    """Clips without a name are left out."""
+    """The accuracy for each name. Clips without a name are left out."""
     results = defaultdict(list)
     for name, is_right in zip(names, right.tolist(), strict=True):
         if name is not None:

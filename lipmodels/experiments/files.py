@@ -29,7 +29,7 @@ class Arm:
 
 
 def read_experiment(name: str | Path, changes: Mapping[str, Any]) -> list[Arm]:
-    """`changes` go over every row's settings. All rows are checked before any is trained."""
+    """Read and check all rows, before any is trained. `changes` override each row's settings."""
     path = EXPERIMENTS.find(name)
     with reading_toml(path) as shared:
         rows = table(shared.pop("row", {}), "row.NAME")
@@ -44,7 +44,9 @@ def read_experiment(name: str | Path, changes: Mapping[str, Any]) -> list[Arm]:
 
 def _arm(name: str, settings: dict[str, Any], folder: Path) -> Arm:
     if not _FOLDER_NAME.fullmatch(name):
-        raise RecipeError(f"The row {name!r} names a folder, so use letters, digits and . + - _")
+        raise RecipeError(
+            f"The row {name!r} names a folder, so use only letters, digits and . + - _"
+        )
     _check_names(settings)
     model = str(settings.pop("model", name))
     recipe = RECIPES.find(str(settings.pop("recipe", DEFAULT_RECIPE)), folder)

@@ -33,7 +33,7 @@ class Trial:
     split_name: str | None = None
     accuracy: float | None = None
     chosen: str | None = None
-    """Once it is scored: the result, and on which clips."""
+    """Once the run is scored, these hold its accuracy and say which clips were scored."""
 
     def __str__(self) -> str:
         score = "" if self.accuracy is None else f": {self.accuracy:.1%} on {self.chosen}"
@@ -60,7 +60,7 @@ def run_experiment(
 
     Where `split_name` names a set of folds, each row and seed is trained on every fold.
     `init` is a run, or the folder of an experiment with a row named for each model.
-    `settings` go over the file's, as in `recipe="default", seeds=[0, 1], epochs=12`.
+    `settings` override the file's, as in `recipe="default", seeds=[0, 1], epochs=12`.
     """
     task_index, num_tasks = array_task(task_index, num_tasks)
     task = Execution(task_index=task_index, num_tasks=num_tasks)
@@ -107,7 +107,8 @@ def run_experiment(
 
 
 def _arms(name: str | Path, rows: Sequence[str], settings: dict[str, Any]) -> list[Arm]:
-    if "recipe" in settings:  # a path from here, not from the experiment's file
+    # This path is relative to the current folder, not to the experiment's file.
+    if "recipe" in settings:
         settings = settings | {"recipe": RECIPES.find(settings["recipe"]).absolute()}
     arms = read_experiment(name, settings)
     for row in rows:

@@ -23,7 +23,7 @@ class SqueezeExcite(nn.Module):
         )
 
     def forward(self, maps: Tensor) -> Tensor:
-        # With channels innermost, ONNX Runtime takes the mean and the product in long runs.
+        # ONNX Runtime computes the mean and the product faster with the channels innermost.
         grid = maps.permute(0, 2, 3, 1)
         cells = grid.flatten(1, 2)
         return (cells * self.gate(cells)[:, None]).view_as(grid).permute(0, 3, 1, 2)
@@ -42,7 +42,8 @@ class Cbam(nn.Module):
         self.spatial_gate = nn.Conv2d(2, 1, 7, padding=3, bias=False)
 
     def forward(self, maps: Tensor) -> Tensor:
-        cells = maps.permute(0, 2, 3, 1)  # as they lie in memory, and so will their gradients
+        # The maps lie channels-last in memory, and this view keeps their gradients so too.
+        cells = maps.permute(0, 2, 3, 1)
         score = self.channel_gate(cells.mean(dim=(1, 2))) + self.channel_gate(
             cells.amax(dim=(1, 2))
         )

@@ -53,30 +53,31 @@ class ModelConfig:
 
     trunk: str
     stem_kernel: _Kernel
-    """Frames, and pixels each way. The papers' (3, 5, 5) is also understood."""
+    """Its size in frames and in pixels. The papers' (3, 5, 5) is also understood."""
     stem_pool: bool
     tcn: str
     tcn_width: _Count
     tcn_dropout: _Fraction
     stem_channels: _Count = 24
     activation: _Activation = "relu"
-    """Of the stem, and of the ResNet and ShuffleNet trunks."""
+    """The activation of the stem, and of the ResNet, ShuffleNet and compact trunks."""
     norm_eps: _Positive = 1e-5
-    """Of batch norm in the stem and trunk."""
+    """The epsilon of batch norm in the stem and trunk."""
     norm_momentum: _Positive = 0.1
-    """Of every batch norm, in torch's sense: TensorFlow's 0.99 is 0.01."""
+    """The momentum of every batch norm, in torch's sense: TensorFlow's 0.99 is 0.01."""
     cbam: bool = False
     transformer: bool = False
     transformer_heads: _Count = 8
     transformer_dropout: _Fraction = 0.1
     stochastic_depth: _Fraction = 0.0
-    """The chance that training skips the trunk's last residual branch. It rises from 0."""
+    """The chance that training skips the trunk's last residual branch. It rises from 0 at the first
+    branch."""
     feature_norm: bool = False
     """Batch norm without affine terms on the trunk's features. It adds no parameter."""
     identity_start: bool = False
     """The trunk's blocks start by passing their input on, so a deep trunk learns sooner."""
     dropout: _Fraction = 0.0
-    """Before the classifier."""
+    """The dropout before the classifier."""
     trunk_widths: _Widths = ()
     trunk_depths: _Depths = ()
     """The channels and layers of EfficientNet's stages. Empty means the named trunk's own."""

@@ -15,7 +15,7 @@ from lipmodels.nets.model import LipReader, call
 from lipmodels.nets.registry import build
 
 FRAMES = 29
-"""Of the clip that the papers count."""
+"""The length of the clip for which the papers give costs."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Cost:
 
 
 def cost(config: ModelConfig, num_classes: int, size: int, frames: int = FRAMES) -> Cost:
-    """Exact, and from shapes alone: no weight is made and no random number is drawn."""
+    """Count exactly, from shapes alone, without making weights or drawing random numbers."""
     with torch.device("meta"):
         return network_cost(build(config, num_classes).eval(), size, frames)
 
@@ -39,7 +39,7 @@ def network_cost(network: nn.Module, size: int, frames: int) -> Cost:
 
 
 def sample_logits(network: nn.Module, size: int, frames: int) -> Tensor:
-    """For one made-up clip."""
+    """The network's logits for one made-up clip."""
     clip = torch.linspace(-1, 1, frames * size * size).view(1, 1, frames, size, size)
     return call(network, clip, None, torch.ones(1, frames) if type(network) is LipReader else None)
 
@@ -55,7 +55,7 @@ def latency(
     try:
         with torch.inference_mode():
             for _ in range(1 + repeats):
-                started = time.thread_time()  # other programs' work is left out
+                started = time.thread_time()  # This leaves out other programs' work.
                 sample_logits(model, size, frames)
                 seconds.append(time.thread_time() - started)
     finally:

@@ -31,7 +31,8 @@ def is_custom(name: str) -> bool:
 
 
 def builder_named(name: str) -> Builder:
-    """A registered name, or `package.module:build`, which is imported. Pass only a user's words."""
+    """The builder with a registered name, or at `package.module:build`. The latter imports code, so
+    pass only a name that the user gave, never one from a file."""
     if name in REGISTERED:
         return REGISTERED[name]
     if not is_import_path(name):

@@ -58,7 +58,7 @@ class DenseLayer(nn.Module):
 
 
 def dense_blocks(config: ModelConfig, inputs: int) -> nn.ModuleList:
-    """Four times a transition and three dense layers, and then batch norm."""
+    """Four blocks, each of a transition and three dense layers, followed by batch norm."""
     width, layers = config.tcn_width, nn.ModuleList()
     for block in range(_BLOCKS):
         activation = ACTIVATIONS[config.chosen_tcn_activation if block else "prelu"](width)

@@ -6,7 +6,8 @@ from torch.nn.utils import fuse_conv_bn_eval, parametrize
 
 
 class _ConvolutionAsProduct(nn.Module):
-    """torch's Conv1d repacks its weights at each call, which for one clip outweighs the sums."""
+    """A Conv1d as a matrix product. torch's own repacks its weights at each call, which for one
+    clip takes longer than the arithmetic."""
 
     def __init__(self, convolution: nn.Conv1d) -> None:
         super().__init__()

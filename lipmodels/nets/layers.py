@@ -18,7 +18,7 @@ ACTIVATIONS: dict[str, Activation] = {
 
 
 def trains_on_gpu(layer: nn.Module, maps: Tensor) -> bool:
-    """Where a few sums are quicker in another form than on a CPU or in ONNX Runtime."""
+    """Whether to use the forms of a layer that are faster only in training on a GPU."""
     return maps.is_cuda and layer.training
 
 
@@ -38,7 +38,7 @@ class Shuffle(nn.Module):
     def forward(self, first: Tensor, second: Tensor) -> Tensor:
         if not trains_on_gpu(self, first):
             return functional.channel_shuffle(torch.cat([first, second], dim=1), 2)
-        # On a GPU, channel_shuffle would leave channels-last.
+        # On a GPU, channel_shuffle's result would no longer be channels-last.
         halves = [half.permute(0, 2, 3, 1) for half in (first, second)]
         return torch.stack(halves, dim=-1).flatten(3).permute(0, 3, 1, 2)
 

@@ -42,7 +42,7 @@ class LipReader(nn.Module):
         for layer in self.modules():
             if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
                 layer.momentum = config.norm_momentum
-            if isinstance(layer, nn.BatchNorm2d):  # the stem's and the trunk's
+            if isinstance(layer, nn.BatchNorm2d):  # Only the stem and the trunk have these.
                 layer.eps = config.norm_eps
 
     def forward(
@@ -82,5 +82,5 @@ class LipReader(nn.Module):
 def call(
     network: nn.Module, clips: Tensor, lengths: Tensor | None, boundaries: Tensor | None
 ) -> Tensor:
-    """A user's network takes no boundaries, so they are passed only where there are some."""
+    """Call any network. A user's takes no boundaries, so they are passed only if there are some."""
     return network(clips, lengths) if boundaries is None else network(clips, lengths, boundaries)

@@ -27,7 +27,7 @@ class Unit(Block):
         self.shuffle = Shuffle()
 
     def start_as_identity(self) -> None:
-        """There is no sum to zero a branch of, so its convolutions start by copying."""
+        """A unit has no residual branch to set to zero, so its convolutions start by copying."""
         if self.side is None:
             for layer in self.branch.modules():
                 if isinstance(layer, nn.Conv2d):

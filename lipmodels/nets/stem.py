@@ -20,7 +20,8 @@ class Stem(nn.Module):
         inputs = self.depth + extra_inputs
         self.layers = conv_norm(inputs, config.stem_channels, side, 2, activation=activation)
         if config.stem_pool:
-            # ReLU keeps the order of values, so it can follow the pool, on a quarter of them.
+            # ReLU keeps the order of values, so it can come after the pool, where there are a
+            # quarter as many.
             self.layers.insert(2 if activation == "relu" else 3, nn.MaxPool2d(3, 2, 1))
 
     def forward(self, clips: Tensor, real: Tensor | None = None) -> Tensor:

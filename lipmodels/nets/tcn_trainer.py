@@ -22,7 +22,7 @@ CLASSIFIER = "tcn.tcn_output.weight"
 _STEM_PRELU = "frontend3D.2.weight"
 _SHUFFLENET_ENDING = "trunk.1.0.weight"
 _SHUFFLENETS = {192: "shufflenet-0.5", 464: "shufflenet-1.0"}
-"""By the channels of the last stage."""
+"""The trunk's name, by the number of channels in its last stage."""
 _FIRST_CONVOLUTIONS = {
     "centred": "tcn.tcn_trunk.network.0.net.0.weight",
     "multiscale": "tcn.mb_ms_tcn.network.0.cbcr0_0.conv.weight",
@@ -107,7 +107,7 @@ def recognise(tensors: Mapping[str, Tensor], plain_activation: str) -> tuple[str
     activation = "prelu" if _STEM_PRELU in tensors else plain_activation
     tcn = [kind for kind, name in _FIRST_CONVOLUTIONS.items() if name in tensors].pop()
     first = tensors[_FIRST_CONVOLUTIONS[tcn]]
-    if STEM not in tensors:  # as in the audio models
+    if STEM not in tensors:  # The audio models have none.
         raise KeyError(STEM)
     is_shufflenet = _SHUFFLENET_ENDING in tensors
     trunk = _SHUFFLENETS[tensors[_SHUFFLENET_ENDING].shape[1]] if is_shufflenet else "resnet18"
@@ -129,7 +129,7 @@ def recognise(tensors: Mapping[str, Tensor], plain_activation: str) -> tuple[str
 
 
 def our_names(tensors: Mapping[str, Tensor]) -> dict[str, str]:
-    """Ours for each of theirs. One that we do not know gets a name that no network of ours has."""
+    """Our name for each tensor. An unknown tensor gets a name that none of our networks has."""
     return {name: _renamed(name) for name in tensors if not _ALIAS.match(name)}
 
 

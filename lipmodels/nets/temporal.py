@@ -1,4 +1,4 @@
-"""The back ends. `real` marks each clip's own frames, (B, T); None means that all are."""
+"""The back ends. Their argument `real` (B, T) is false on padding, or None if there is none."""
 
 from collections.abc import Callable
 

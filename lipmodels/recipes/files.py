@@ -35,7 +35,7 @@ class Shelf:
         }
 
     def find(self, name: str | Path, beside: Path = Path()) -> Path:
-        """One of ours, or else a path from `beside`."""
+        """The path of the shipped file of that name, or else of `name` relative to `beside`."""
         if (ours := self.folder / f"{name}.toml").parent == self.folder and ours.is_file():
             return ours
         if not (beside / name).is_file():
@@ -53,7 +53,7 @@ RECIPES = Shelf("recipe", Path(__file__).parent)
 
 @contextmanager
 def reading_toml(path: Path) -> Iterator[dict[str, Any]]:
-    """The file's tables. Whatever is found wrong in the block is said to be the file's fault."""
+    """Yield the file's tables. An error that is raised in the block gets the file's name."""
     try:
         yield tomllib.loads(read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -69,7 +69,7 @@ def table(value: Any, heading: str) -> dict[str, Any]:
 
 
 def parse_settings(texts: Iterable[str]) -> dict[str, Any]:
-    """Each is `NAME=VALUE`, with the value as in TOML. Text needs no quotes."""
+    """Parse texts of the form `NAME=VALUE`. The value is TOML, but text needs no quotes."""
     settings = {}
     for text in texts:
         name, equals, value = (part.strip() for part in text.partition("="))

@@ -124,7 +124,7 @@ TRAINING_AIDS = (
     "tcn_dropout",
     "transformer_dropout",
 )
-"""The model settings that help it to learn, and that change no parameter's shape."""
+"""The model settings that help a network to learn, and that change no parameter's shape."""
 RECIPE_SETTINGS = tuple(own.name for own in fields(Recipe) if own.name != "model_changes")
 
 
@@ -134,7 +134,7 @@ def check_names(settings: Mapping[str, Any]) -> None:
 
 
 def model_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """In the form that they have after a round trip through JSON."""
+    """The model's settings among `settings`, as they are after a round trip through JSON."""
     return {
         name: list(value) if isinstance(value, tuple) else value
         for name, value in settings.items()

@@ -97,7 +97,7 @@ class Augmentation:
         return pictures
 
     def _placement(self, frames: Tensor) -> Tensor:
-        """(B, 3, 3), from the output to the stored frame. The crop spans -1 to 1."""
+        """Matrices (B, 3, 3) that map the output onto the stored frame. The crop spans -1 to 1."""
         recipe = self._recipe
         angle = signed(frames) * math.radians(recipe.rotation)
         across, down = (
@@ -118,7 +118,7 @@ class Augmentation:
         return torch.stack(entries, dim=1).unflatten(1, (3, 3))
 
     def _resampled(self, pictures: Tensor, placement: Tensor) -> Tensor:
-        """One warp for every move. Past the stored margin, the edge repeats."""
+        """Apply all geometric changes in one warp. Past the stored margin, the edge repeats."""
         crop = self._crop
         size = VIEW_SIDE if self._close_view else crop.size
         grid = functional.affine_grid(
@@ -139,7 +139,8 @@ def _halved(pictures: Tensor) -> Tensor:
 
 
 def mix(inputs: Inputs, alpha: float) -> Inputs:
-    """Mixup of each clip with the one before it, which never has the larger share."""
+    """Mix each clip with the one before it in the batch. A clip keeps the larger share of
+    itself."""
     lengths = inputs.lengths
     concentration = torch.full(inputs.clips.shape[:1], alpha, device=inputs.clips.device)
     drawn = torch.distributions.Beta(concentration, concentration, validate_args=False).sample()

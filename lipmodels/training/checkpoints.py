@@ -21,7 +21,7 @@ class Position:
 
     step: int = 0
     totals: list[float] = field(default_factory=lambda: [0.0, 0.0])
-    """Loss and right answers, summed over the current epoch's clips so far."""
+    """The loss and the number of correct answers, summed over the current epoch so far."""
     history: list[Epoch] = field(default_factory=list)
 
 
@@ -62,11 +62,12 @@ def _helpers(learner: Learner) -> dict[str, nn.Module]:
 
 
 def _position_without_checkpoint(folder: Path, epochs: int) -> Position:
-    """Someone may have deleted it to save space. Starting again would replace their weights."""
+    """Where to go on if there is no checkpoint. Someone may have deleted it to save space, and
+    starting again would then overwrite the trained weights."""
     history = read_history(folder)
     if len(history) == epochs:
         return Position(history=history)
-    if len(history) > 1:  # a kill may have come just before the first checkpoint
+    if len(history) > 1:  # With one epoch, a kill may have come just before the first checkpoint.
         raise RunError(
             f"{folder} cannot resume without its {CHECKPOINT_FILE}. Restore that, or name a new "
             f"folder and add --init {quoted(folder)}."

@@ -11,12 +11,13 @@ import torch
 from lipmodels.loading import Batch
 
 _PLAIN_CALLS = 2
-"""Before a shape is recorded, so that libraries have made their plans."""
+"""The ordinary calls before a shape is recorded, which let the libraries choose their kernels."""
 _MOST_SHAPES = 16
 
 
 class Replayed:
-    """Calls `work`, which must leave its results in lasting tensors and never wait for the GPU."""
+    """Calls or replays `work`, which must write its results into tensors that outlive the call, and
+    must never wait for the GPU."""
 
     def __init__(self, work: Callable[[Batch], None]) -> None:
         self._work = work
@@ -47,7 +48,7 @@ class Replayed:
 
     def _record(self, batch: Batch) -> torch.cuda.CUDAGraph:
         graph = torch.cuda.CUDAGraph()
-        # Local to this thread, since the loader's threads go on pinning memory.
+        # The capture is local to this thread, since the loader's threads go on pinning memory.
         with torch.cuda.graph(graph, self._memory, self._stream, "thread_local"):
             self._work(batch)
         return graph

@@ -30,7 +30,10 @@ def choose_parts(data: Dataset, recipe: Recipe, allow_leaks: bool, learnt: set[s
     leaks = _accepted_leaks(data, checked, allow_leaks) if checked else []
     held = hold_out(data, recipe.seed, learnt)
     if learnt and (known := sum(mark in learnt for mark in held.validation.footprints())):
-        logger.warning("%d validation clips trained the --init run, which flatters them.", known)
+        logger.warning(
+            "%d validation clips trained the --init run, so the validation score is too high.",
+            known,
+        )
     dependent = held.speaker_dependent or bool(checked and checked.speaker_dependent)
     label = ", speaker-dependent" if dependent and "speaker-dependent" not in held.method else ""
     train = _without_flags(held.train, recipe.exclude_flags)

@@ -20,7 +20,7 @@ class Hooks:
     """From logits and classes to the batch's mean loss, or to one loss for each clip."""
 
     def names(self) -> dict[str, str]:
-        """What a run records of them, so that it does not resume with others."""
+        """The functions' names, which a run records so that it does not resume with other ones."""
         return {
             role: getattr(hook, "__name__", type(hook).__name__)
             for role, hook in vars(self).items()
@@ -40,7 +40,7 @@ class Hooks:
 
 
 def clip_losses(loss: Loss, counted: int, logits: Tensor, classes: Tensor) -> Tensor:
-    """A user's loss as one for each clip. Clips after the first `counted` are repeats."""
+    """Turn a user's loss into one for each clip. Clips after the first `counted` are repeats."""
     counted = max(counted, 1)
     found = loss(logits[:counted], classes[:counted])
     if not isinstance(found, Tensor) or found.shape not in ((), (counted,)):

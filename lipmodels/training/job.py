@@ -14,7 +14,7 @@ _STOPPING = ("SIGINT", "SIGTERM", "SIGUSR1")
 
 @dataclass(frozen=True)
 class Job:
-    """Unlike the recipe, these may change when a run resumes."""
+    """The options that may change when a run resumes, unlike those of its recipe."""
 
     accumulate: int = 1
     """Passes into which each rank divides its share of a batch, to save memory."""
@@ -23,7 +23,7 @@ class Job:
     tensorboard: bool = False
     checkpoint_seconds: float = 300
     keep_freed_memory: bool = False
-    """Quicker on a CPU, but it retunes this process's allocator for good. The commands set it."""
+    """It is faster on a CPU, but changes the process's allocator until it ends. Commands set it."""
     copy_to: str | Path | None = None
     """A folder on each node's own disk, to read copies of the shards from."""
 
@@ -37,7 +37,7 @@ class Interrupted(LipdataError):  # noqa: N818 (not a fault)
 
 
 class StopSignals(ExitStack):
-    """Notes a signal, so that the step in hand can finish. A second Ctrl-C does not wait."""
+    """Notes a signal, so that the current step can finish first. A second Ctrl-C stops at once."""
 
     received = 0
 

@@ -28,7 +28,7 @@ from lipmodels.training.sound_teacher import Taught, sound_losses
 
 
 class _OnClipsAlone(nn.Module):
-    """`update_bn` passes a network one argument."""
+    """Wraps a network for `update_bn`, which calls it with only the clips."""
 
     def __init__(self, network: nn.Module, boundaries: Tensor | None) -> None:
         super().__init__()
@@ -55,14 +55,15 @@ class Learner:
         self._frozen = front_end(self.model) if recipe.freeze else nn.ModuleList()
         self._frozen.requires_grad_(False)
         for weight in trained.parameters():
-            if weight.requires_grad:  # it lasts, since a replayed graph adds to this very tensor
+            # The gradient is allocated once, since a replayed graph adds to the same tensor.
+            if weight.requires_grad:
                 weight.grad = torch.zeros_like(weight)
         self._precision = training_precision(device, job.precision, run.is_compact)
         self.optimiser = optimiser_for(self.model, recipe, self._precision, self.sound_head)
         self.average = WeightAverage(self.model, recipe.ema) if recipe.ema else None
         self.totals = torch.zeros(2, dtype=torch.float64, device=device)
-        """This rank's summed loss and right answers. Reading them makes a GPU wait. In double
-        precision, they come to the same whenever they are read."""
+        """This rank's summed loss and correct answers. Reading them makes a GPU wait. They are in
+        double precision, so that the totals do not depend on how often they are read."""
         self._run = run
         self._ranks = ranks
         self._augmentation = Augmentation(recipe, run.crop, run.normalisation, run.is_compact)
@@ -127,7 +128,7 @@ class Learner:
         )
 
     def _start_norms(self, batch: Batch) -> None:
-        """Forget batch norm's initial variance of 1, or early validation sees only chance."""
+        """Replace batch norm's initial variance of 1, which keeps early validation at chance."""
         inputs = self._inputs(batch)
         with self._autocast():
             update_bn([inputs.clips], _OnClipsAlone(self.model, inputs.boundaries))

@@ -19,7 +19,7 @@ def starting_network(run: Run, builder: Builder, pretrained: Pretrained | None) 
 
 
 def _built(run: Run, builder: Builder, classes: int) -> nn.Module:
-    """A user's network is tried on one clip, which also gives its lazy layers their shapes."""
+    """Build the network. A user's is tried on one clip, which also initialises its lazy layers."""
     network = builder(classes)
     if run.config:
         return network
@@ -37,7 +37,7 @@ def _built(run: Run, builder: Builder, classes: int) -> nn.Module:
 
 
 def _by_class(run: Run, builder: Builder, network: nn.Module) -> set[str]:
-    """The classifier's tensors. In a user's network, they are those that one more class changes."""
+    """The classifier's tensors. In a user's network, they are those that grow with the classes."""
     own = network.state_dict()
     if run.config:
         return {name for name in own if name.startswith("classifier.")}

@@ -16,8 +16,9 @@ _RMS_DECAY, _RMS_MOMENTUM, _RMS_EPS = 0.9, 0.9, 1e-3
 
 
 class TensorFlowRMSProp(torch.optim.Optimizer):
-    """Unlike torch's, its mean square starts at one, its eps is inside the root, and the learning
-    rate is inside the momentum. The EfficientNet paper's rate of 0.18 relies on all three."""
+    """RMSProp as in TensorFlow. Unlike torch's, its mean square starts at one, its eps is inside
+    the root, and the learning rate is inside the momentum. The EfficientNet paper's rate of 0.18
+    relies on all three."""
 
     def __init__(self, groups: list[dict[str, Any]], lr: float) -> None:
         super().__init__(groups, {"lr": lr, "weight_decay": 0, "foreach": True})
@@ -52,7 +53,8 @@ def front_end(model: nn.Module) -> nn.ModuleList:
 def optimiser_for(
     model: nn.Module, recipe: Recipe, precision: torch.dtype, sound_head: nn.Module | None = None
 ) -> torch.optim.Optimizer:
-    """Norms, gains and biases do not decay, and our back ends have their own share of the rate."""
+    """The recipe's optimiser. Norms, gains and biases do not decay, and the back ends of our models
+    learn at `back_end_rate` times the rate."""
     at_full_rate = set((front_end(model) if isinstance(model, LipReader) else model).parameters())
     weights = [*model.parameters(), *(sound_head.parameters() if sound_head else ())]
     hidden = _hidden_weights(model) if recipe.optimiser == "muon" else set()
@@ -100,7 +102,8 @@ class WeightAverage:
         self._averages, self._sources = _floats(self.model), _floats(model)
 
     def update(self, step: int) -> None:
-        """The decay ramps up, or a short run's average would stay at the random start."""
+        """The decay ramps up, since otherwise a short run's average would stay near the random
+        start."""
         decay = min(self._decay, (1 + step) / (10 + step))
         get_ema_multi_avg_fn(decay)(self._averages, self._sources, step)
 

@@ -34,7 +34,7 @@ class Request:
     allow_leaks: bool
     title: str | None
     builder: Builder | None
-    """Of a user's own network."""
+    """The builder of a user's own network, or None for one of ours."""
     customised: dict[str, str]
     given: frozenset[str]
     """The settings that were named beside the recipe."""

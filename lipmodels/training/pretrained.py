@@ -25,7 +25,8 @@ _FRONT_END_SETTINGS = (
 
 
 class Pretrained:
-    """With another `model` on the same trunk, only the stem and trunk are taken over."""
+    """A run to start from. If `model` is another with the same trunk, only the stem and trunk are
+    taken over."""
 
     def __init__(self, folder: Path, model: str | None) -> None:
         self.folder = folder
@@ -41,13 +42,15 @@ class Pretrained:
             )
 
     def _takes_all(self, recipe: Recipe) -> bool:
-        """An imported network may bear a paper's name and yet have another kind of TCN."""
+        """Whether every layer is taken over. An imported network may have a paper's name and yet
+        another kind of TCN."""
         if self.run.imported and recipe.as_published and "tcn" in self.run.recipe.model_changes:
             return False
         return self._is_same_model
 
     def inherited_by(self, recipe: Recipe, given: Mapping[str, Any]) -> Recipe:
-        """`recipe` with this run's model settings and normalisation, but for those `given`."""
+        """`recipe` with this run's model settings and normalisation, except for those in
+        `given`."""
         if self._takes_all(recipe):
             changes = self.run.recipe.model_changes
         else:
@@ -62,7 +65,7 @@ class Pretrained:
         return replace(recipe, normalisation=normalisation, model_changes=changes)
 
     def config_for(self, recipe: Recipe) -> ModelConfig | None:
-        """What the recipe's model settings are changes to."""
+        """The configuration that the recipe's model settings are applied to."""
         return self.run.config if self._takes_all(recipe) else MODELS[self.model]
 
     def describe(self, run: Run) -> None:
@@ -82,7 +85,7 @@ class Pretrained:
             logger.warning("%s", run.terms)
 
     def learnt(self) -> set[str]:
-        """The footprints of its training clips, unless it was passed on without them."""
+        """The footprints of its training clips. There are none if the folder lacks `clips.json`."""
         return RunClips.read(self.folder).learnt if (self.folder / CLIPS_FILE).exists() else set()
 
     def load_into(self, model: nn.Module, run: Run, by_class: set[str]) -> None:
@@ -111,9 +114,9 @@ class Pretrained:
     def _shared(
         self, ours: Mapping[str, Tensor], theirs: Mapping[str, Tensor], run: Run
     ) -> list[str]:
-        """The tensors to take over. Raises if one that should be is on one side only."""
+        """The tensors to take over. It raises if only one of the networks has a required one."""
         names = sorted({*ours, *theirs})
-        if not self._takes_all(run.recipe):  # only one of the two may have CBAM
+        if not self._takes_all(run.recipe):  # One of the two may have CBAM and the other not.
             names = [name for name in names if name.startswith(FRONT_END) and name in ours]
             if run.recipe.freeze and not set(names) <= set(theirs):
                 raise RunError(

@@ -1,4 +1,4 @@
-"""`train`: settle what is to be trained, claim its folder, and hand over to the loop."""
+"""`train`: settle what is to be trained, lock its folder, and hand over to the training loop."""
 
 import logging
 import os
@@ -42,7 +42,7 @@ class TrainingResult:
     train_clips: int
     validation_clips: int
     validation: str
-    """How those were chosen."""
+    """How the validation clips were chosen."""
     speaker_dependent: bool
     best: Epoch
     """The epoch whose weights the run keeps."""
@@ -69,7 +69,7 @@ def train(
 
     `dataset` may be an opened one, or a subset of it. `model` is one of ours, a registered name,
     or `package.module:build`; without it, the dataset's size decides.
-    `transform(clips)` and `loss(logits, classes)` join each step.
+    `transform(clips)` changes each training batch, and `loss(logits, classes)` replaces the loss.
     `settings` change the recipe or the model, as in `epochs=12, stem_pool=True`.
     """
     folder, job, hooks = local(run), job or Job(), Hooks(transform, loss)
@@ -151,7 +151,8 @@ def _claim(folder: Path, data: Dataset, request: Request, held: ExitStack) -> Pl
             cost = network_cost(network.eval(), *new.run.clip_shape)
             new = new._replace(run=replace(new.run, cost=cost))
     (folder / WORK_FOLDER).mkdir(parents=True, exist_ok=True)
-    requeued = "SLURM_RESTART_COUNT" in os.environ  # its earlier self may have died with its node
+    # A requeued job waits for its old lock, which is still there if its node died.
+    requeued = "SLURM_RESTART_COUNT" in os.environ
     held.enter_context(Lease(folder / WORK_FOLDER, "train", None, requeued * _LEASE_LAPSES_SECONDS))
     for unfinished in folder.glob(f".*{PARTIAL_SUFFIX}"):
         delete(unfinished)

@@ -16,7 +16,7 @@ class Pass(NamedTuple):
     """Only the first so many clips count. The rest repeat others, so that all passes have one
     shape and no rank is ever idle."""
     weight: float
-    """Of each counted clip's loss, such that the ranks' mean gradient is the batch's."""
+    """The weight of each counted clip's loss, so that the ranks' mean gradient is the batch's."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,8 @@ class Sampler:
 
     @property
     def steps(self) -> int:
-        """In an epoch. Batches are of near-equal size, so that none is a small remainder."""
+        """The steps in an epoch. Batches are of near-equal size, so that none is a small
+        remainder."""
         return -(-self.clips // self.batch_size)
 
     @property

@@ -60,7 +60,8 @@ class Trainer:
     def fit(self, signals: StopSignals) -> list[Epoch]:
         position, epochs = self._position, self._run.recipe.epochs
         if position.history:
-            weights_file(self._folder)  # the best epoch may lie behind
+            # Stop if the weights are gone, since the best epoch may be over and not come again.
+            weights_file(self._folder)
         if len(position.history) == epochs:
             logger.info("%s has finished already.", self._folder)
         elif position.step:
@@ -96,7 +97,7 @@ class Trainer:
                 self._save_or_stop_if_due(signals)
 
     def _save_or_stop_if_due(self, signals: StopSignals) -> None:
-        """All ranks agree, though only one may have had the signal."""
+        """All ranks decide together, since the signal may have reached only one of them."""
         overdue = time.monotonic() - self._saved_at >= self._job.checkpoint_seconds
         stop, due = self._ranks.sum(torch.tensor([signals.received, overdue])).tolist()
         if stop or due:
@@ -133,7 +134,7 @@ class Trainer:
         )
 
     def _save(self, epoch_ended: bool = False) -> None:
-        """The checkpoint goes last, so that whatever a kill prevents is done again."""
+        """The checkpoint is written last, so that a run that is killed here redoes all of it."""
         with self._ranks.together():
             if self._ranks.leads:
                 largest = torch.nn.utils.get_total_norm(self._learner.model.parameters(), math.inf)
