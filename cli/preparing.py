@@ -7,6 +7,7 @@ import click
 
 import lipdata
 from lipdata import settings
+from lipdata.disk.locations import local
 from lipdata.errors import quoted
 
 from . import shared
@@ -153,7 +154,8 @@ def prepare(source: Path, dataset: Path, as_json: bool, **options: Any) -> None:
 
 def _will_need_a_worker(dataset: Path, options: dict[str, Any]) -> bool:
     is_local = options["executor"] == "local" and not options["ray_address"]
-    return is_local and options["workers"] != 0 and not (options["dry_run"] or dataset.exists())
+    is_new = not (options["dry_run"] or local(dataset).exists())
+    return is_local and options["workers"] != 0 and is_new
 
 
 def _show_preview(preview: "Preview", as_json: bool) -> None:

@@ -133,7 +133,7 @@ def test_the_manuals_scripts_requeue_only_when_interrupted(status, requeued):
         ran = subprocess.run(command, env=os.environ | job, capture_output=True, encoding="utf-8")
         assert (ran.returncode, ran.stderr) == (status, f"requeue {name}\n" * requeued)
         _, subcommand, *arguments = ran.stdout.split()
-        main.commands[subcommand].make_context(subcommand, arguments)
+        main.commands[subcommand].make_context(subcommand, arguments, **main.context_settings)
 
 
 @linux_only

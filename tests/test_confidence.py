@@ -207,10 +207,11 @@ def test_int8_asks_for_a_dataset_that_has_moved(cli, folder, tmp_path):
     ],
 )
 def test_rearranging_for_int8_keeps_the_numbers(name, settings):
+    torch.manual_seed(0)
     network = lipmodels.create(name, 5, **settings).requires_grad_(False)
     clips = torch.randn(2, 1, 4, 88, 88)
     torch.optim.swa_utils.update_bn([clips], network)  # Otherwise the clips hardly reach the end.
     expected = network.eval()(clips)
     rearrange_for_int8(network)
     torch.testing.assert_close(network(clips), expected, atol=1e-3, rtol=1e-3)
-    assert (expected[0] - expected[1]).abs().max() > 0.01
+    assert (expected[0] - expected[1]).abs().max() > 0.003

@@ -332,6 +332,7 @@ def test_fan_is_shown_the_colours(random_fan_weights, tmp_path, monkeypatch):
     shown, trees = [], load_landmarker("dlib")
 
     def watch(_, images, box):
+        images = np.stack(images)
         shown.append(images.mean(axis=(0, 1, 2)))
         return trees(np.ascontiguousarray(images[..., 0]), box)
 

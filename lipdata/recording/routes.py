@@ -164,7 +164,7 @@ def _state(studio: Studio) -> _Answer:
         command = (
             f"lipdata segment VIDEO --prompts {quoted(sitting.log)}\n"
             f"lipdata prepare VIDEO.takes.csv {quoted(studio.dataset)} --same-speakers"
-        )
+        ) + " --audio" * bool(studio.stores_audio)
     return {
         "turn": studio.turn,
         "speaker": progress.speaker,

@@ -58,6 +58,7 @@ class Studio:
         self.turn = ""
         """Changes with the sitting. A page sends it back, so a take meets the word it saw."""
         self.lock = threading.RLock()
+        self.stores_audio = audio
         self.intake = Intake(dataset, self.folder, vocabulary, workers, audio)
 
     def plan(self, speakers: list[str]) -> Coverage:
