@@ -180,4 +180,4 @@ def test_a_file_that_stays_open_elsewhere_is_named_and_kept(tmp_path, monkeypatc
 def test_the_advice_on_an_extra_names_its_libraries_and_no_checkout():
     words = shlex.split(install_advice("export").partition(" -m pip install ")[2])
     names = [word.partition(">")[0] for word in words]
-    assert names == ["onnx", "onnxruntime", "onnxscript", "safetensors", "torch"]
+    assert names == ["onnx", "onnxruntime", "onnxscript", "safetensors", "scipy", "torch"]
