@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 
 from lipdata.settings import CropSettings
 from lipdata.store.dataset import Dataset
 from lipmodels.crops import without_margin
+from lipmodels.nets.layers import split_motion
 from lipmodels.nets.model import call, real_frames
 
 _CLIPS_SAMPLED = 256
@@ -38,14 +38,9 @@ class Normalisation:
         clips = frames.float()
         if self.kind == "dataset":
             return clips.sub_(self.mean).div_(self.deviation)[:, None]
-        if lengths is None:
-            lengths = torch.full(clips.shape[:1], clips.shape[1], device=clips.device)
-        weights = (real_frames(lengths, clips.shape[1]) / lengths[:, None])[:, :, None, None]
-        clips -= (clips * weights).sum(dim=1, keepdim=True)
-        variance = (clips.square().mean(dim=(2, 3), keepdim=True) * weights).sum(
-            dim=1, keepdim=True
-        )
-        return clips.div_(variance.sqrt().clamp(min=_LEAST_SPREAD))[:, None]
+        real = None if lengths is None else real_frames(lengths, clips.shape[1])
+        _, motion, variance = split_motion(clips, real)
+        return motion.div_(variance.sqrt().clamp(min=_LEAST_SPREAD))[:, None]
 
 
 def logits_for(

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from lipmodels.nets.attention import Cbam
 from lipmodels.nets.config import COMPACT, TRUNK_FEATURES, ModelConfig
-from lipmodels.nets.layers import conv_norm
+from lipmodels.nets.layers import conv_norm, split_motion
 from lipmodels.nets.stem import Stem
 
 VIEW_SIDE = 32
@@ -31,12 +31,9 @@ class MotionStem(Stem):
         super().__init__(config, extra_inputs=1)
 
     def forward(self, clips: Tensor, real: Tensor | None = None) -> Tensor:
-        clips = close_view(clips).float()
-        mask = torch.ones_like(clips[:, :, :1, :1]) if real is None else real[:, :, None, None]
-        weights = mask / mask.sum(dim=1, keepdim=True)
-        still = (clips * weights).sum(dim=1, keepdim=True)
-        motion = (clips - still) * mask
-        moving = (motion.square().mean(dim=(2, 3), keepdim=True) * weights).sum(1, keepdim=True)
+        still, motion, moving = split_motion(close_view(clips).float(), real)
+        mask = 1 if real is None else real[:, :, None, None]
+        motion = motion * mask
         face = still - still.mean(dim=(2, 3), keepdim=True)
         spread = (face.square().mean(dim=(2, 3), keepdim=True) + moving).sqrt()
         frames = (face + motion) * mask / spread.clamp(min=_LEAST_SPREAD)

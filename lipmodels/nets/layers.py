@@ -82,6 +82,20 @@ def temporal_max(steps: Tensor, real: Tensor | None) -> Tensor:
     return (steps if real is None else steps.masked_fill(~real[:, None], -torch.inf)).amax(dim=2)
 
 
+def mean_frame(clips: Tensor, real: Tensor | None) -> Tensor:
+    """(B, T, H, W) to (B, 1, H, W), leaving out the frames that `real` marks as padding."""
+    counted = torch.ones_like(clips[:, :, 0, 0]) if real is None else real
+    weights = counted / counted.sum(dim=1, keepdim=True)
+    return (clips * weights[:, :, None, None]).sum(dim=1, keepdim=True)
+
+
+def split_motion(clips: Tensor, real: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
+    """Each clip's mean frame, its frames less that, and their variance (B, 1, 1, 1)."""
+    still = mean_frame(clips, real)
+    motion = clips - still
+    return still, motion, mean_frame(motion.square().mean(dim=(2, 3), keepdim=True), real)
+
+
 class SpatialMean(nn.Module):
     def forward(self, maps: Tensor) -> Tensor:
         # In this order the gradient is channels-last too. Mixed layouts run unvectorised.

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from lipmodels.loading import Batch, frame_counts, without_frames
+from lipmodels.nets.layers import mean_frame, split_motion
 from lipmodels.nets.model import real_frames
 from lipmodels.training.draws import factors, signed, uniform, up_to
 
@@ -53,15 +54,13 @@ class Splice:
             head = torch.where(batch.word_is_known, head.minimum(before), head)
             tail = torch.where(batch.word_is_known, tail.minimum(after), tail)
         ends = real_frames(head, longest) | ~real_frames(counts - tail, longest)
-        self._replaced = ends & real_frames(torch.minimum(counts, counts.roll(1)), longest)
-        self._weights = (real_frames(counts, longest) / counts[:, None])[:, :, None, None]
+        self._real = real_frames(counts, longest)
+        self._replaced = ends & self._real & self._real.roll(1, 0)
 
     def pictures(self, pictures: Tensor) -> Tensor:
         """Each clip keeps its own face, and its own amount of movement."""
-        still = (pictures * self._weights).sum(dim=1, keepdim=True)
-        motion = pictures - still
-        variance = motion.square().mean(dim=(2, 3), keepdim=True) * self._weights
-        spread = variance.sum(dim=1, keepdim=True).sqrt().clamp(min=1)
+        still, motion, variance = split_motion(pictures, self._real)
+        spread = variance.sqrt().clamp(min=1)
         borrowed = torch.addcmul(still, motion.roll(1, 0), spread / spread.roll(1, 0))
         return torch.where(self._replaced[:, :, None, None], borrowed, pictures)
 
@@ -87,6 +86,5 @@ def mask_time(pictures: Tensor, lengths: Tensor, most: int) -> Tensor:
     span = up_to((lengths // 2).clamp(max=most))
     first = up_to(lengths - span)
     masked = real_frames(first + span, length) & ~real_frames(first, length)
-    weights = real_frames(lengths, length) / lengths[:, None]
-    mean = (pictures * weights[:, :, None, None]).sum(dim=1, keepdim=True)
+    mean = mean_frame(pictures, real_frames(lengths, length))
     return torch.where(masked[:, :, None, None], mean, pictures)
