@@ -18,7 +18,7 @@ from lipdata.report.sprites import Sprite, sprite
 from lipdata.roi.cropper import Cropper
 from lipdata.roi.flags import raised_flags
 from lipdata.settings import FPS, CropSettings
-from lipdata.sittings.stored_takes import spoken_frames
+from lipdata.sittings.take_features import spoken_frames
 from lipdata.video import open_video
 
 logger = logging.getLogger(__name__)
@@ -60,7 +60,7 @@ class Judge:
             crop = self._crop(take)
         except ClipError as error:
             return Verdict([f"reason.{error.reason}"])
-        word = spoken_frames(range(crop.first_frame, crop.first_frame + crop.length), crop)
+        word = spoken_frames(range(crop.first_frame, crop.first_frame + crop.length), crop.word)
         problems = [f"flag.{flag}" for flag in crop.flags]
         return Verdict(problems, sprite(crop.frames), (word.start, word.stop))
 

@@ -7,16 +7,23 @@ from itertools import chain
 from pathlib import Path
 
 from lipdata.arrays import Floats
-from lipdata.clip import AUDIO_SAMPLES_PER_FRAME, OFFSET_COLUMN, Audio, Clip, Crop
+from lipdata.clip import OFFSET_COLUMN, Clip
 from lipdata.errors import ClipError
 from lipdata.settings import EXTERNAL, FPS
 from lipdata.sittings.comparison import NO_EXAMPLES, Examples
-from lipdata.sittings.take_features import SOUND_RATE, SOUND_SLACK, mouth_pixels, sound_features
+from lipdata.sittings.take_features import (
+    SOUND_RATE,
+    SOUND_SLACK,
+    mouth_pixels,
+    sound_features,
+    spoken_frames,
+    stored_sound_features,
+)
 from lipdata.store.dataset import Dataset
 from lipdata.store.samples import Record
 from lipdata.store.source_files import SOURCE_COLUMNS, find_source, holds
 from lipdata.video import Video, open_video
-from lipdata.video.ranges import overlap, shifted, widened
+from lipdata.video.ranges import shifted, widened
 
 _OF_EACH_WORD = 8
 _OTHER_WORDS = 5
@@ -65,7 +72,9 @@ class StoredTakes:
         found, by_source = list[tuple[Floats, str]](), defaultdict[Path, list[Clip]](list)
         for clip, row in self._chosen(by_word):
             if clip.audio is not None:
-                found.append((_stored_sound(clip.audio, clip), clip.label))
+                found.append(
+                    (stored_sound_features(clip.audio, clip.word, clip.length), clip.label)
+                )
             elif path := find_source(self._data.metadata, row):
                 by_source[path].append(clip)
         for path, clips in by_source.items():
@@ -73,7 +82,7 @@ class StoredTakes:
                 for clip in sorted(clips, key=lambda clip: clip.first_frame):
                     if video.sound_tracks:
                         delay = round(FPS * float(clip.extra.get(OFFSET_COLUMN) or 0))
-                        word = shifted(spoken_frames(video.frames_of(clip), clip), delay)
+                        word = shifted(spoken_frames(video.frames_of(clip), clip.word), delay)
                         found.append((word_sound(video, word), clip.label))
         return _examples(found)
 
@@ -89,21 +98,10 @@ class StoredTakes:
             yield from ((clips[n], row) for n, row in usable[-_OF_EACH_WORD:])
 
 
-def spoken_frames(window: range, crop: Crop) -> range:
-    """The part of the crop's window that holds the word; all of it if that was never timed."""
-    return (window[slice(*crop.word)] if crop.word else None) or window
-
-
 def word_sound(video: Video, word: range) -> Floats:
     """The `sound_features` of these frames, from the loudest track."""
     tracks = (video.samples(widened(word, SOUND_SLACK), n, SOUND_RATE) for n in video.sound_tracks)
     return sound_features(max(chain(*tracks), key=lambda samples: samples.std()))
-
-
-def _stored_sound(audio: Audio, clip: Clip) -> Floats:
-    window = range(clip.length)
-    word = overlap(widened(spoken_frames(window, clip), SOUND_SLACK), window)
-    return sound_features(audio.reshape(-1, AUDIO_SAMPLES_PER_FRAME)[word].ravel())
 
 
 def _examples(found: list[tuple[Floats, str]]) -> Examples:

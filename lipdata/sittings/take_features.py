@@ -3,12 +3,15 @@
 The sound tells words apart far better than the lips do.
 """
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from lipdata.arrays import Floats, Pixels
-from lipdata.clip import Crop
+from lipdata.clip import AUDIO_SAMPLES_PER_FRAME, Audio, Crop
+from lipdata.video.ranges import overlap, widened
 
 SOUND_RATE = 16_000
 """High enough for the hiss of consonants, which finding the takes can do without."""
@@ -49,6 +52,18 @@ def sound_features(samples: Floats) -> Floats:
     spectra = np.maximum(spectra - spectra.max(), -_RANGE_DB)
     cepstra = _stretched(spectra @ _COSINES * _CEPSTRAL_WEIGHTS, _SOUND_STEPS)
     return np.hstack([cepstra, _CHANGE_WEIGHT * np.gradient(cepstra, axis=0)], dtype=np.float32)
+
+
+def spoken_frames(window: range, word: Sequence[int] | None) -> range:
+    """The part of a crop's window that holds its word; all of it if that was never timed."""
+    return (window[slice(*word)] if word else None) or window
+
+
+def stored_sound_features(audio: Audio, word: Sequence[int] | None, length: int) -> Floats:
+    """The `sound_features` of a stored clip's word."""
+    window = range(length)
+    heard = overlap(widened(spoken_frames(window, word), SOUND_SLACK), window)
+    return sound_features(audio.reshape(-1, AUDIO_SAMPLES_PER_FRAME)[heard].ravel())
 
 
 def mouth_pixels(crop: Crop, margin: int = 0) -> Floats:

@@ -5,10 +5,9 @@ from collections import defaultdict
 import numpy as np
 
 from lipdata.arrays import Floats, Mask
-from lipdata.clip import AUDIO_SAMPLES_PER_FRAME
 from lipdata.progress import progress_bar
 from lipdata.sittings.distances import warped
-from lipdata.sittings.take_features import SOUND_SLACK, sound_features
+from lipdata.sittings.take_features import stored_sound_features
 from lipdata.store.dataset import Dataset
 from lipmodels.loading import Positions
 
@@ -48,16 +47,9 @@ def sound_evidence(data: Dataset, classes: Positions, words: int) -> tuple[Float
 
 
 def _features(data: Dataset, positions: Positions) -> Floats:
-    """Of the word alone, where its place in the clip is known."""
-    takes, features = data.take(positions), []
-    for number, (word, length) in enumerate(
-        zip(*map(takes.column, ("word", "length")), strict=True)
-    ):
-        first, stop = word or (0, length)
-        frames = np.reshape(np.asarray(takes.audio(number)), (-1, AUDIO_SAMPLES_PER_FRAME))[:length]
-        first = min(max(0, first - SOUND_SLACK), length - 1)
-        features.append(sound_features(frames[first : max(first + 1, stop + SOUND_SLACK)].ravel()))
-    return np.stack(features)
+    takes = data.take(positions)
+    spans = enumerate(zip(takes.column("word"), takes.column("length"), strict=True))
+    return np.stack([stored_sound_features(np.asarray(takes.audio(n)), *span) for n, span in spans])
 
 
 def _by_word(distances: Floats, classes: Positions, words: int) -> Floats:
